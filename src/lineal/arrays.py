@@ -1,0 +1,50 @@
+"""Array types, and the one check that a user's values are numbers."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lineal.errors import LinealError
+
+Floats: TypeAlias = NDArray[np.float64]
+Integers: TypeAlias = NDArray[np.integer[Any]]
+Booleans: TypeAlias = NDArray[np.bool_]
+Numbers: TypeAlias = NDArray[Any]  # any real dtype, order and stride
+
+
+def as_numbers(values: Any, name: str) -> Numbers:
+    """View `values` as an array of real numbers, copying only what is not numeric already.
+
+    None, pandas' NA and masked entries become NaN.
+    """
+    if isinstance(values, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(values), np.nan, as_numbers(values.data, name))
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise LinealError(f"The rows of {name} differ in length.") from error
+    if array.dtype.kind in "biuf":
+        return array
+    if array.dtype.kind not in "OUST":
+        raise LinealError(f"{name} must hold real numbers, not {array.dtype}.")
+    try:
+        return array.astype(np.float64)
+    except (TypeError, ValueError, OverflowError):
+        numbers = [_number(value, name, index) for index, value in np.ndenumerate(array)]
+        return np.array(numbers).reshape(array.shape)
+
+
+def position(name: str, index: tuple[Any, ...]) -> str:
+    """Name one entry of an array as it is indexed: `X[3, 1]`."""
+    return f"{name}[{', '.join(str(int(i)) for i in index)}]" if index else name
+
+
+def _number(value: Any, name: str, index: tuple[int, ...]) -> float:
+    if value is None or type(value).__name__ == "NAType":
+        return np.nan
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        shown = repr(str(value)[:40])
+        raise LinealError(f"{position(name, index)} is {shown}, which is not a number.") from None

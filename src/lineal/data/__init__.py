@@ -1,0 +1,1 @@
+"""Arrays, frames and files as blocks that can be read again."""

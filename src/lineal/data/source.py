@@ -1,0 +1,116 @@
+"""What the layers above need from the data: blocks on demand, and how they were encoded."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol, TypeVar
+
+from lineal.arrays import Floats
+from lineal.summary.block import Block, Label, Layout
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """What a file cannot tell about itself. None means: work it out."""
+
+    na: tuple[str, ...] = ()
+    separator: str | None = None
+    decimal: str | None = None
+    day_first: bool | None = None
+    encoding: str | None = None
+    sheet: str | int | None = None
+    header: bool | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Roles:
+    """The user's choice of columns, with the names as typed."""
+
+    target: str | None = None
+    formula: str | None = None
+    features: tuple[str, ...] | None = None
+    exclude: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    weights: str | Floats | None = None  # a column, or one weight a row
+    groups: tuple[str, ...] = ()  # the columns whose levels become `Block.groups`
+    intercept: bool = True
+    missing: Literal["drop", "indicator", "error"] = "drop"
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """Something decided for the user. In Python, those that `warn` raise one warning together."""
+
+    text: str
+    warn: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Census:
+    """What a whole pass found."""
+
+    rows: int  # all that were read, dropped or not
+    dropped_rows: int = 0  # for a missing value; a weight of zero is no row at all
+    notes: tuple[Note, ...] = ()
+
+
+class Design(Protocol):
+    """How rows become blocks. A model keeps its design to read new data the same way."""
+
+    @property
+    def target(self) -> str:
+        """The target as it is fitted, such as `log(price)`."""
+
+    @property
+    def intercept(self) -> bool: ...
+
+    @property
+    def transforms_target(self) -> bool: ...
+
+    @property
+    def single_precision(self) -> Sequence[bool]:
+        """For each numeric column of a block, whether it was stored as float32 or less."""
+
+    def to_original_scale(self, values: Floats) -> Floats:
+        """Undo the formula's transform of the target."""
+
+    def layout(self, levels: Sequence[Sequence[Label]]) -> Layout:
+        """Name and order the terms, given each factor's trained levels in any order."""
+
+    def to_json(self) -> Mapping[str, Any]: ...
+
+
+class Source(Protocol):
+    """Rows that can be read any number of times, always as the same blocks.
+
+    Column decisions are provisional until one `reduce` has returned.
+    """
+
+    @property
+    def design(self) -> Design: ...
+
+    @property
+    def census(self) -> Census: ...
+
+    @property
+    def cells(self) -> int | None:
+        """Rows × columns if the rows are in this process's memory, otherwise None."""
+
+    @property
+    def stored_bytes(self) -> int:
+        """What another pass reads from files: 0 for rows in memory."""
+
+    def reduce(
+        self, work: Callable[[Block], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        """Apply `work` to every block, of which there is at least one, and merge in row order.
+
+        Both functions are pure and can be pickled: they may run on any thread or worker, and
+        the pass starts again when a late row overturns a column decision.
+        """
+
+    def blocks(self) -> Iterator[Block]:
+        """The blocks in order, in this process."""

@@ -1,0 +1,64 @@
+"""Named columns that can be read again and again, before any decision about their types."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import reduce
+from typing import TypeVar
+
+import polars as pl
+
+from lineal import progress, threads
+
+Result = TypeVar("Result")
+
+
+class Table(ABC):
+    """A file, several files or a data frame, as a series of Polars frames of bounded size."""
+
+    name: str  # for messages: a file's name, or "the table"
+    columns: tuple[str, ...]  # trimmed and distinct; an unnamed column is `column_N`
+    unnamed: frozenset[str] = frozenset()  # the columns whose header cell was empty
+    notes: tuple[str, ...] = ()  # what opening it decided, such as title rows skipped
+    separator: str | None = None  # of a text file, as evidence for its decimal mark
+    rows: int | None = None  # known if the rows are in this process's memory
+    stored_bytes: int = 0  # what one pass reads from files
+
+    @abstractmethod
+    def frames(
+        self, columns: Sequence[str], plain_numbers: Collection[str] = ()
+    ) -> Iterator[pl.DataFrame]:
+        """At least one frame of these columns, cut at the same rows whatever is asked for.
+
+        Typed sources keep their types. Text comes as written, in String columns, with null for
+        an empty cell. `plain_numbers` is a hint for speed: such a column comes as Float64 in the
+        frames where each of its cells is empty or a plain number, and as text in the others.
+        """
+
+    def head(self) -> pl.DataFrame:
+        """The first rows of all columns, cheaply, for provisional decisions."""
+        return next(self.frames(self.columns)).head(1000)
+
+    def locate(self, position: int) -> str:
+        """Where the user finds the row at this position, counted from 0."""
+        return f"row {position + 1:,}"
+
+    def reduce(
+        self,
+        columns: Sequence[str],
+        plain_numbers: Collection[str],
+        work: Callable[[pl.DataFrame, int], Result],
+        merge: Callable[[Result, Result], Result],
+    ) -> Result:
+        """Apply `work` to each frame and its first row's position, and merge in row order."""
+
+        def placed() -> Iterator[tuple[pl.DataFrame, int]]:
+            start = 0
+            with progress.track("Reading", "rows", self.rows) as advance:
+                for frame in self.frames(columns, plain_numbers):
+                    yield frame, start
+                    start += frame.height
+                    advance(frame.height)
+
+        return reduce(merge, threads.ordered_map(lambda item: work(*item), placed()))

@@ -1,0 +1,1 @@
+"""One method a file: a summary or blocks in, a solution out."""

@@ -1,0 +1,1 @@
+"""The mergeable statistic of the rows."""

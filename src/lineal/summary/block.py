@@ -1,0 +1,110 @@
+"""Encoded rows, and how their columns map to the model's terms."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import numpy as np
+
+from lineal.arrays import Booleans, Floats, Integers, Numbers
+
+# A level's text. An interaction of several categories has one text for each of them.
+Label: TypeAlias = str | tuple[str, ...]
+
+REFERENCE = -1  # in a layout, a level that has no term
+
+
+@dataclass(frozen=True, slots=True)
+class Factor:
+    """A category as codes into `labels`, which are distinct, in any order, and may be unused.
+
+    It stands for one indicator column a level, each multiplied by `values` where a formula
+    crosses the category with a number. Each block has labels of its own.
+    """
+
+    codes: Integers
+    labels: Sequence[Label]
+    values: Floats | None = None
+
+    def take(self, rows: slice | Integers) -> Factor:
+        values = None if self.values is None else self.values[rows]
+        return Factor(self.codes[rows], self.labels, values)
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """Some usable rows of a source. It may be empty, and its arrays may be read-only views."""
+
+    # A rows × columns matrix of any real dtype and stride, or one float64 vector a column.
+    numbers: Numbers | tuple[Floats, ...]
+    # Rows × targets, of any real dtype. It has no columns when only predictions are wanted.
+    targets: Numbers
+    # Each row's place in the source, counted from 0 with the dropped rows.
+    positions: range | Integers
+    weights: Floats | None = None
+    factors: tuple[Factor, ...] = ()
+    # The cluster of each row for clustered errors, or its group for `fit_groups`.
+    groups: Factor | None = None
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    @property
+    def width(self) -> int:
+        """The number of numeric columns."""
+        return len(self.numbers) if isinstance(self.numbers, tuple) else self.numbers.shape[1]
+
+    def matrix(self) -> Numbers:
+        """The numeric columns as one matrix, which copies them if they are separate."""
+        if not isinstance(self.numbers, tuple):
+            return self.numbers
+        return np.array(self.numbers).reshape(self.width, len(self)).T
+
+    def position_array(self) -> Integers:
+        places = self.positions
+        if isinstance(places, range):
+            return np.arange(places.start, places.stop, places.step)
+        return places
+
+    def take(self, rows: slice | Integers) -> Block:
+        """The chosen rows: a view for a slice, otherwise a copy."""
+        numbers = self.numbers
+        return Block(
+            tuple(column[rows] for column in numbers)
+            if isinstance(numbers, tuple)
+            else numbers[rows],
+            self.targets[rows],
+            self.positions[rows] if isinstance(rows, slice) else self.position_array()[rows],
+            None if self.weights is None else self.weights[rows],
+            tuple(factor.take(rows) for factor in self.factors),
+            None if self.groups is None else self.groups.take(rows),
+        )
+
+    def where(self, keep: Booleans) -> Block:
+        return self if keep.all() else self.take(np.flatnonzero(keep))
+
+    def pieces(self, rows: int) -> list[Block]:
+        """Views of at most `rows` rows each. An empty block gives itself."""
+        if len(self) <= rows:
+            return [self]
+        return [self.take(slice(start, start + rows)) for start in range(0, len(self), rows)]
+
+    def with_targets(self, targets: Numbers) -> Block:
+        return replace(self, targets=targets)
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """The model's terms in order, without the intercept, and where each comes from in a block."""
+
+    terms: tuple[str, ...]
+    # For each term, the column or formula term that it belongs to, as in a joint test.
+    owners: tuple[str, ...]
+    # For each numeric column of a block, the index of its term.
+    numbers: Sequence[int]
+    # For each factor of a block, every trained level's term index, or REFERENCE.
+    levels: tuple[Mapping[Label, int], ...] = ()
+    # For each factor, the column or formula term that it stands for.
+    factor_names: tuple[str, ...] = ()

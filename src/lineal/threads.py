@@ -1,0 +1,110 @@
+"""The one thread pool. Work that runs on it is serial inside, BLAS included."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
+from functools import cache
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_local = threading.local()
+
+
+def thread_count() -> int:
+    """The threads that this call may use: the CPU affinity, capped by OMP_NUM_THREADS."""
+    if getattr(_local, "serial", False):
+        return 1
+    affinity = getattr(os, "sched_getaffinity", None)
+    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    asked = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    return min(cores, int(asked)) if asked.isdecimal() and int(asked) > 0 else cores
+
+
+@contextmanager
+def serial() -> Iterator[None]:
+    """Keep this thread's work on this thread, where something else runs the parallelism."""
+    before = getattr(_local, "serial", False)
+    _local.serial = True
+    try:
+        yield
+    finally:
+        _local.serial = before
+
+
+def ordered_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Like `map`, on the pool. Only a few items are in flight, so memory stays bounded."""
+    rest = iter(items)
+    first = list(islice(rest, 2))
+    threads = thread_count() if len(first) > 1 else 1
+    rest = chain(first, rest)
+    del first
+    if threads == 1:
+        yield from map(work, rest)
+        return
+    pending: deque[Future[Result]] = deque()
+    with _state.single_threaded_blas():
+        try:
+            for item in rest:
+                pending.append(_state.pool(threads).submit(copy_context().run, work, item))
+                if len(pending) > threads + 1:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            for future in pending:
+                future.cancel()
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _State:
+    """What a forked child must not inherit: threads, and locks that they may hold."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self._lock = threading.Lock()
+        self._pools: dict[int, ThreadPoolExecutor] = {}
+        self._users = 0
+        self._limit: Any = None
+
+    def pool(self, threads: int) -> ThreadPoolExecutor:
+        with self._lock:
+            if threads not in self._pools:
+                self._pools[threads] = ThreadPoolExecutor(
+                    threads, "lineal", initializer=setattr, initargs=(_local, "serial", True)
+                )
+            return self._pools[threads]
+
+    @contextmanager
+    def single_threaded_blas(self) -> Iterator[None]:
+        # The limit is process-wide, so the last of several callers restores it.
+        with self._lock:
+            self._users += 1
+            if self._users == 1:
+                self._limit = _blas().limit(limits=1)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if self._users == 0:
+                    self._limit.restore_original_limits()
+
+
+_state = _State()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_state.reset)
