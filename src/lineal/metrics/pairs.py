@@ -1,0 +1,118 @@
+"""True values beside their predictions: checking them, and walking them in cache-sized blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, NoReturn, TypeVar
+
+import numpy as np
+
+from lineal import threads
+from lineal.arrays import Floats, Numbers, as_numbers, position
+from lineal.errors import LinealError, counted
+
+Result = TypeVar("Result")
+
+BLOCK_ROWS = 1 << 16
+_TASK_ROWS = 8 * BLOCK_ROWS
+
+
+class Pairs(NamedTuple):
+    """Arrays of one shape, flat for one output, with one weight a row if any."""
+
+    actual: Numbers
+    predicted: Numbers
+    weights: Floats | None
+
+    def take(self, rows: Any) -> Pairs:
+        weights = None if self.weights is None else self.weights[rows]
+        return Pairs(self.actual[rows], self.predicted[rows], weights)
+
+    def outputs(self) -> list[Pairs]:
+        if self.actual.ndim == 1:
+            return [self]
+        columns = zip(self.actual.T, self.predicted.T, strict=True)
+        return [Pairs(actual, predicted, self.weights) for actual, predicted in columns]
+
+    def errors(self) -> Floats:
+        """A new array of predicted minus actual. Small integers do not wrap around."""
+        errors: Floats = np.subtract(self.predicted, self.actual, dtype=np.float64)
+        return errors
+
+    def weight(self) -> float:
+        return len(self.actual) if self.weights is None else float(np.add.reduce(self.weights))
+
+    def total(self, values: Floats) -> float:
+        return float(np.add.reduce(values) if self.weights is None else self.weights.dot(values))
+
+    def total_square(self, values: Floats) -> float:
+        return float(values.dot(values if self.weights is None else values * self.weights))
+
+    def map(self, work: Callable[[Pairs], Result]) -> list[Result]:
+        """`work` on each block, in order. The blocks do not depend on the number of threads."""
+        rows = len(self.actual)
+        if rows <= BLOCK_ROWS:
+            return [work(self)]
+
+        def task(first: int) -> list[Result]:
+            starts = range(first, min(first + _TASK_ROWS, rows), BLOCK_ROWS)
+            return [work(self.take(slice(start, start + BLOCK_ROWS))) for start in starts]
+
+        tasks = threads.ordered_map(task, range(0, rows, _TASK_ROWS))
+        return [result for results in tasks for result in results]
+
+    def refuse(self, logarithmic: bool = False) -> NoReturn:
+        """Find out why a result is not finite. Valid input so pays for no pass of checks."""
+        for name, values in (("y_true", self.actual), ("y_pred", self.predicted)):
+            _require(np.isfinite(values), values, name, "Metrics need finite numbers.")
+            if logarithmic:
+                _require(values > -1, values, name, "Logarithmic errors need values above -1.")
+        raise LinealError("The errors are too large for float64. Use larger units.")
+
+
+def read_pairs(y_true: Any, y_pred: Any, sample_weight: Any) -> Pairs:
+    """Check everything but the values of `y_true` and `y_pred`, which `Pairs.refuse` does."""
+    actual, predicted = _read_values(y_true, "y_true"), _read_values(y_pred, "y_pred")
+    if actual.shape != predicted.shape:
+        axis, noun = (0, "row") if len(actual) != len(predicted) else (1, "output")
+        first, second = ((*values.shape, 1)[axis] for values in (actual, predicted))
+        raise LinealError(f"y_true has {counted(first, noun)}, but y_pred has {second:,}.")
+    indexes = [
+        given.index for given in (y_true, y_pred, sample_weight) if hasattr(type(given), "iloc")
+    ]
+    if len(indexes) > 1 and not all(indexes[0].equals(index) for index in indexes[1:]):
+        raise LinealError(
+            "The pandas objects have different indexes, so their rows may not match. Align them "
+            "with .reindex(), or pass .to_numpy() to pair them by position."
+        )
+    if sample_weight is None:
+        return Pairs(actual, predicted, None)
+    return Pairs(actual, predicted, read_weights(sample_weight, "sample_weight", len(actual)))
+
+
+def read_weights(given: Any, name: str, count: int) -> Floats:
+    weights = as_numbers(given, name).astype(np.float64, copy=False)
+    if weights.shape != (count,):
+        raise LinealError(f"{name} needs {counted(count, 'value')}, but has shape {weights.shape}.")
+    # Non-negative floats order as their bits do, and negative ones come after infinity.
+    if not 0 < np.maximum.reduce(weights.view(np.uint64)) < 0x7FF << 52:
+        valid = np.isfinite(weights) & (weights >= 0)
+        _require(valid, weights, name, "Weights must be finite and not negative.")
+        if not weights.any():
+            raise LinealError(f"Every value of {name} is zero.")
+    return weights
+
+
+def _read_values(given: Any, name: str) -> Numbers:
+    values = as_numbers(given, name)
+    if values.ndim not in (1, 2):
+        raise LinealError(f"{name} must have one or two dimensions, not {values.ndim}.")
+    if not values.size:
+        raise LinealError(f"{name} is empty.")
+    return values[:, 0] if values.shape[1:] == (1,) else values
+
+
+def _require(valid: Numbers, values: Numbers, name: str, rule: str) -> None:
+    if not valid.all():
+        index = np.unravel_index(np.argmin(valid), valid.shape)
+        raise LinealError(f"{position(name, index)} is {values[index]}. {rule}")

@@ -1,0 +1,218 @@
+"""The public metrics. Each takes flat arrays, or one column an output."""
+
+import math
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lineal.errors import LinealError, listed, warn
+from lineal.metrics import totals
+from lineal.metrics.median import median_error
+from lineal.metrics.pairs import Pairs, read_pairs, read_weights
+from lineal.metrics.totals import ErrorTotals, Spread
+
+_AVERAGES = ("uniform_average", "raw_values")
+
+
+def mean_absolute_error(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    multioutput: str | ArrayLike = "uniform_average",
+) -> Any:
+    """The mean size of the errors, in the target's units."""
+    pairs = read_pairs(y_true, y_pred, sample_weight)
+    return _combine(_each(pairs, partial(_mean, totals.absolute_total)), multioutput)
+
+
+def mean_squared_error(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    multioutput: str | ArrayLike = "uniform_average",
+) -> Any:
+    """The mean squared error, which least squares minimises."""
+    pairs = read_pairs(y_true, y_pred, sample_weight)
+    return _combine(_each(pairs, partial(_mean, totals.squared_total)), multioutput)
+
+
+def root_mean_squared_error(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    multioutput: str | ArrayLike = "uniform_average",
+) -> Any:
+    """The root of each output's mean squared error, in the target's units."""
+    pairs = read_pairs(y_true, y_pred, sample_weight)
+    return _combine(_each(pairs, partial(_root_mean, totals.squared_total)), multioutput)
+
+
+def mean_absolute_percentage_error(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    multioutput: str | ArrayLike = "uniform_average",
+) -> Any:
+    """The mean of |error| / |y_true|, as a fraction: 0.1 is ten per cent."""
+    pairs = read_pairs(y_true, y_pred, sample_weight)
+    return _combine(_each(pairs, partial(_mean, totals.relative_total)), multioutput)
+
+
+def mean_squared_log_error(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    multioutput: str | ArrayLike = "uniform_average",
+) -> Any:
+    """The mean squared error of log(1 + y)."""
+    pairs = read_pairs(y_true, y_pred, sample_weight)
+    return _combine(
+        _each(pairs, partial(_mean, totals.squared_log_total), logarithmic=True), multioutput
+    )
+
+
+def root_mean_squared_log_error(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    multioutput: str | ArrayLike = "uniform_average",
+) -> Any:
+    """The root of each output's mean squared error of log(1 + y)."""
+    pairs = read_pairs(y_true, y_pred, sample_weight)
+    return _combine(
+        _each(pairs, partial(_root_mean, totals.squared_log_total), logarithmic=True), multioutput
+    )
+
+
+def median_absolute_error(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    multioutput: str | ArrayLike = "uniform_average",
+) -> Any:
+    """The size of the middle error, which outliers do not move."""
+    pairs = read_pairs(y_true, y_pred, sample_weight)
+    return _combine(_each(pairs, median_error), multioutput)
+
+
+def r2_score(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    multioutput: str | ArrayLike = "uniform_average",
+    force_finite: bool = True,
+) -> Any:
+    """1 - MSE / variance. A constant `y_true` gives 1 or 0, unless `force_finite` is off."""
+    pairs = read_pairs(y_true, y_pred, sample_weight)
+    score = _explained(pairs, _squared_errors, multioutput, force_finite)
+    if len(pairs.actual) == 1:
+        warn("R² is undefined for a single row.")
+        return score * math.nan
+    return score
+
+
+def explained_variance_score(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    multioutput: str | ArrayLike = "uniform_average",
+    force_finite: bool = True,
+) -> Any:
+    """Like R², but blind to a constant bias in the predictions."""
+    pairs = read_pairs(y_true, y_pred, sample_weight)
+    return _explained(pairs, _error_spread, multioutput, force_finite)
+
+
+def max_error(
+    y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike | None = None
+) -> float:
+    """The size of the worst error, among the rows whose weight is not zero."""
+    pairs = _one_output(read_pairs(y_true, y_pred, sample_weight), "max_error")
+    return _each(pairs, lambda output: float(reduce(np.maximum, output.map(totals.largest_error))))[
+        0
+    ]
+
+
+def summary(
+    y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike | None = None
+) -> dict[str, float]:
+    """Every metric but the median, from one pass, with NaN for those that are undefined."""
+    pairs = _one_output(read_pairs(y_true, y_pred, sample_weight), "summary")
+    figures = ErrorTotals.of(*pairs).summary()
+    if not math.isfinite(figures["mse"]):
+        pairs.refuse()
+    return figures
+
+
+def _one_output(pairs: Pairs, metric: str) -> Pairs:
+    if pairs.actual.ndim > 1:
+        raise LinealError(f"{metric} takes one output. Call it on each column.")
+    return pairs
+
+
+def _mean(total: Callable[[Pairs], float], output: Pairs) -> float:
+    sums, weights = zip(*output.map(lambda block: (total(block), block.weight())), strict=True)
+    return float(sum(sums) / sum(weights))
+
+
+def _root_mean(total: Callable[[Pairs], float], output: Pairs) -> float:
+    return math.sqrt(_mean(total, output))
+
+
+@np.errstate(all="ignore")
+def _each(pairs: Pairs, metric: Callable[[Pairs], float], logarithmic: bool = False) -> list[float]:
+    scores = [metric(output) for output in pairs.outputs()]
+    if not math.isfinite(sum(scores)):
+        pairs.refuse(logarithmic)
+    return scores
+
+
+def _squared_errors(block: Pairs) -> Spread:
+    """Without weight, a spread's squares just add up."""
+    return Spread(squares=totals.squared_total(block))
+
+
+def _error_spread(block: Pairs) -> Spread:
+    return Spread.of(block.errors(), block)
+
+
+@np.errstate(all="ignore")
+def _explained(
+    pairs: Pairs, unexplained: Callable[[Pairs], Spread], multioutput: Any, force_finite: bool
+) -> Any:
+    scores, spreads = [], []
+    for output in pairs.outputs():
+        blocks = output.map(lambda block: (unexplained(block), Spread.of(block.actual, block)))
+        left, whole = (reduce(Spread.merge, parts).squares for parts in zip(*blocks, strict=True))
+        if not math.isfinite(left + whole):
+            pairs.refuse()
+        constant = float(left == 0) if force_finite else -math.inf * left
+        scores.append(1 - left / whole if whole else constant)
+        spreads.append(whole)
+    if isinstance(multioutput, str) and multioutput == "variance_weighted":
+        multioutput = spreads if any(spreads) else "uniform_average"
+    return _combine(scores, multioutput, (*_AVERAGES, "variance_weighted"))
+
+
+def _combine(scores: list[float], multioutput: Any, choices: tuple[str, ...] = _AVERAGES) -> Any:
+    if not isinstance(multioutput, str):
+        weights = read_weights(multioutput, "multioutput", len(scores))
+        return float(np.average(scores, weights=weights))
+    if multioutput not in choices:
+        raise LinealError(
+            f"multioutput must be one weight an output, or one of {listed(choices)}, "
+            f"not {multioutput!r}."
+        )
+    return np.array(scores) if multioutput == "raw_values" else sum(scores) / len(scores)

@@ -1,0 +1,147 @@
+"""Sums over a block of rows, and how they merge. A bad value makes its sums NaN or infinite."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from lineal.arrays import Floats, Numbers
+from lineal.metrics.pairs import Pairs
+
+_EPSILON = float(np.finfo(np.float64).eps)
+
+
+def absolute_errors(block: Pairs) -> Floats:
+    errors = block.errors()
+    return np.abs(errors, out=errors)
+
+
+def absolute_total(block: Pairs) -> float:
+    return block.total(absolute_errors(block))
+
+
+def squared_total(block: Pairs) -> float:
+    return block.total_square(block.errors())
+
+
+def relative_total(block: Pairs) -> float:
+    """As in scikit-learn, an actual value of zero counts as machine epsilon."""
+    errors, sizes = absolute_errors(block), np.abs(block.actual, dtype=np.float64)
+    if np.minimum.reduce(sizes) < _EPSILON:
+        np.maximum(sizes, _EPSILON, out=sizes)
+    return block.total(np.divide(errors, sizes, out=errors))
+
+
+def squared_log_total(block: Pairs) -> float:
+    # |log(1 + a) - log(1 + b)| = log1p(|a - b| / (1 + min(a, b))), which does not cancel.
+    lower = np.minimum(block.actual, block.predicted, dtype=np.float64)
+    lower += 1
+    if not np.minimum.reduce(lower) > 0:
+        return math.nan
+    ratios = np.divide(absolute_errors(block), lower, out=lower)
+    return block.total_square(np.log1p(ratios, out=ratios))
+
+
+def largest_error(block: Pairs) -> float:
+    errors = absolute_errors(block)
+    if block.weights is not None:
+        errors *= block.weights > 0
+    return float(np.maximum.reduce(errors))
+
+
+class Spread(NamedTuple):
+    """Squares about a mean, which is kept as `shift + offset` so that large values lose nothing."""
+
+    weight: float = 0.0
+    shift: float = 0.0
+    offset: float = 0.0
+    squares: float = 0.0
+
+    @classmethod
+    def of(cls, values: Numbers, block: Pairs) -> Spread:
+        # The heaviest row cannot lie far out against the spread, and leaves a constant at zero.
+        shift = float(values[0 if block.weights is None else block.weights.argmax()])
+        shifted = np.subtract(values, shift, dtype=np.float64)
+        weight, total = block.weight(), block.total(shifted)
+        offset = total / weight if weight else total
+        return cls(weight, shift, offset, block.total_square(shifted) - total * offset)
+
+    def merge(self, other: Spread) -> Spread:
+        if not (self.weight and other.weight):
+            heavier = self if self.weight else other
+            return heavier._replace(squares=self.squares + other.squares)
+        weight = self.weight + other.weight
+        apart = (other.shift - self.shift) + (other.offset - self.offset)
+        moved = apart * (other.weight / weight)
+        squares = self.squares + other.squares + apart * moved * self.weight
+        return Spread(weight, self.shift, self.offset + moved, squares)
+
+
+@dataclass(frozen=True, slots=True)
+class ErrorTotals:
+    """All that the summable metrics need of some rows. The default is no rows."""
+
+    rows: int = 0
+    actual: Spread = Spread()  # noqa: RUF009 (a tuple)
+    errors: Spread = Spread()  # noqa: RUF009
+    absolute: float = 0.0
+    squared: float = 0.0
+    relative: float = 0.0
+    squared_log: float = 0.0
+    largest: float = 0.0
+
+    @classmethod
+    def of(cls, y_true: Numbers, y_pred: Numbers, weights: Floats | None = None) -> ErrorTotals:
+        """From flat arrays of one length, which are not checked and may be empty."""
+        if not len(y_true):
+            return cls()
+        with np.errstate(all="ignore"):
+            return reduce(cls.merge, Pairs(y_true, y_pred, weights).map(cls._of_block))
+
+    @classmethod
+    def _of_block(cls, block: Pairs) -> ErrorTotals:
+        rows = len(block.actual) if block.weights is None else int(np.count_nonzero(block.weights))
+        errors = block.errors()
+        return cls(
+            rows,
+            Spread.of(block.actual, block),
+            Spread.of(errors, block),
+            absolute_total(block),
+            block.total_square(errors),
+            relative_total(block),
+            squared_log_total(block),
+            largest_error(block),
+        )
+
+    def merge(self, other: ErrorTotals) -> ErrorTotals:
+        return ErrorTotals(
+            self.rows + other.rows,
+            self.actual.merge(other.actual),
+            self.errors.merge(other.errors),
+            self.absolute + other.absolute,
+            self.squared + other.squared,
+            self.relative + other.relative,
+            self.squared_log + other.squared_log,
+            float(np.maximum(self.largest, other.largest)),
+        )
+
+    def summary(self) -> dict[str, float]:
+        """The metrics, NaN where undefined. `bias` is the mean of predicted minus actual."""
+        weight, spread = self.actual.weight or math.nan, self.actual.squares or math.nan
+        return {
+            "rows": self.rows,
+            "mae": self.absolute / weight,
+            "mse": self.squared / weight,
+            "rmse": math.sqrt(self.squared / weight),
+            "r2": 1 - self.squared / spread,
+            "explained_variance": 1 - self.errors.squares / spread,
+            "max_error": self.largest if self.rows else math.nan,
+            "mape": self.relative / weight,
+            "msle": self.squared_log / weight,
+            "rmsle": math.sqrt(self.squared_log / weight),
+            "bias": self.errors.shift + self.errors.offset if self.rows else math.nan,
+        }
