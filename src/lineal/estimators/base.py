@@ -1,0 +1,126 @@
+"""What the estimators share: reading the input as scikit-learn does, and predicting."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import assert_all_finite, check_array, check_consistent_length
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from lineal.arrays import Floats, Numbers, as_numbers, position
+from lineal.errors import LinealError
+
+# NaN and infinity show in the sums that the fit needs anyway, so X is not searched for them.
+X_CHECKS = {"accept_sparse": ("csr", "csc"), "dtype": "numeric", "ensure_all_finite": False}
+
+
+@dataclass(frozen=True, slots=True)
+class Training:
+    """The arguments of `fit`, with their shapes checked. X may still hold NaN or infinity."""
+
+    X: Any  # an array of any real dtype, or CSR or CSC
+    y: Numbers  # rows × targets
+    weights: Floats | None
+    flat: bool  # whether y came as a vector
+
+    def refuse_non_finite(self) -> None:
+        """Search X for what scikit-learn refuses. Call it when sums have come out non-finite."""
+        with refusals():
+            assert_all_finite(self.X, input_name="X")
+
+
+@contextmanager
+def refusals() -> Iterator[None]:
+    """Make scikit-learn's plain ValueErrors our own kind of ValueError."""
+    try:
+        yield
+    except ValueError as error:
+        if type(error) is not ValueError:
+            raise
+        raise LinealError(str(error)) from None
+
+
+class LinearEstimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """A regressor that predicts X·coef_ + intercept_. Its tags say what `fit` accepts."""
+
+    coef_: Floats
+    intercept_: Any
+    _several_targets = True
+    _sparse_input = True
+
+    def predict(self, X: Any) -> Floats:
+        """Predict one value for each row of X, or one row of values for several targets."""
+        if "coef_" not in vars(self):
+            check_is_fitted(self, "coef_")
+        with refusals():
+            X = self._features(X, reset=False)
+            with np.errstate(invalid="ignore"):
+                predictions = X @ self.coef_.T + self.intercept_
+            # Some BLAS skip a zero coefficient, and with it a NaN in its column.
+            if not (self.coef_.all() and np.isfinite(predictions).all()):
+                assert_all_finite(X, input_name="X")
+        return np.asarray(predictions)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = self._sparse_input
+        tags.target_tags.multi_output = self._several_targets
+        return tags
+
+    def _training(self, X: Any, y: Any, sample_weight: Any, reset: bool = True) -> Training:
+        """Check the arguments of `fit`, and with `reset` record the features."""
+        if y is None:
+            name = type(self).__name__
+            raise LinealError(f"{name} requires y to be passed, but the target y is None.")
+        with refusals():
+            X, y = self._features(X, reset), read_targets(y)
+            if y.ndim > 1 and not self._several_targets:
+                y = column_or_1d(y, warn=True)
+            if X.shape[0] != len(y):
+                check_consistent_length(X, y)
+        weights = read_weights(sample_weight, len(y))
+        return Training(X, y.reshape(len(y), -1), weights, y.ndim == 1)
+
+    def _features(self, X: Any, reset: bool) -> Any:
+        if _is_plain(X) and X.ndim == 2 and "feature_names_in_" not in vars(self):
+            if reset:
+                self.n_features_in_ = X.shape[1]
+            if X.shape[1] == getattr(self, "n_features_in_", None):
+                return X
+        checks = X_CHECKS if self._sparse_input else {**X_CHECKS, "accept_sparse": False}
+        X = validate_data(self, X, reset=reset, **checks)
+        return as_numbers(X, "X") if isinstance(X, np.ndarray) else X
+
+
+def read_targets(y: Any) -> Numbers:
+    if not (_is_plain(y) and y.ndim in (1, 2) and np.isfinite(y).all()):
+        y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+    return np.asarray(y)
+
+
+def read_weights(given: Any, rows: int) -> Floats | None:
+    if given is None:
+        return None
+    weights = as_numbers(given, "sample_weight").astype(np.float64, copy=False)
+    if isinstance(given, Real):
+        weights = np.full(rows, weights)
+    if weights.shape != (rows,):
+        raise LinealError(f"sample_weight has shape {weights.shape}, but X has {rows:,} rows.")
+    heaviest = weights.max()
+    if not (weights.min() >= 0 and heaviest < np.inf):
+        row = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))[0]
+        place = position("sample_weight", (row,))
+        raise LinealError(f"{place} is {weights[row]}. Weights must be finite and not negative.")
+    if heaviest == 0:
+        raise LinealError("Every weight in sample_weight is zero.")
+    return weights
+
+
+def _is_plain(values: Any) -> bool:
+    return type(values) is np.ndarray and values.dtype.kind in "fiu" and values.size > 0
