@@ -1,0 +1,1 @@
+"""Ridge, lasso and elastic net. `path.solve` picks the method that suits the problem."""

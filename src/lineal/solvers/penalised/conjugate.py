@@ -1,0 +1,123 @@
+"""Ridge and least squares on sparse rows, by conjugate gradients."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import reduce
+from itertools import pairwise
+from operator import iadd
+
+import numpy as np
+
+from lineal import threads
+from lineal.arrays import Floats, Integers
+from lineal.solvers.penalised.objective import (
+    DIRECT_TOLERANCE,
+    Conditions,
+    Effort,
+    Path,
+    Penalty,
+    dot,
+    reciprocal,
+)
+from lineal.solvers.penalised.problem import Rows, compressed
+
+_ROUNDING = 1e-13
+_ENTRIES_A_PIECE = 400_000
+_MOST_PIECES = 16
+
+
+def conjugate_path(
+    problem: Rows, target: int, penalty: Penalty, alphas: Floats, effort: Effort
+) -> Path:
+    """Solve at falling alphas, each from the one before."""
+    conditions = Conditions(penalty, problem.variances, problem.y_variances[target])
+    coef, gradient = np.zeros(len(penalty.l2)), problem.xy[:, target]
+    system, parts = _System(problem), []
+    for alpha in alphas:
+        l2 = alpha * penalty.l2
+        scalings = [reciprocal(problem.variances + l2)]
+        if not l2.any():
+            # Unscaled steps from zero lead to the shortest solution. Scaled ones finish the job
+            # where the columns' units keep those from converging.
+            coef, gradient = np.zeros(len(l2)), problem.xy[:, target]
+            scalings.insert(0, (problem.variances > 0) * 1.0)
+        goal = _Goal(conditions, problem.xy[:, target], l2, effort.tolerance)
+        steps = 0
+        for scaling in scalings:
+            coef, taken = _iterate(system, coef, gradient, scaling, goal, effort.iterations)
+            steps += taken
+            gradient = problem.gradients(coef, target) if taken else gradient
+        part = conditions.check(np.array([alpha]), coef[None], gradient[None], steps)
+        met = goal.met(coef, gradient - l2 * coef, DIRECT_TOLERANCE)
+        parts.append(replace(part, converged=np.array([met])))
+    return Path.joined(parts)
+
+
+class _System:
+    """The covariance matrix, as a product with a vector. Its pieces do not depend on threads."""
+
+    def __init__(self, problem: Rows) -> None:
+        self._problem = problem
+        matrix = problem.matrix.tocsr()
+        # Among rows of equal length, the processor foresees where each loop ends.
+        lengths = np.minimum(np.diff(matrix.indptr), 255).astype(np.uint8)
+        starts, self._columns, self._values = compressed(matrix[lengths.argsort(kind="stable")])
+        count = min(max(starts[-1] // _ENTRIES_A_PIECE, 1), _MOST_PIECES)
+        cuts = np.searchsorted(starts, np.linspace(0, starts[-1], count + 1))
+        self._pieces = [starts[first : last + 1] for first, last in pairwise(cuts)]
+
+    def times(self, vector: Floats) -> Floats:
+        from lineal.kernels.sparse_product import add_normal_product
+
+        def product(starts: Integers) -> Floats:
+            out = np.zeros(len(vector))
+            add_normal_product(starts, self._columns, self._values, vector, out)
+            return out
+
+        offset = self._problem.offset
+        total = reduce(iadd, threads.ordered_map(product, self._pieces))
+        return np.asarray(total / self._problem.weight - offset * dot(offset, vector))
+
+
+class _Goal:
+    """When to stop: once the slope is a small share of the first one, and the penalty's curvature
+    proves that the coefficients are close too. Without that proof, only at rounding level.
+    """
+
+    def __init__(self, conditions: Conditions, xy: Floats, l2: Floats, tolerance: float) -> None:
+        self.l2, self._tolerance = l2, tolerance
+        self._per_l2 = reciprocal(l2) if l2.all() else None
+        self._per_spread = reciprocal(np.sqrt(conditions.variances * conditions.y_variance))
+        self._small = tolerance**2 / 4 * dot(xy * self._per_spread, xy * self._per_spread)
+
+    def met(self, coef: Floats, slope: Floats, rounding: float = _ROUNDING) -> bool:
+        correlations = slope * self._per_spread
+        size = dot(correlations, correlations)
+        if size <= self._small and self._per_l2 is not None:
+            error = dot(slope, slope * self._per_l2)
+            if error <= (100 * self._tolerance) ** 2 * dot(coef, coef * self.l2):
+                return True
+        return size <= rounding**2 * len(coef) and bool(np.abs(correlations).max() <= rounding)
+
+
+def _iterate(
+    system: _System, start: Floats, gradient: Floats, scaling: Floats, goal: _Goal, most: int
+) -> tuple[Floats, int]:
+    coef, slope = start.copy(), gradient - goal.l2 * start
+    direction, before = np.zeros(len(coef)), 1.0
+    for step in range(most):
+        if goal.met(coef, slope):
+            return coef, step
+        scaled = slope * scaling
+        size = dot(slope, scaled)
+        direction *= size / before
+        direction += scaled
+        change = system.times(direction) + goal.l2 * direction
+        curvature = dot(direction, change)
+        if not curvature > 0:
+            return coef, step
+        coef += size / curvature * direction
+        slope -= size / curvature * change
+        before = size
+    return coef, most

@@ -1,0 +1,84 @@
+"""The choice of method for a penalised problem, and of the alphas to try."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lineal.arrays import Floats
+from lineal.solvers.penalised.active_set import gram_path
+from lineal.solvers.penalised.conjugate import conjugate_path
+from lineal.solvers.penalised.coordinate import descend
+from lineal.solvers.penalised.dual import dual_coefs, shortest_solution
+from lineal.solvers.penalised.objective import Conditions, Effort, Path, Penalty, reciprocal
+from lineal.solvers.penalised.problem import Covariances, Problem, Rows
+from lineal.solvers.penalised.ridge import ridge_coefs
+from lineal.solvers.penalised.working_set import wide_path
+
+_SMALLEST_ALPHA = 1e-15
+_FEW_ROWS = 2000  # up to which sparse columns are cheap to hold as dense ones
+
+
+def solve(problem: Problem, penalty: Penalty, alphas: Floats, effort: Effort) -> list[Path]:
+    """Each target's solutions at the alphas, which must not rise."""
+    targets = range(len(problem.y_mean))
+    if not penalty.smooth:
+        if isinstance(problem, Covariances):
+            return [gram_path(problem, target, penalty, alphas) for target in targets]
+        rows = problem.by_column() if problem.sparse else problem
+        return [_sparse_solutions(rows, target, penalty, alphas, effort) for target in targets]
+    if isinstance(problem, Covariances):
+        coefs = ridge_coefs(problem, penalty.l2, alphas)
+    elif problem.sparse:
+        return [conjugate_path(problem, target, penalty, alphas, effort) for target in targets]
+    else:
+        coefs = np.empty((len(targets), len(alphas), len(penalty.l2)))
+        penalised = (alphas > 0) & penalty.l2.any()
+        if penalised.any():
+            coefs[:, penalised] = dual_coefs(problem, penalty.l2, alphas[penalised])
+        if not penalised.all():
+            coefs[:, ~penalised] = shortest_solution(problem)[0][:, None]
+    return [
+        Conditions(penalty, problem.variances, problem.y_variances[target]).check(
+            alphas, coefs[target], problem.gradients(coefs[target], target)
+        )
+        for target in targets
+    ]
+
+
+def _sparse_solutions(
+    problem: Rows, target: int, penalty: Penalty, alphas: Floats, effort: Effort
+) -> Path:
+    """Be exact for as long as few terms are in play, and descend from there."""
+    exact = not problem.sparse or len(problem.roots) <= _FEW_ROWS
+    parts = wide_path(problem, target, penalty, alphas) if exact else []
+    solved = [coef for part in parts for coef in part.coefs]
+    if len(solved) < len(alphas):
+        start = solved[-1] if solved else np.zeros(len(penalty.l1))
+        rows = problem if problem.sparse else problem.by_column()
+        parts.append(descend(rows, target, penalty, alphas[len(solved) :], effort, start))
+    return Path.joined(parts)
+
+
+def lasso_alphas(problem: Problem, penalty: Penalty, count: int, span: float) -> Floats:
+    """From the least alpha that keeps every penalised term at zero, down to `span` times that."""
+    gradient, per_l1 = problem.xy[:, 0], reciprocal(penalty.l1)
+    if (problem.variances[penalty.l1 == 0] > 0).any():
+        # No gradient exceeds the product of two spreads, so this fits the free terms alone.
+        ceiling = (np.sqrt(problem.variances * problem.y_variances[0]) * per_l1).max()
+        free = solve(problem, penalty, np.array([ceiling]), Effort())[0]
+        gradient = problem.gradients(free.coefs[0], 0)
+    return falling_alphas((penalty.pull(gradient) * per_l1).max(initial=0.0), count, span)
+
+
+def falling_alphas(largest: float, count: int, span: float) -> Floats:
+    if not largest > 0:
+        return np.full(count, _SMALLEST_ALPHA)
+    return np.asarray(np.geomspace(largest, largest * span, count))
+
+
+def ridge_alphas(problem: Problem, penalty: Penalty, count: int) -> Floats:
+    """From an alpha that leaves little of any term, down to one that hardly touches any."""
+    halving = problem.variances * reciprocal(penalty.l2)
+    halving = halving[halving > 0] if halving.any() else np.ones(1)
+    widest = max(1.0, len(halving) / 100)
+    return np.asarray(np.geomspace(1e3 * widest * halving.max(), 1e-6 * halving.min(), count))

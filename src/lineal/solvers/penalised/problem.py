@@ -1,0 +1,196 @@
+"""The two forms of a centred least-squares problem: its covariances, or its rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from lineal.arrays import Floats, Integers, Numbers
+from lineal.solvers.penalised.objective import dot
+
+
+@dataclass(frozen=True)
+class Covariances:
+    """Cross-products over the total weight. With no intercept the means are zero."""
+
+    weight: float
+    x_mean: Floats
+    y_mean: Floats  # for each target, like `y_variances` and the columns of `xy`
+    xx: Floats
+    xy: Floats
+    y_variances: Floats
+
+    @property
+    def variances(self) -> Floats:
+        return self.xx.diagonal()
+
+    def gradients(self, coefs: Floats, target: int) -> Floats:
+        return self.xy[:, target] - coefs @ self.xx
+
+    def errors(self, coefs: Floats, intercepts: Floats, target: int) -> Floats:
+        """The MSE of each row of `coefs` with its intercept."""
+        explained = dot(coefs, self.xy[:, target] + self.gradients(coefs, target))
+        bias = self.y_mean[target] - coefs @ self.x_mean - intercepts
+        return np.asarray(np.maximum(self.y_variances[target] - explained, 0) + bias**2)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Centred rows times the roots of their weights: `matrix` minus the outer product of `roots`
+    and `offset`. A dense matrix is centred already; a sparse one is CSR or CSC.
+    """
+
+    weight: float
+    x_mean: Floats
+    y_mean: Floats
+    matrix: Any
+    roots: Floats
+    offset: Floats
+    targets: Floats  # targets × rows
+
+    @classmethod
+    def of(cls, X: Any, y: Numbers, weights: Floats | None, intercept: bool) -> Rows:
+        """Centre a dense or sparse X, and y with a column for each target."""
+        shares = np.ones(len(y)) if weights is None else weights
+        roots, weight = np.sqrt(shares), float(shares.sum())
+        centre = _centre_dense if isinstance(X, np.ndarray) else _centre_sparse
+        with np.errstate(invalid="ignore", over="ignore"):
+            matrix, x_mean, offset = centre(X, shares / weight if intercept else None)
+            targets, y_mean, _ = _centre_dense(y, shares / weight if intercept else None)
+            if weights is not None:
+                matrix = _scale_rows(matrix, roots)
+            return cls(weight, x_mean, y_mean, matrix, roots, offset, targets.T * roots)
+
+    @property
+    def sparse(self) -> bool:
+        return not isinstance(self.matrix, np.ndarray)
+
+    @cached_property
+    def variances(self) -> Floats:
+        matrix = self.matrix
+        with np.errstate(invalid="ignore", over="ignore"):
+            if not self.sparse:
+                return np.asarray(np.einsum("ij,ij->j", matrix, matrix) / self.weight)
+            squares = np.ones(len(self.roots)) @ _with_values(matrix, matrix.data**2) / self.weight
+            return np.asarray(np.maximum(squares - self.offset**2, 0))
+
+    @cached_property
+    def y_variances(self) -> Floats:
+        return np.asarray(dot(self.targets, self.targets) / self.weight)
+
+    @cached_property
+    def xy(self) -> Floats:
+        return self.covary(self.targets).T
+
+    def fitted(self, coefs: Floats) -> Floats:
+        """The centred, weighted predictions of a vector of coefficients, or of each row of them."""
+        fitted: Floats = coefs @ self.matrix.T
+        if self.sparse:
+            fitted -= np.multiply.outer(dot(coefs, self.offset), self.roots)
+        return fitted
+
+    def covary(self, residuals: Floats) -> Floats:
+        """The covariance of each column with a vector, or with each row of a matrix."""
+        sums: Floats = residuals @ self.matrix
+        if self.sparse:
+            sums -= np.multiply.outer(dot(residuals, self.roots), self.offset)
+        sums /= self.weight
+        return sums
+
+    def gradients(self, coefs: Floats, target: int) -> Floats:
+        return self.covary(self.targets[target] - self.fitted(coefs))
+
+    def errors(self, coefs: Floats, intercepts: Floats, target: int) -> Floats:
+        """The MSE of each row of `coefs` with its intercept."""
+        residuals = self.targets[target] - self.fitted(coefs)
+        bias = self.y_mean[target] - coefs @ self.x_mean - intercepts
+        residuals += np.outer(bias, self.roots)
+        return np.asarray(dot(residuals, residuals) / self.weight)
+
+    def columns(self, terms: Integers) -> Floats:
+        """Some columns, dense, as the rows of a matrix."""
+        if not self.sparse:
+            return np.asarray(self.matrix.T[terms])
+        stored = self.matrix[:, terms].T.toarray()
+        return np.asarray(stored - np.outer(self.offset[terms], self.roots))
+
+    def by_column(self) -> Rows:
+        """The same problem with its matrix as CSC."""
+        from scipy.sparse import csc_array
+
+        return replace(self, matrix=csc_array(self.matrix))
+
+
+def compressed(matrix: Any) -> tuple[Integers, Integers, Floats]:
+    """The three arrays of CSR or CSC as the kernels take them, with unsigned indices."""
+    indices = np.ascontiguousarray(matrix.indices)
+    return matrix.indptr, indices.view(f"u{indices.itemsize}"), np.ascontiguousarray(matrix.data)
+
+
+Problem: TypeAlias = Covariances | Rows
+
+
+def intercepts(problem: Problem, coefs: Floats, target: int = 0) -> Floats:
+    return np.asarray(problem.y_mean[target] - dot(coefs, problem.x_mean))
+
+
+def _centre_dense(X: Numbers, shares: Floats | None) -> tuple[Floats, Floats, Floats]:
+    zeros = np.zeros(X.shape[1])
+    if shares is None:
+        return np.asarray(X, dtype=np.float64), zeros, zeros
+    # Taking a row off first leaves a constant column exactly zero, and a large offset harmless.
+    first = X[shares.argmax()].astype(np.float64)
+    centred = X - first
+    rest = dot(centred.T, shares)
+    centred -= rest
+    return centred, first + rest, zeros
+
+
+def _centre_sparse(X: Any, shares: Floats | None) -> tuple[Any, Floats, Floats]:
+    matrix = (X if X.format in ("csr", "csc") else X.tocsc()).astype(np.float64, copy=False)
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    if shares is None:
+        return matrix, np.zeros(X.shape[1]), np.zeros(X.shape[1])
+    # Only a column with no gaps can have a mean that dwarfs its spread. Shift those for real.
+    shift = _first_of_full_columns(matrix, shares)
+    if shift.any():
+        matrix = _with_values(matrix, matrix.data - _for_each_entry(matrix, shift, "csc"))
+    offset = shares @ matrix
+    return matrix, shift + offset, offset
+
+
+def _first_of_full_columns(matrix: Any, shares: Floats) -> Floats:
+    """One value of each column that has an entry in every row that counts; zero for the others."""
+    used = shares > 0
+    sizes = np.diff(matrix.indptr)
+    possible = sizes[used].all() if matrix.format == "csr" else sizes.max() >= used.sum()
+    if not possible:
+        return np.zeros(matrix.shape[1])
+    row = int(shares.argmax())
+    first = matrix[row : row + 1].toarray()[0]
+    if matrix.format == "csr" and not first[matrix[np.flatnonzero(used)[-4:]].indices].any():
+        return np.zeros(matrix.shape[1])
+    entries = used @ _with_values(matrix, np.ones(matrix.nnz))
+    return np.where(entries == used.sum(), first, 0.0)
+
+
+def _scale_rows(matrix: Any, roots: Floats) -> Any:
+    if isinstance(matrix, np.ndarray):
+        return matrix * roots[:, None]
+    return _with_values(matrix, matrix.data * _for_each_entry(matrix, roots, "csr"))
+
+
+def _for_each_entry(matrix: Any, values: Floats, along: str) -> Floats:
+    """Spread a value for each row ("csr") or column ("csc") over the stored entries."""
+    if matrix.format == along:
+        return np.repeat(values, np.diff(matrix.indptr))
+    return np.asarray(values[matrix.indices])
+
+
+def _with_values(matrix: Any, values: Floats) -> Any:
+    return type(matrix)((values, matrix.indices, matrix.indptr), shape=matrix.shape)

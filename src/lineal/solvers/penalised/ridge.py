@@ -1,0 +1,88 @@
+"""Ridge from covariances, at any number of alphas, with an accuracy that units do not touch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from lineal.arrays import Floats, Integers
+from lineal.solvers.penalised.objective import reciprocal
+from lineal.solvers.penalised.problem import Covariances
+
+_DECADES = 10  # of alpha that share a decomposition, which costs half as many digits
+_DEPENDENT = 1e-14
+
+
+@dataclass(frozen=True, slots=True)
+class Spectrum:
+    """For some of the alphas, (xx + alpha·diag l2)⁻¹ = basis · diag(gains[alpha]) · basisᵀ."""
+
+    places: Integers  # of those alphas
+    basis: Floats
+    gains: Floats
+
+    def coordinates(self, xy: Floats) -> Floats:
+        """The solutions in the basis, as targets × alphas × directions."""
+        return (xy.T @ self.basis)[:, None, :] * self.gains
+
+
+def ridge_coefs(problem: Covariances, l2: Floats, alphas: Floats) -> Floats:
+    """The solutions, as targets × alphas × terms."""
+    coefs = np.empty((problem.xy.shape[1], len(alphas), len(l2)))
+    for spectrum in spectra(problem.xx, l2, alphas):
+        coefs[:, spectrum.places] = spectrum.coordinates(problem.xy) @ spectrum.basis.T
+    return coefs
+
+
+def spectra(xx: Floats, l2: Floats, alphas: Floats) -> Iterator[Spectrum]:
+    """Diagonalise the penalty in coordinates where the system of a central alpha is the identity.
+
+    The eigenvalues of `xx` itself would lose the columns in small units.
+    """
+    with np.errstate(divide="ignore", invalid="ignore"):
+        bands = np.where(alphas > 0, np.log10(alphas.max() / alphas) // _DECADES, -1)
+    for band in set(bands.tolist()):
+        places = np.flatnonzero(bands == band)
+        low, high = alphas[places].min(), alphas[places].max()
+        central = np.sqrt(low) * np.sqrt(high)
+        basis = _whiten(xx + np.diag(central * l2), l2)
+        shares = np.zeros(basis.shape[1])
+        if low < high:
+            shares, rotation = np.linalg.eigh((basis.T * l2) @ basis)
+            basis = basis @ rotation
+        yield Spectrum(places, basis, 1 / (1 + np.outer(alphas[places] - central, shares)))
+
+
+def _whiten(system: Floats, l2: Floats) -> Floats:
+    """A basis in which `system` is the identity; if singular, the one of least penalty."""
+    scale = reciprocal(np.sqrt(system.diagonal()))
+    scaled = system * scale * scale[:, None]
+    scaled.flat[:: len(scale) + 1] = 1.0
+    with suppress(np.linalg.LinAlgError):
+        inverse = _invert_lower(np.linalg.cholesky(scaled))
+        if np.vdot(inverse, inverse) * _DEPENDENT < 1:
+            return np.asarray((inverse * scale).T)
+    values, vectors = np.linalg.eigh(scaled)
+    kept = values > _DEPENDENT * values[-1]
+    vectors *= scale[:, None]
+    basis, null = vectors[:, kept] / np.sqrt(values[kept]), vectors[:, ~kept]
+    roots = np.sqrt(l2)[:, None]
+    # Directions among unpenalised terms alone have no penalty to lower, only rounding.
+    turn, sizes, back = np.linalg.svd(roots * null, full_matrices=False)
+    real = sizes > 1e-8 * (roots[:, 0] * scale).max()
+    return np.asarray(basis - null @ (back[real].T / sizes[real]) @ turn.T[real] @ (roots * basis))
+
+
+def _invert_lower(lower: Floats) -> Floats:
+    """Invert a triangle by halves. NumPy has no triangular solver, and SciPy is slow to load."""
+    half = len(lower) // 2
+    if half < 32:
+        return np.asarray(np.linalg.inv(lower))
+    inverse = np.zeros_like(lower)
+    top = inverse[:half, :half] = _invert_lower(lower[:half, :half])
+    bottom = inverse[half:, half:] = _invert_lower(lower[half:, half:])
+    inverse[half:, :half] = -bottom @ (lower[half:, :half] @ top)
+    return inverse
