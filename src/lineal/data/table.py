@@ -12,6 +12,7 @@ import polars as pl
 from lineal import progress, threads
 
 Result = TypeVar("Result")
+Part = Callable[[], pl.DataFrame]
 
 
 class Table(ABC):
@@ -24,6 +25,7 @@ class Table(ABC):
     separator: str | None = None  # of a text file, as evidence for its decimal mark
     rows: int | None = None  # known if the rows are in this process's memory
     stored_bytes: int = 0  # what one pass reads from files
+    paths: tuple[str, ...] = ()  # the user's files, which no output may replace
 
     @abstractmethod
     def frames(
@@ -35,6 +37,12 @@ class Table(ABC):
         an empty cell. `plain_numbers` is a hint for speed: such a column comes as Float64 in the
         frames where each of its cells is empty or a plain number, and as text in the others.
         """
+
+    def parts(
+        self, columns: Sequence[str], plain_numbers: Collection[str] = ()
+    ) -> list[Part] | None:
+        """The rows of `frames` as small picklable calls, or None if workers cannot read them."""
+        return None
 
     def head(self) -> pl.DataFrame:
         """The first rows of all columns, cheaply, for provisional decisions."""

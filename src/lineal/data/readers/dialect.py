@@ -1,0 +1,201 @@
+"""How a text file is written, worked out from its first lines."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from lineal.data.readers.common import clean_names
+from lineal.data.readers.heading import (
+    Heading,
+    MisfitHeaderError,
+    Row,
+    find_heading,
+    is_comment,
+    is_figure,
+    usual_width,
+)
+from lineal.data.readers.stream import LINE_LIMIT, File, detect_encoding
+from lineal.data.source import Reading
+from lineal.errors import LinealError, counted, option
+
+SPACES = " "  # as a separator: any run of spaces and tabs
+_DELIMITERS = "\t;|,"  # the earlier wins a tie, since commas also occur inside numbers
+_SPELLED = {"tab": "\t", "\\t": "\t", "space": SPACES, "whitespace": SPACES, "\\s+": SPACES}
+_SAMPLE_LINES = 150
+_SAMPLE_BYTES = 2**20
+
+
+@dataclass(frozen=True, slots=True)
+class Dialect:
+    file: File
+    separator: str
+    offset: int  # of the first data row
+    width: int  # fields in a data row; those past the columns are empty
+    columns: tuple[str, ...]
+    unnamed: frozenset[str]
+    notes: tuple[str, ...]
+
+
+def records(lines: Iterable[str], separator: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
+    """Each record, with the number of lines before it."""
+    csv.field_size_limit(max(csv.field_size_limit(), LINE_LIMIT))
+    if separator == SPACES:
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    before = 0
+    try:
+        for row in reader:
+            yield before, row
+            before = reader.line_num
+    except csv.Error as error:
+        raise BadLineError(before, "has a quote that does not end where its cell ends.") from error
+
+
+class BadLineError(Exception):
+    """A fault at a line that is counted from the start of a chunk."""
+
+    def __init__(self, before: int, fault: str) -> None:
+        self.before, self.fault = before, fault
+
+    def refusal(self, file: File, offset: int) -> LinealError:
+        return LinealError(f"{file.name}, line {file.line_at(offset) + self.before:,} {self.fault}")
+
+
+def wrong_width(found: int, expected: int, separator: str) -> str:
+    return (
+        f"has {counted(found, 'field')} where the table has {expected:,}, with {separator!r} as "
+        f"the separator. Mend the line (a cell that holds the separator needs quotes), or choose "
+        f"another separator with {option('separator')}."
+    )
+
+
+def as_lines(file: File, encoding: str | None) -> File:
+    """The same file, recoded if it could not otherwise be cut at line feeds."""
+    start = file.start()
+    if encoding is not None:
+        try:
+            io.TextIOWrapper(io.BytesIO(), encoding)
+        except LookupError:
+            raise LinealError(f"{option('encoding', encoding)} is not a known encoding.") from None
+    elif b"\0" in start[:64] or start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = detect_encoding(start[:256], file.name)
+    elif re.search(rb"\r[^\r\n]", start):
+        encoding = detect_encoding(file.start(_SAMPLE_BYTES).rpartition(b"\r")[0], file.name)
+    return replace(file, encoding=encoding)
+
+
+def sniff(file: File, reading: Reading) -> Dialect:
+    file = as_lines(file, reading.encoding)
+    raw = _first_lines(file)
+    sample = b"".join(raw)
+    encoding = "utf_8" if file.encoding or sample.isascii() else detect_encoding(sample, file.name)
+    lines = [line.decode(encoding, "replace").lstrip("\ufeff") for line in raw]
+    if not any(line.strip() for line in lines):
+        raise LinealError(f"{file.name} is empty.")
+    if len(re.findall(rb"[\x00-\x08\x0e-\x1a]", sample[:4096])) > 2 + len(sample[:4096]) // 20:
+        raise LinealError(f"{file.name} is not text, nor another format that lineal reads.")
+    separator = _given(reading.separator)
+    if declared := re.fullmatch(r'"?sep=([ -~\t])"?[,;\t]*', lines[0].rstrip("\r\n"), re.I):
+        separator, lines[0] = separator or declared[1], "\n"
+    separator = separator or _choose_separator(lines)
+    heading, line = _find_table(file, lines, separator, reading.header)
+    columns, unnamed = clean_names(heading.labels or [""] * heading.width)
+    notes = heading.notes
+    if encoding == "cp1252":
+        notes += (f"Read as Windows-1252. If letters look wrong, set {option('encoding')}.",)
+    offset = sum(map(len, raw[:line])) or (3 if sample.startswith(codecs.BOM_UTF8) else 0)
+    unnamed = unnamed if heading.labels else frozenset()
+    return Dialect(file, separator, offset, heading.width, columns, unnamed, notes)
+
+
+def _first_lines(file: File) -> list[bytes]:
+    lines: list[bytes] = []
+    filled = size = 0
+    with file.open() as stream:
+        while filled < _SAMPLE_LINES and size < (_SAMPLE_BYTES if filled > 5 else 4 * LINE_LIMIT):
+            if not (line := file.read_line(stream)):
+                break
+            lines += line.splitlines(keepends=True)
+            size += len(line) + 64
+            filled += bool(line.strip()) and not line.startswith(b"#")
+    return lines
+
+
+def _given(separator: str | None) -> str | None:
+    if separator is None:
+        return None
+    separator = _SPELLED.get(separator, separator)
+    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
+        raise LinealError(
+            f"{option('separator')} must be one ASCII character, 'tab' or 'space', "
+            f"not {separator!r}."
+        )
+    return separator
+
+
+def _split(lines: list[str], separator: str) -> tuple[list[int], list[Row]]:
+    """The line at which each row starts, and its trimmed cells."""
+    if separator == SPACES:  # keep a comment's mark on its first word
+        lines = [re.sub(r"^\s*#\s+", "#\0", line) for line in lines]
+    found = list(records(lines, separator, strict=False))
+    rows: list[Row] = [[cell.replace("#\0", "# ").strip() for cell in row] for _, row in found]
+    return [start for start, _ in found], rows
+
+
+def _choose_separator(lines: list[str]) -> str:
+    """The one that gives the most rows the same number of fields."""
+    best, best_share, first_row_splits = ",", 0.0, False
+    for separator in _DELIMITERS:
+        if any(separator in line for line in lines):
+            rows = [row for row in _split(lines, separator)[1] if any(row) and not is_comment(row)]
+            if (share := _agreement(rows)) > best_share:
+                best, best_share, first_row_splits = separator, share, len(rows[0]) > 1
+    if best == "\t" and all(re.search(r"\d  +[-\d]", line) for line in lines if line.strip()):
+        best_share, first_row_splits = 0.0, False  # aligned with spaces, and a tab here and there
+    if first_row_splits:
+        return best
+    rows = [row for row in _split(lines, SPACES)[1] if any(row) and not is_comment(row)]
+    has_figures = any(len(row) > 1 and any(map(is_figure, row)) for row in rows[-3:])
+    return SPACES if has_figures and len(rows[0]) > 1 and _agreement(rows) > best_share else best
+
+
+def _agreement(rows: list[Row]) -> float:
+    """The share of rows that split alike, or 0 if they do not look like a table."""
+    width, count = usual_width([row for row in rows if len(row) > 1])
+    closes = len(rows) > 1 and len(rows[-1]) == len(rows[-2]) > 1
+    return count / len(rows) if width and (2 * count >= len(rows) or closes) else 0.0
+
+
+def _find_table(
+    file: File, lines: list[str], separator: str, header: bool | None
+) -> tuple[Heading, int]:
+    """The heading, and the line at which the data starts."""
+    starts, rows = _split(lines, separator)
+    split = [row for row in rows if len(row) > 1]
+    width = usual_width(split if _agreement([row for row in rows if any(row)]) else rows)[0]
+    if separator == SPACES:
+        width = _align(rows, width)
+    if not width:
+        raise LinealError(f"{file.name} holds no table.")
+    try:
+        heading = find_heading(rows, width, header)
+    except MisfitHeaderError as error:
+        fault = wrong_width(len(rows[error.row]), width, separator)
+        fault += f" If it is a title and there is no header, use {option('header', False)}."
+        raise BadLineError(starts[error.row], fault).refusal(file, 0) from None
+    return heading, [*starts, len(lines)][heading.first_data]
+
+
+def _align(rows: list[Row], width: int) -> int:
+    """Give a space-aligned header as many cells as the data has, and return that number."""
+    figures = [row for row in rows if len(row) > 1 and all(map(is_figure, row))]
+    width = usual_width(figures)[0] if len(figures) > 1 else width
+    for at, row in enumerate(rows):
+        if len(row) == width + 1 and row[0].endswith(":"):  # a caption, such as "Data:"
+            rows[at] = row[1:]
+    if len(rows[0]) == width - 1 and len(rows) > 1 and not any(map(is_figure, rows[0])):
+        rows[0] = ["", *rows[0]] if any(map(is_figure, rows[1])) else rows[0]  # R's row labels
+    return width

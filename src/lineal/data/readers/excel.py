@@ -1,0 +1,99 @@
+"""One sheet of a workbook as a table. A sheet has at most a million rows, so it is read whole."""
+
+import fastexcel
+import polars as pl
+
+from lineal.data.readers.common import blank_rows, reading_errors
+from lineal.data.readers.heading import find_heading
+from lineal.data.readers.memory import MemoryTable
+from lineal.data.readers.stream import File
+from lineal.data.source import Reading
+from lineal.data.table import Table
+from lineal.errors import LinealError, listed, option
+
+
+def excel_table(file: File, reading: Reading) -> Table:
+    with reading_errors(file.name, (fastexcel.FastExcelError,)):
+        with file.open() as stream:
+            book = fastexcel.read_excel(stream.read())  # as bytes, so that any file name will do
+        sheet, top, notes = _choose_sheet(book, file.name, reading.sheet)
+        rows = [[(cell or "").strip() for cell in row] for row in top.iter_rows()]
+        heading = find_heading(rows, top.width, reading.header)
+        frame = _cells(book, sheet, heading.first_data, top.width)
+    labels = [*(heading.labels or []), *[""] * frame.width][: frame.width]
+    kept = [
+        place
+        for place, cells in enumerate(frame)
+        if labels[place] or cells.null_count() < frame.height
+    ]
+    if (blank := blank_rows(frame)) is not None:
+        frame = frame.filter(~blank)
+    table = MemoryTable(
+        [labels[place] for place in kept], lambda at: frame.to_series(kept[at]), frame.height
+    )
+    table.name, table.notes = file.name, notes + heading.notes
+    if heading.labels is None:
+        table.unnamed = frozenset()
+    return table
+
+
+def _choose_sheet(
+    book: fastexcel.ExcelReader, name: str, asked: str | int | None
+) -> tuple[str, pl.DataFrame, tuple[str, ...]]:
+    """The sheet's name, its first rows as text, and a note if there was a choice."""
+    names = book.sheet_names
+    candidates = names if asked is None else [_named_sheet(names, name, asked)]
+    filled = []
+    for sheet in candidates:
+        loaded = book.load_sheet(sheet, header_row=None, skip_rows=0, n_rows=150, dtypes="string")
+        if loaded.width and loaded.height:
+            filled.append(
+                (loaded.visible != "visible", min(loaded.width, loaded.height) < 2, loaded)
+            )
+    if not filled:
+        raise LinealError(f"{name} has nothing in {listed(candidates)}.")
+    chosen = min(filled, key=lambda item: item[:2])[2]  # the first, but not a hidden or cover sheet
+    others = [loaded.name for *_, loaded in filled if loaded is not chosen]
+    note = f"Read the sheet {chosen.name!r}, not {listed(others)}. Choose with {option('sheet')}."
+    return chosen.name, chosen.to_polars(), (note,) if others else ()
+
+
+def _named_sheet(names: list[str], name: str, asked: str | int) -> str:
+    if isinstance(asked, str):
+        for sheet in names:
+            if sheet.strip().casefold() == asked.strip().casefold():
+                return sheet
+    if str(asked).isdecimal() and 1 <= int(asked) <= len(names):
+        return names[int(asked) - 1]
+    raise LinealError(
+        f"{name} has no sheet {asked!r}. Give {option('sheet')} one of {listed(names)}, "
+        "or a position counted from 1."
+    )
+
+
+def _cells(book: fastexcel.ExcelReader, sheet: str, skip: int, width: int) -> pl.DataFrame:
+    """The rows under the header, each column typed by all of its cells."""
+
+    def load(dtypes: fastexcel.DType | None) -> pl.DataFrame:
+        return book.load_sheet(
+            sheet, header_row=None, skip_rows=skip, schema_sample_rows=None, dtypes=dtypes
+        ).to_polars()
+
+    frame = load(None)
+    if not frame.height:
+        return pl.DataFrame(schema=dict.fromkeys(map(str, range(width)), pl.String))
+    mixed = [
+        cells
+        for cells in frame
+        if cells.dtype == pl.String and cells.cast(pl.Float64, strict=False).count()
+    ]
+    if not mixed:
+        return frame
+    numbers = load("float")
+    return frame.with_columns(_with_all_digits(cells, numbers[cells.name]) for cells in mixed)
+
+
+def _with_all_digits(text: pl.Series, numbers: pl.Series) -> pl.Series:
+    """Mend the numbers in a column of text, which fastexcel rounds as it writes them out."""
+    rounded = (text.cast(pl.Float64, strict=False) != numbers).fill_null(False)
+    return numbers.cast(pl.String).zip_with(rounded, text)

@@ -1,0 +1,65 @@
+"""Tables that Polars streams: LazyFrames, Parquet files and Arrow files."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
+
+import polars as pl
+
+from lineal.data.readers.common import at_least_one, clean_names, frame_rows, pick, reading_errors
+from lineal.data.readers.stream import File
+from lineal.data.table import Part, Table
+
+_PART_FRAMES = 8  # frames in a worker's part, so that few row groups are decoded twice
+
+
+class LazyTable(Table):
+    def __init__(self, scan: Callable[[], pl.LazyFrame], name: str = "the table") -> None:
+        self._scan, self.name = scan, name
+        with reading_errors(name):
+            labels = scan().collect_schema().names()
+        self.columns, self.unnamed = clean_names(labels)
+        self._places = {name: place for place, name in enumerate(self.columns)}
+        self._step = frame_rows(len(labels))
+
+    def _query(self, columns: Sequence[str]) -> pl.LazyFrame:
+        names = columns or self.columns[:1]  # one column is needed to count the rows
+        return self._scan().select(pl.nth(self._places[name]).alias(name) for name in names)
+
+    def _slice(self, columns: Sequence[str], start: int, size: int) -> pl.DataFrame:
+        with reading_errors(self.name):
+            return pick(self._query(columns).slice(start, size).collect(), columns)
+
+    def _batches(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        return self._query(columns).collect_batches(chunk_size=self._step)
+
+    def frames(
+        self, columns: Sequence[str], plain_numbers: Collection[str] = ()
+    ) -> Iterator[pl.DataFrame]:
+        with reading_errors(self.name):
+            empty = pl.DataFrame(schema=self._query(columns).collect_schema())
+            for frame in at_least_one(self._batches(columns), empty):
+                yield frame if columns else pick(frame, ())
+
+    def head(self) -> pl.DataFrame:
+        return self._slice(self.columns, 0, 1000)
+
+
+class ScannedTable(LazyTable):
+    """A Parquet or Arrow file."""
+
+    def __init__(self, file: File, scan: Callable[..., pl.LazyFrame], hive: bool = False) -> None:
+        super().__init__(partial(scan, file.path, glob=False, hive_partitioning=hive), file.name)
+        self._file, self.stored_bytes = file, file.size
+
+    def _height(self) -> int:
+        with reading_errors(self.name):
+            return int(self._scan().select(pl.len()).collect().item())
+
+    def parts(
+        self, columns: Sequence[str], plain_numbers: Collection[str] = ()
+    ) -> list[Part] | None:
+        if self._file.private:
+            return None
+        size = _PART_FRAMES * self._step
+        starts = range(0, max(self._height(), 1), size)
+        return [partial(self._slice, tuple(columns), start, size) for start in starts]

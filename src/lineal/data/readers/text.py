@@ -1,0 +1,159 @@
+"""Text files as tables: delimited, space-aligned, and JSON Lines."""
+
+import codecs
+import json
+from abc import abstractmethod
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import polars as pl
+
+from lineal import threads
+from lineal.data.readers import stream
+from lineal.data.readers.common import at_least_one, clean_names, pick, reading_errors
+from lineal.data.readers.dialect import BadLineError, as_lines, sniff
+from lineal.data.readers.records import parse
+from lineal.data.readers.stream import Chunk, File
+from lineal.data.source import Reading
+from lineal.data.table import Part, Table
+from lineal.errors import LinealError
+
+Parser = Callable[[Chunk], pl.DataFrame]
+
+_HEAD_BYTES = 2**17
+_WHOLE_PART_BYTES = 2**26  # the largest compressed or recoded file that a worker reads whole
+
+
+@dataclass(frozen=True, slots=True)
+class _Body:
+    """The part of a file that holds its rows."""
+
+    file: File
+    offset: int
+    quoting: bool
+
+    def chunks(self, size: int | None = None) -> Iterator[Chunk]:
+        return self.file.chunks(self.offset, size or stream.CHUNK_BYTES, self.quoting)
+
+
+class _ChunkedTable(Table):
+    """Rows that are cut into chunks in order, and parsed on any thread or worker."""
+
+    def __init__(self, body: _Body) -> None:
+        self._body = body
+        self.name, self.stored_bytes = body.file.name, body.file.size
+
+    @abstractmethod
+    def _parser(self, columns: Sequence[str], plain_numbers: Collection[str]) -> Parser: ...
+
+    def frames(
+        self, columns: Sequence[str], plain_numbers: Collection[str] = ()
+    ) -> Iterator[pl.DataFrame]:
+        frames = threads.ordered_map(self._parser(columns, plain_numbers), self._body.chunks())
+        return at_least_one(frames, pl.DataFrame(schema=dict.fromkeys(columns, pl.String)))
+
+    def head(self) -> pl.DataFrame:
+        size = min(max(_HEAD_BYTES, 2048 * len(self.columns)), stream.CHUNK_BYTES)
+        frames = map(self._parser(self.columns, ()), self._body.chunks(size))
+        empty = pl.DataFrame(schema=dict.fromkeys(self.columns, pl.String))
+        return next(at_least_one(frames, empty)).head(1000)
+
+    def parts(
+        self, columns: Sequence[str], plain_numbers: Collection[str] = ()
+    ) -> list[Part] | None:
+        file, parser = self._body.file, self._parser(columns, plain_numbers)
+        if file.private:
+            return None
+        whole: list[Part] = [partial(_read_whole, self, tuple(columns), tuple(plain_numbers))]
+        if file.compression or file.encoding:
+            return whole if file.size <= _WHOLE_PART_BYTES else None
+        ranges: list[Part] = [
+            partial(_read_range, file, parser, chunk.offset, len(chunk.data), chunk.last)
+            for chunk in self._body.chunks()
+        ]
+        return ranges or whole
+
+
+def _read_range(file: File, parser: Parser, offset: int, size: int, last: bool) -> pl.DataFrame:
+    with file.open() as opened:
+        opened.seek(offset)
+        data = opened.read(size)
+    if len(data) < size:
+        raise LinealError(f"{file.name} is shorter on a worker than it is here.")
+    return parser(Chunk(offset, data, last))
+
+
+def _read_whole(table: Table, columns: Sequence[str], numbers: Collection[str]) -> pl.DataFrame:
+    frames = list(table.frames(columns, numbers))
+    if any(frame.schema != frames[0].schema for frame in frames):
+        frames = list(table.frames(columns))
+    return pl.concat(frames)
+
+
+class DelimitedTable(_ChunkedTable):
+    def __init__(self, file: File, reading: Reading) -> None:
+        self._dialect = dialect = sniff(file, reading)
+        super().__init__(_Body(dialect.file, dialect.offset, quoting=True))
+        self.columns, self.unnamed = dialect.columns, dialect.unnamed
+        self.notes, self.separator = dialect.notes, dialect.separator
+
+    def _parser(self, columns: Sequence[str], plain_numbers: Collection[str]) -> Parser:
+        return partial(parse, self._dialect, tuple(columns), frozenset(plain_numbers))
+
+
+class JsonLinesTable(_ChunkedTable):
+    """Opening it takes a pass, since a key or a type may first appear on any line."""
+
+    def __init__(self, file: File, reading: Reading) -> None:
+        file = as_lines(file, reading.encoding)
+        super().__init__(_Body(file, 3 * (file.start(3) == codecs.BOM_UTF8), quoting=False))
+        found: dict[str, set[pl.DataType]] = {}
+        for schema in threads.ordered_map(partial(_json_schema, file), self._body.chunks()):
+            for key, dtype in schema.items():
+                found.setdefault(key, set()).add(dtype)
+        self.columns, self.unnamed = clean_names(found)
+        self._fields = {
+            name: (key, _common_type(found[key]))
+            for name, key in zip(self.columns, found, strict=True)
+        }
+
+    def _parser(self, columns: Sequence[str], plain_numbers: Collection[str]) -> Parser:
+        schema = dict(self._fields[name] for name in columns or self.columns[:1])
+        return partial(_parse_json, self._body.file, schema, tuple(columns))
+
+
+def _common_type(dtypes: set[pl.DataType]) -> pl.DataType:
+    dtypes = dtypes - {pl.Null()}
+    if dtypes in ({pl.Int64()}, {pl.Boolean()}):
+        return dtypes.pop()
+    return pl.Float64() if dtypes and dtypes <= {pl.Int64(), pl.Float64()} else pl.String()
+
+
+def _json_schema(file: File, chunk: Chunk) -> pl.Schema:
+    if chunk.data.isspace():
+        return pl.Schema()
+    with reading_errors(file.name):
+        try:
+            return pl.scan_ndjson(chunk.data, infer_schema_length=None).collect_schema()
+        except pl.exceptions.PolarsError:
+            for before, line in enumerate(chunk.data.split(b"\n")):
+                if line.strip() and not _is_json_object(line):
+                    error = BadLineError(before, "is not one JSON object in UTF-8.")
+                    raise error.refusal(file, chunk.offset) from None
+            raise
+
+
+def _is_json_object(line: bytes) -> bool:
+    try:
+        return isinstance(json.loads(line, parse_constant=int), dict)  # NaN is not JSON
+    except (ValueError, RecursionError):
+        return False
+
+
+def _parse_json(
+    file: File, schema: dict[str, pl.DataType], columns: Sequence[str], chunk: Chunk
+) -> pl.DataFrame:
+    with reading_errors(file.name):
+        frame = pl.read_ndjson(chunk.data, schema=schema)
+    return frame.rename(dict(zip(schema, columns, strict=True))) if columns else pick(frame, ())
