@@ -1,0 +1,69 @@
+"""Numbers as people write them, under either decimal mark."""
+
+from functools import cache
+
+import numpy as np
+import polars as pl
+
+from lineal.arrays import Booleans, Floats
+
+CURRENCIES = "$€£¥₹₩₽₺₪₫₱฿¢"
+SYMBOL = f"[{CURRENCIES}%]"
+
+# Characters that only look different: minus signs, narrow spaces, apostrophes, wide digits.
+_LOOK_ALIKES = {
+    **dict.fromkeys("−–‒－", "-"),
+    **dict.fromkeys("\u00a0\u2009\u202f", " "),
+    "’": "'",
+    **dict(zip("０１２３４５６７８９．，％", "0123456789.,%", strict=True)),
+}
+_GROUPED_BY_POINT = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
+
+
+def read_numbers(texts: pl.Series) -> tuple[Floats, Floats]:
+    """Trimmed texts as numbers with a decimal point and with a decimal comma; NaN where none."""
+    plain = texts.cast(pl.Float64, strict=False)
+    point = plain.to_numpy(writable=True)
+    comma = np.where(matches(texts, r"\."), np.nan, point)
+    rest = np.flatnonzero(plain.is_null().to_numpy() | matches(texts, _GROUPED_BY_POINT))
+    if len(rest):
+        written = texts.gather(rest)
+        if written.str.contains(r"[^\x00-\x7f]").any():
+            written = written.str.replace_many(_LOOK_ALIKES)
+        point[rest], comma[rest] = _formatted(written, "."), _formatted(written, ",")
+    return point, comma
+
+
+def matches(texts: pl.Series, pattern: str) -> Booleans:
+    return texts.str.contains(pattern).to_numpy()
+
+
+def _formatted(texts: pl.Series, decimal: str) -> Floats:
+    values = np.full(len(texts), np.nan)
+    fitting = np.flatnonzero(matches(texts, _grammar(decimal)))
+    if len(fitting):
+        texts = texts.gather(fitting)
+        ornaments = rf"[A-Z]{{1,2}}\$|[^0-9eE+{decimal}-]"
+        digits = texts.str.replace_all(ornaments, "").str.strip_chars("+-")
+        size = digits.str.replace(",", ".", literal=True).cast(pl.Float64).to_numpy()
+        values[fitting] = np.where(matches(texts, r"^[^0-9]*[-(]|-$"), -size, size)
+    return values
+
+
+@cache
+def _grammar(decimal: str) -> str:
+    mark, other = (r"\.", ",") if decimal == "." else (",", r"\.")
+    grouped = [rf"[1-9][0-9]{{0,2}}(?:{gap}[0-9]{{3}})+" for gap in (other, " ", "'")]
+    if decimal == ".":
+        grouped.append(r"[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}")  # lakhs and crores
+    size = (
+        rf"(?:(?:{'|'.join(grouped)})(?:{mark}[0-9]*)?"
+        rf"|(?:[0-9]+(?:{mark}[0-9]*)?|{mark}[0-9]+)(?:[eE][-+]?[0-9]+)?)"
+    )
+    currency = rf"(?:(?:[A-Z]{{1,2}}\$|[{CURRENCIES}]) *)"
+    unit = rf"(?: *{SYMBOL})"
+    amount = rf"{currency}?{size}{unit}?"
+    return (
+        rf"^(?:[-+]? *{amount}|{currency}[-+] *{size}|{amount} *-"
+        rf"|{currency}?\( *{amount} *\){unit}?)$"
+    )

@@ -1,0 +1,137 @@
+"""What a model remembers about its columns, so that new data is read as the training data was."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from lineal.arrays import Floats
+from lineal.data.columns.evidence import Form, Kind
+from lineal.data.encoding.layout import Slot, lay_out, levels_by_column, slots_of
+from lineal.data.source import Reading, Roles
+from lineal.data.table import Table
+from lineal.formula import Category, Column, Formula, Numeric, Part, Poly, PolyBasis, Term
+from lineal.summary.block import Block, Label, Layout
+
+if TYPE_CHECKING:
+    from lineal.data.encoding.source import TableSource
+
+
+def terms_of(formula: Formula | None, features: Sequence[str]) -> tuple[Term, ...]:
+    if formula is None:
+        return tuple(Term((Column(name),)) for name in features)
+    return formula.terms(features)
+
+
+@dataclass(frozen=True)
+class TableDesign:
+    """The `Design` of a table."""
+
+    response: Numeric
+    formula: Formula | None
+    features: tuple[str, ...]  # with a formula, what its `.` stands for
+    kinds: Mapping[str, Kind]  # of every column used, those of the target too
+    categorical: frozenset[str]  # as the user asked
+    intercept: bool
+    na: tuple[str, ...] = ()
+    # Learned for missing="indicator": each column's mean, and the columns that had gaps.
+    fills: Mapping[str, float] = field(default_factory=dict)
+    flagged: tuple[str, ...] = ()
+    bases: Mapping[str, PolyBasis] = field(default_factory=dict)  # by the name of the poly
+    # What follows does not change the blocks of the training data.
+    habits: frozenset[Form] = field(default=frozenset(), compare=False)
+    single: frozenset[str] = field(default=frozenset(), compare=False)  # stored as float32
+    levels: Mapping[str, set[str]] = field(default_factory=dict, compare=False)
+
+    @cached_property
+    def terms(self) -> tuple[Term, ...]:
+        return terms_of(self.formula, self.features)
+
+    @cached_property
+    def parts(self) -> tuple[Part, ...]:
+        return tuple(dict.fromkeys(part for term in self.terms for part in term.parts))
+
+    @cached_property
+    def slots(self) -> tuple[Slot, ...]:
+        flagged = {name: Column(name) for name in self.flagged}
+        return slots_of(self.terms, self.is_category, self.intercept, flagged)
+
+    def is_category(self, part: Part) -> bool:
+        if isinstance(part, Column):
+            return part.name in self.categorical or self.kinds[part.name] in ("text", "boolean")
+        return isinstance(part, Category)
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that a prediction needs."""
+        return tuple(dict.fromkeys(name for part in self.parts for name in part.columns))
+
+    @cached_property
+    def category_columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(part.name for part in self.parts if self.is_category(part)))
+
+    @cached_property
+    def numeric_columns(self) -> tuple[str, ...]:
+        numeric = [part for part in self.parts if not self.is_category(part)]
+        return tuple(dict.fromkeys(name for part in numeric for name in part.columns))
+
+    @property
+    def orthogonal_polys(self) -> tuple[Poly, ...]:
+        return tuple(part for part in self.parts if isinstance(part, Poly) and not part.raw)
+
+    @property
+    def target(self) -> str:
+        return self.response.name
+
+    @property
+    def transforms_target(self) -> bool:
+        return not self.response.is_column
+
+    @property
+    def single_precision(self) -> Sequence[bool]:
+        return [
+            any(not piece.flag and self.single & {*piece.part.columns} for piece in slot.pieces)
+            for slot in self.slots
+            if not slot.categories
+        ]
+
+    def to_original_scale(self, values: Floats) -> Floats:
+        return self.response.invert(values)
+
+    def layout(self, levels: Sequence[Sequence[Label]]) -> Layout:
+        return lay_out(self.slots, levels)
+
+    def trained(self, levels: Sequence[Sequence[Label]]) -> TableDesign:
+        """A design that knows each factor's levels, and so other spellings of them."""
+        return replace(self, levels=levels_by_column(self.slots, levels)) if levels else self
+
+    # The modules below build on this one, so they are imported on use.
+
+    def to_json(self) -> Mapping[str, Any]:
+        from lineal.data.encoding.saved import write_design
+
+        return write_design(self)
+
+    @staticmethod
+    def from_json(saved: Mapping[str, Any]) -> TableDesign:
+        from lineal.data.encoding.saved import read_design
+
+        return read_design(saved)
+
+    def read(
+        self, table: Table, reading: Reading, target: bool, weights: str | Floats | None = None
+    ) -> TableSource:
+        """New data as blocks. Rows that lack a needed value are absent from them."""
+        from lineal.data.encoding.judge import Judge
+        from lineal.data.encoding.source import TableSource
+
+        judge = Judge(table, Roles(weights=weights), reading, self, target)
+        return TableSource(table, judge, training=False)
+
+    def encoder(self, table: Table, reading: Reading) -> Callable[[pl.DataFrame, int], Block]:
+        """A function from a frame of `table`, and its first row's position, to its block."""
+        return self.read(table, reading, target=False).encoder()

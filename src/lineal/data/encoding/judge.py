@@ -1,0 +1,244 @@
+"""From the evidence on a table's columns to every decision about how to read them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from lineal.arrays import Floats, as_numbers
+from lineal.data.columns import kinds as rules
+from lineal.data.columns.cells import cells_of, is_readable
+from lineal.data.columns.conventions import Conventions, forms_of, votes
+from lineal.data.columns.evidence import Evidence, Form, Kind
+from lineal.data.columns.missing import declared
+from lineal.data.encoding.design import TableDesign, terms_of
+from lineal.data.encoding.roles import Choice, choose, find_column, with_side_columns
+from lineal.data.encoding.rows import RowReader
+from lineal.data.source import Note, Reading, Roles
+from lineal.data.table import Table
+from lineal.errors import LinealError, listed, option
+from lineal.formula import Category, Numeric, Poly
+
+Findings = Mapping[str, Evidence]
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """Decisions, and what a pass must gather to confirm them."""
+
+    reader: RowReader
+    findings: Findings
+    counted: frozenset[str]  # the columns whose levels must be counted
+    plain: frozenset[str]  # those that a file's parser may read as numbers
+    capped: frozenset[str]  # categories that are left out if their levels prove too many
+    notes: tuple[Note, ...]
+    refusal: str | None  # what stands against these decisions, unless more rows settle it
+
+
+class Judge:
+    """Decides for one table. With `like`, a trained design, only spellings are left to decide."""
+
+    def __init__(
+        self,
+        table: Table,
+        roles: Roles,
+        reading: Reading,
+        like: TableDesign | None,
+        with_target: bool = True,
+    ) -> None:
+        if roles.missing not in ("drop", "indicator", "error"):
+            raise LinealError(f"{option('missing')} must be drop, indicator or error.")
+        roles = with_side_columns(table, roles)
+        self._table, self._like, self._with_target = table, like, with_target
+        self._roles = replace(roles, weights=_checked_weights(roles.weights, table.rows))
+        self._asked = forms_of(reading.decimal, reading.day_first)
+        self._na = tuple(dict.fromkeys([*(like.na if like else ()), *map(str, reading.na)]))
+        self._head = table.head()
+        self._proven: frozenset[Form] = frozenset()
+        self._weights = [roles.weights] if isinstance(roles.weights, str) else []
+        if like is None:
+            self._choice = self._readable(choose(table, roles))
+            self._numeric, self._bare, self._used = _uses(self._choice)
+            self.sources = {name: name for name in self._used}
+        else:
+            needed = (*like.columns, *(like.response.columns if with_target else ()))
+            exact = set(table.columns)
+            self.sources = {n: n if n in exact else find_column(table, n) for n in needed}
+        self.sources |= {name: name for name in (*self._weights, *roles.groups)}
+
+    @property
+    def learns(self) -> bool:
+        return self._like is None
+
+    def _readable(self, choice: Choice) -> Choice:
+        """Without the lists, structures and the like that nobody asked for."""
+        schema = self._head.schema
+        self._unreadable = {
+            name: f"it holds {schema[name]}"
+            for name in choice.candidates
+            if name in choice.optional and not is_readable(schema[name])
+        }
+        kept = tuple(name for name in choice.candidates if name not in self._unreadable)
+        return replace(choice, candidates=kept)
+
+    def first_verdict(self) -> Verdict:
+        series = {column.name: column for column in self._head.get_columns()}
+        findings = {name: self._sample(series[own]) for name, own in self.sources.items()}
+        # A pass that reads plain numbers as such no longer sees what the first rows prove.
+        self._proven = votes(findings.values())
+        return self.verdict(findings, None)
+
+    def is_proven(self, verdict: Verdict) -> bool:
+        """Whether no spelling rests on a guess, or on the habit of the training data."""
+        read = {name: verdict.reader.kinds[name] for name in verdict.reader.forms}
+        return not verdict.refusal and not self._in_doubt(verdict.findings, read)
+
+    def _sample(self, series: pl.Series) -> Evidence:
+        cells = cells_of(series, declared(self._na), by_level=True)
+        return cells.evidence(count_levels=self.learns and series.dtype == pl.String)
+
+    def verdict(self, findings: Findings, earlier: Verdict | None) -> Verdict:
+        design, notes = (self._like, []) if self._like else self._design(findings)
+        kinds = {name: kind for name, kind in design.kinds.items() if name in self.sources}
+        kinds |= {name: _numeric_kind(findings[name], "number") for name in self._weights}
+        for name in self._roles.groups:
+            kinds.setdefault(name, rules.kind_of(findings[name]))
+        numeric = {*design.numeric_columns, *self._weights}
+        numeric |= {*design.response.columns} if self._with_target else set()
+        numeric |= {name for name in design.category_columns if kinds[name] == "boolean"}
+        read = {name: kind for name, kind in kinds.items() if name in numeric}
+        conventions = self._conventions(findings, read)
+        doubts = (conventions.doubt(name, findings[name], kind) for name, kind in read.items())
+        if self.learns:
+            shared = (conventions.shared("number"), conventions.shared("date"))
+            design = replace(design, habits=frozenset(form for form in shared if form))
+        reader = RowReader(
+            design,
+            self.sources,
+            kinds,
+            {name: conventions.form(findings[name], kind) for name, kind in read.items()},
+            declared(self._na),
+            self._with_target,
+            self.learns,
+            self._roles.weights,
+            self._roles.groups,
+            self._roles.missing if self.learns or self._roles.missing == "error" else "drop",
+            self._table.locate,
+        )
+        counted, plain = self._to_gather(findings, reader, conventions)
+        if earlier:  # these only ever tighten, so the passes come to an end
+            counted, plain = counted | earlier.counted, plain & earlier.plain
+        optional = self._choice.optional if self.learns else frozenset()
+        capped = counted & optional & reader.labelled
+        refusal = next(filter(None, doubts), None)
+        return Verdict(reader, findings, counted, plain, capped, tuple(notes), refusal)
+
+    def _design(self, findings: Findings) -> tuple[TableDesign, list[Note]]:
+        choice = self._choice
+        kinds: dict[str, Kind] = {}
+        left_out = dict.fromkeys(choice.row_labels, "it labels the rows") | self._unreadable
+        notes = []
+        for name in self._used:
+            evidence = findings[name]
+            kind = _numeric_kind(evidence) if name in self._numeric else rules.kind_of(evidence)
+            only_labelled = name not in self._numeric and name not in self._bare
+            if only_labelled and evidence.misfits(evidence.likeliest):
+                kind = "text"
+            if name in choice.optional and (reason := rules.reason_to_leave_out(evidence, kind)):
+                left_out[name] = reason
+                continue
+            kinds[name] = kind
+            if name in self._bare and (reason := rules.reason_for_text(evidence)):
+                notes.append(Note(f"Column {name!r} is read as a category: {reason}."))
+        design = TableDesign(
+            choice.response,
+            choice.formula,
+            tuple(name for name in choice.candidates if name not in left_out),
+            kinds,
+            choice.categorical & kinds.keys(),
+            choice.intercept,
+            self._na,
+            single=frozenset(name for name in kinds if findings[name].single_precision),
+        )
+        return design, [*_left_out_notes(left_out, choice), *notes]
+
+    def _conventions(self, findings: Findings, read: Mapping[str, Kind]) -> Conventions:
+        if self._in_doubt(findings, read):  # then the columns that are not used have a say
+            used = set(self.sources.values())
+            others = [s for s in self._head if s.dtype == pl.String and s.name not in used]
+            self._proven |= votes(map(self._sample, others))
+        trained = self._like.habits if self._like else frozenset()
+        return replace(self._own_conventions(findings), trained=trained)
+
+    def _own_conventions(self, findings: Findings) -> Conventions:
+        proven = self._proven | votes(findings.values())
+        return Conventions(self._asked, proven, frozenset(), self._table.separator)
+
+    def _in_doubt(self, findings: Findings, read: Mapping[str, Kind]) -> bool:
+        ambiguous = [name for name in read if findings[name].ambiguous]
+        if not ambiguous:
+            return False
+        own = self._own_conventions(findings)
+        return not all(own.settled(findings[name], read[name]) for name in ambiguous)
+
+    def _to_gather(
+        self, findings: Findings, reader: RowReader, conventions: Conventions
+    ) -> tuple[frozenset[str], frozenset[str]]:
+        undecided = self._bare if self.learns else ()
+        counted = frozenset(name for name in undecided if rules.needs_levels(findings[name]))
+        if not conventions.trusts_points(findings.values()):
+            return counted, frozenset()
+        # A column that is left out for its gaps is still read, as later rows may fill it.
+        numbers = (name for name in findings if reader.kinds.get(name, "number") == "number")
+        return counted, frozenset(numbers) - counted - reader.labelled
+
+
+def _uses(choice: Choice) -> tuple[frozenset[str], frozenset[str], tuple[str, ...]]:
+    """The columns that must be numbers, those whose cells decide that, and all that are used."""
+    parts = [part for term in terms_of(choice.formula, choice.candidates) for part in term.parts]
+    computed = [choice.response, *(part for part in parts if isinstance(part, Numeric | Poly))]
+    numeric = frozenset(name for part in computed for name in part.columns)
+    named = {part.name for part in parts if not isinstance(part, Category | Numeric | Poly)}
+    used = dict.fromkeys(name for part in (*parts, choice.response) for name in part.columns)
+    return numeric, frozenset(named) - numeric - choice.categorical, tuple(used)
+
+
+def _numeric_kind(evidence: Evidence, only: Kind | None = None) -> Kind:
+    """The kind of a column that has to be numbers. Cells that do not fit are refused later."""
+    kind = rules.kind_of(evidence)
+    kind = evidence.likeliest if kind == "text" else kind
+    return kind if only is None or kind == "boolean" else only
+
+
+def _checked_weights(weights: str | Floats | None, rows: int | None) -> str | Floats | None:
+    if weights is None or isinstance(weights, str):
+        return weights
+    array = np.asarray(as_numbers(weights, "weights"), dtype=np.float64)
+    if array.ndim != 1:
+        raise LinealError(f"{option('weights')} must be a column's name, or one number a row.")
+    if rows is not None:
+        check_weight_count(array, rows)
+    return array
+
+
+def check_weight_count(weights: str | Floats | None, rows: int) -> None:
+    if isinstance(weights, np.ndarray) and len(weights) != rows:
+        raise LinealError(f"There are {rows:,} rows but {len(weights):,} weights.")
+
+
+def _left_out_notes(reasons: Mapping[str, str], choice: Choice) -> list[Note]:
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in reasons.items():
+        by_reason.setdefault(reason, []).append(name)
+    way = option("formula" if choice.formula else "features")
+    return [
+        Note(
+            f"Left out {listed(names, 20)}: {'for each, ' * (len(names) > 1)}{reason}. "
+            f"Name a column in {way} to keep it.",
+            warn=True,
+        )
+        for reason, names in by_reason.items()
+    ]

@@ -1,0 +1,72 @@
+"""One pass over a table: the caller's work on each frame, with the evidence gathered beside it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import polars as pl
+
+from lineal.data.columns.evidence import Evidence
+from lineal.data.encoding.rows import RowReader, Rows
+from lineal.data.encoding.tally import Tally
+from lineal.errors import LinealError
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome(Generic[Result]):
+    """Without `done`, the work was abandoned; `failure` is then the first refusal, if any."""
+
+    findings: Mapping[str, Evidence]
+    done: tuple[Result, Tally] | None = None
+    failure: LinealError | None = None
+
+
+@dataclass
+class Pass(Generic[Result]):
+    """While decisions are provisional, a refusal may come from a wrong one.
+
+    So it stops only the work. The evidence is gathered to the end, and one more pass suffices.
+    """
+
+    reader: RowReader
+    work: Callable[[RowReader, Rows], Result]
+    combine: Callable[[Result, Result], Result]
+    provisional: bool
+    counted: frozenset[str]
+    capped: frozenset[str]
+    # Frames that start later skip the work. Threads share this; a worker that misses it only
+    # wastes effort.
+    abandoned_at: float = math.inf
+
+    def __call__(self, frame: pl.DataFrame, start: int) -> Outcome[Result]:
+        reader = self.reader
+        if not self.provisional:
+            rows = reader.read(reader.cells(frame, reader.kinds), start, frame.height)
+            return Outcome({}, (self.work(reader, rows), rows.tally))
+        cells = reader.cells(frame, reader.sources, self.counted)
+        findings = {name: own.evidence(name in self.counted) for name, own in cells.items()}
+        if self._overflows(findings) or start > self.abandoned_at:
+            return Outcome(findings)
+        try:
+            rows = reader.read(cells, start, frame.height)
+            return Outcome(findings, (self.work(reader, rows), rows.tally))
+        except LinealError as error:
+            self.abandoned_at = min(self.abandoned_at, start)
+            return Outcome(findings, failure=error)
+
+    def merge(self, left: Outcome[Result], right: Outcome[Result]) -> Outcome[Result]:
+        findings = {name: own.merge(right.findings[name]) for name, own in left.findings.items()}
+        if left.done is None or right.done is None or self._overflows(findings):
+            return Outcome(findings, failure=left.failure or right.failure)
+        (ours, our_tally), (theirs, their_tally) = left.done, right.done
+        return Outcome(findings, (self.combine(ours, theirs), our_tally.merge(their_tally)))
+
+    def _overflows(self, findings: Mapping[str, Evidence]) -> bool:
+        if self.provisional and any(findings[name].levels is None for name in self.capped):
+            self.abandoned_at = -1
+        return self.abandoned_at < 0

@@ -1,0 +1,134 @@
+"""The user's choice of columns, checked against the table and spelled as the table does."""
+
+from __future__ import annotations
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from lineal.data.source import Roles
+from lineal.data.table import Table
+from lineal.errors import LinealError, listed, option
+from lineal.formula import Formula, Numeric, parse
+from lineal.formula.syntax import Node
+
+_ROW_LABEL = re.compile(r"id|rownames|unnamed: ?0(\.\d+)?|__index_level_\d+__", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """What to fit, before any column's type is known."""
+
+    response: Numeric
+    formula: Formula | None
+    candidates: tuple[str, ...]  # the features, or what a formula's `.` stands for
+    optional: frozenset[str]  # the candidates that may be left out
+    categorical: frozenset[str]
+    row_labels: tuple[str, ...]
+    intercept: bool
+
+
+def bare(column: str) -> Numeric:
+    return Numeric(Node("name", column))
+
+
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+def find_column(table: Table, name: str) -> str:
+    """The table's spelling of a name, which matches in any letter case if only one column does."""
+    name = str(name).strip()
+    if name in table.columns:
+        return name
+    alike = [column for column in table.columns if _folded(column) == _folded(name)]
+    if len(alike) == 1:
+        return alike[0]
+    if alike:
+        raise LinealError(f"{name!r} could be any of the columns {listed(alike)}.")
+    by_fold = {_folded(column): column for column in table.columns}
+    near = difflib.get_close_matches(_folded(name), by_fold, n=3)
+    near = near or [folded for folded in by_fold if name and _folded(name) in folded][:3]
+    hint = (
+        f"The nearest: {listed(by_fold[folded] for folded in near)}."
+        if near
+        else f"Its columns are {listed(table.columns, 12)}."
+    )
+    raise LinealError(f"There is no column {name!r} in {table.name}. {hint}")
+
+
+def find_columns(table: Table, names: Sequence[str]) -> tuple[str, ...]:
+    exact = set(table.columns)
+    return tuple(dict.fromkeys(n if n in exact else find_column(table, n) for n in names))
+
+
+def with_side_columns(table: Table, roles: Roles) -> Roles:
+    """The roles with the weight and group columns in the table's spelling."""
+    weights = find_column(table, roles.weights) if isinstance(roles.weights, str) else roles.weights
+    return replace(roles, weights=weights, groups=find_columns(table, roles.groups))
+
+
+def choose(table: Table, roles: Roles) -> Choice:
+    """Expects roles that went through `with_side_columns`."""
+    response, formula = _response(table, roles)
+    excluded = find_columns(table, roles.exclude)
+    categorical = find_columns(table, roles.categorical)
+    features = None if roles.features is None else find_columns(table, roles.features)
+    named = features or _named_in(formula)
+    weights = (roles.weights,) if isinstance(roles.weights, str) else ()
+    _refuse_shared(response.columns, "the target", excluded, "excluded")
+    _refuse_shared(response.columns, "the target", categorical, "categorical")
+    _refuse_shared(response.columns, "the target", features or (), "a feature")
+    _refuse_shared(response.columns, "the target", roles.groups, "a group or cluster")
+    _refuse_shared(named, "a feature", excluded, "excluded")
+    _refuse_shared(categorical, "categorical", excluded, "excluded")
+
+    taken = {*response.columns, *excluded, *weights, *roles.groups}
+    free = [name for name in table.columns if name not in taken]
+    if formula is not None and formula.terms(free) == formula.terms():
+        free = []
+    asked = {*named, *categorical}
+    labels: tuple[str, ...] = ()
+    if features is None:
+        labels = tuple(name for name in free if name not in asked and _is_row_label(table, name))
+        features = tuple(name for name in free if name not in labels)
+    used = {*features, *named, *roles.groups}
+    if idle := [name for name in categorical if name not in used]:
+        raise LinealError(f"{option('categorical')} names {listed(idle)}, which is no feature.")
+    intercept = roles.intercept and (formula is None or formula.intercept)
+    optional = frozenset(features) - asked
+    return Choice(response, formula, features, optional, frozenset(categorical), labels, intercept)
+
+
+def _response(table: Table, roles: Roles) -> tuple[Numeric, Formula | None]:
+    if roles.formula is None:
+        if roles.target is None:
+            raise LinealError(
+                f"Name the column to predict, or give a {option('formula')}. "
+                f"The columns of {table.name} are {listed(table.columns, 12)}."
+            )
+        return bare(find_column(table, roles.target)), None
+    if roles.target is not None or roles.features is not None:
+        raise LinealError(
+            f"{option('formula')} names the target and the features, so it cannot go with "
+            f"{option('target' if roles.target is not None else 'features')}."
+        )
+    formula = parse(roles.formula).rename(partial(find_column, table))
+    return formula.target, formula
+
+
+def _named_in(formula: Formula | None) -> tuple[str, ...]:
+    terms = formula.terms() if formula else ()
+    return tuple(name for term in terms for part in term.parts for name in part.columns)
+
+
+def _is_row_label(table: Table, name: str) -> bool:
+    return name in table.unnamed or _ROW_LABEL.fullmatch(name) is not None
+
+
+def _refuse_shared(names: Sequence[str], role: str, others: Sequence[str], other: str) -> None:
+    if shared := sorted(set(names) & set(others)):
+        raise LinealError(f"Column {shared[0]!r} cannot be both {role} and {other}.")

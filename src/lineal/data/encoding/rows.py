@@ -1,0 +1,237 @@
+"""From a frame's cells to the usable rows: parsed, checked, and without those that lack a value."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+
+import numpy as np
+import polars as pl
+
+from lineal.arrays import Booleans, Floats, Integers
+from lineal.data.columns.cells import Cells, Values, cells_of
+from lineal.data.columns.evidence import FORMS, Form, Kind
+from lineal.data.columns.kinds import CONTENTS
+from lineal.data.columns.levels import MISSING, factorise
+from lineal.data.columns.missing import Absent
+from lineal.data.encoding.aliases import as_trained
+from lineal.data.encoding.design import TableDesign
+from lineal.data.encoding.tally import MOST_TRACKED_LEVELS, Tally
+from lineal.errors import LinealError, option
+from lineal.summary.block import Factor
+
+_TRUTHS = ("false", "true", MISSING)
+_LONGEST_SHOWN = 40
+_SETTINGS = {"number": "decimal", "date": "day_first"}
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    """The usable rows by column. A number is NaN only where it is to be filled."""
+
+    numbers: Mapping[str, Floats]
+    categories: Mapping[str, Factor]
+    groups: tuple[Factor, ...]
+    weights: Floats | None
+    positions: range | Integers
+    tally: Tally
+
+
+@dataclass(frozen=True)
+class RowReader:
+    """Every decision about one table. Columns go by the design's names for them."""
+
+    design: TableDesign
+    sources: Mapping[str, str]  # the table's name for each column
+    kinds: Mapping[str, Kind]  # the design's, and those of the weights and groups
+    forms: Mapping[str, Form]  # of the columns that are read as numbers
+    absent: Absent
+    with_target: bool
+    decides_types: bool  # false for a trained model's new data
+    weights: str | Floats | None
+    groups: tuple[str, ...]
+    missing: str
+    locate: Callable[[int], str]
+
+    def reads_like(self, other: RowReader) -> bool:
+        return (self.design, self.kinds, self.forms) == (other.design, other.kinds, other.forms)
+
+    @cached_property
+    def targets(self) -> tuple[str, ...]:
+        return self.design.response.columns if self.with_target else ()
+
+    @cached_property
+    def labelled(self) -> frozenset[str]:
+        """The columns whose levels are needed."""
+        return frozenset([*self.design.category_columns, *self.groups])
+
+    @cached_property
+    def fillable(self) -> frozenset[str]:
+        filled = self.design.numeric_columns if self.missing == "indicator" else self.design.fills
+        weights = [self.weights] if isinstance(self.weights, str) else []
+        return frozenset(filled) - {*self.targets, *weights}
+
+    def cells(
+        self, frame: pl.DataFrame, names: Collection[str], counted: Collection[str] = ()
+    ) -> dict[str, Cells]:
+        series = {column.name: column for column in frame.get_columns()}
+        return {
+            name: cells_of(
+                series[self.sources[name]],
+                self.absent,
+                name in self.labelled or name in counted or self.kinds.get(name) != "number",
+            )
+            for name in names
+        }
+
+    def read(self, cells: Mapping[str, Cells], start: int, height: int) -> Rows:
+        values = {name: self._values(name, cells[name], start) for name in self.forms}
+        weights = self._weights(values, start, height)
+        counts = None if weights is None or (weights > 0).all() else weights != 0
+        gaps = self._gaps(values, counts, start)
+        if weights is not None and counts is not None and np.isnan(weights).any():
+            gaps[self.weights if isinstance(self.weights, str) else "weights"] = np.isnan(weights)
+        if gaps and self.missing == "error":
+            self._refuse_gap(gaps, start)
+        rows = Rows(
+            {name: column.numbers for name, column in values.items()},
+            {name: self._category(name, cells, values) for name in self.design.category_columns},
+            tuple(self._factor(cells[name], self.kinds[name]) for name in self.groups),
+            weights,
+            range(start, start + height),
+            Tally(height, height),
+        )
+        return _usable(rows, gaps, counts, self.targets)
+
+    def _values(self, name: str, cells: Cells, start: int) -> Values:
+        values = cells.values(self.forms[name])
+        if values.misfit is None:
+            return values
+        cell = str(cells.series[values.misfit])
+        shown = repr(cell if len(cell) <= _LONGEST_SHOWN else cell[:_LONGEST_SHOWN] + "…")
+        role = "The target" if name in self.targets else "Column"
+        text = (
+            f"{role} {self.sources[name]!r} must hold {CONTENTS[self.kinds[name]]}, but "
+            f"{self.locate(start + values.misfit)} has {shown}. "
+            f"If that means missing, add it to {option('na')}."
+        )
+        kind = self.kinds[name]
+        others = (cells.values(form) for form in FORMS[kind])
+        if any(other.misfit is None or other.misfit > values.misfit for other in others):
+            text += f" It fits another setting of {option(_SETTINGS[kind])}."
+        elif name in self.design.features and self.decides_types:
+            text += f" Otherwise, see {option('categorical')} and {option('exclude')}."
+        raise LinealError(text)
+
+    def _weights(self, values: Mapping[str, Values], start: int, height: int) -> Floats | None:
+        if self.weights is None:
+            return None
+        if isinstance(self.weights, str):
+            weights, owner = values[self.weights].numbers, f"column {self.weights!r}"
+        else:
+            weights, owner = self.weights[start : start + height], option("weights")
+            if len(weights) < height:
+                raise LinealError(f"There are more rows than the {len(self.weights):,} weights.")
+        wrong = (weights < 0) | (weights == np.inf)
+        if wrong.any():
+            row = int(wrong.argmax())
+            raise LinealError(
+                f"Weights must be finite and not negative, but {owner} has {weights[row]:g} in "
+                f"{self.locate(start + row)}."
+            )
+        return weights
+
+    def _gaps(
+        self, values: Mapping[str, Values], counts: Booleans | None, start: int
+    ) -> dict[str, Booleans]:
+        """By column, the rows that count and are dropped for it."""
+        gaps = {}
+        for name, column in values.items():
+            if column.finite:
+                continue
+            infinite, gap = np.isinf(column.numbers), np.isnan(column.numbers)
+            if counts is not None:
+                infinite, gap = infinite & counts, gap & counts
+            if infinite.any():
+                raise LinealError(
+                    f"Column {self.sources[name]!r} is infinite in "
+                    f"{self.locate(start + int(infinite.argmax()))}. "
+                    f"If that means missing, set {option('na', str(column.numbers[infinite][0]))}."
+                )
+            if gap.any() and not self._keeps_gaps(name):
+                gaps[name] = gap
+        return gaps
+
+    def _keeps_gaps(self, name: str) -> bool:
+        if name in self.fillable:
+            return True
+        # A boolean's gaps are a level of their own wherever a number's would be flagged.
+        only_labelled = name in self.labelled and name not in self.design.numeric_columns
+        trained = MISSING in self.design.levels.get(name, ())
+        return only_labelled and (self.missing == "indicator" or trained)
+
+    def _refuse_gap(self, gaps: Mapping[str, Booleans], start: int) -> None:
+        row, name = min((int(gap.argmax()), name) for name, gap in gaps.items())
+        raise LinealError(
+            f"Column {name!r} has no value in {self.locate(start + row)}, which "
+            f"{option('missing', 'error')} forbids."
+        )
+
+    def _category(
+        self, name: str, cells: Mapping[str, Cells], values: Mapping[str, Values]
+    ) -> Factor:
+        if self.kinds[name] == "boolean":
+            truths = values[name]
+            codes = truths.numbers if truths.finite else np.nan_to_num(truths.numbers, nan=2)
+            small, used = factorise(pl.Series(codes.astype(np.uint8)))
+            return Factor(small, [_TRUTHS[code] for code in used])
+        factor = self._factor(cells[name], self.kinds[name])
+        trained = self.design.levels.get(name)
+        return as_trained(factor, trained, cells[name].series.dtype) if trained else factor
+
+    @staticmethod
+    def _factor(cells: Cells, kind: Kind) -> Factor:
+        codes, labels = cells.levels(kind)
+        return Factor(codes, labels.to_list())
+
+
+def _usable(
+    rows: Rows, gaps: Mapping[str, Booleans], counts: Booleans | None, targets: Collection[str]
+) -> Rows:
+    height = len(rows.positions)
+    if not gaps and counts is None:
+        levels = {name: _levels(factor, None) for name, factor in rows.categories.items()}
+        return replace(rows, tally=Tally(height, height, seen_levels=levels, kept_levels=levels))
+    dropped = _any_of(gaps.values(), height)
+    kept = np.flatnonzero(~dropped if counts is None else counts & ~dropped)
+    tally = Tally(
+        height,
+        len(kept),
+        int(dropped.sum()),
+        int(_any_of([gaps[name] for name in targets if name in gaps], height).sum()),
+        {name: int(np.count_nonzero(gap)) for name, gap in gaps.items()},
+        {name: _levels(factor, counts) for name, factor in rows.categories.items()},
+        {name: _levels(factor, kept) for name, factor in rows.categories.items()},
+    )
+    return Rows(
+        {name: numbers.take(kept) for name, numbers in rows.numbers.items()},
+        {name: factor.take(kept) for name, factor in rows.categories.items()},
+        tuple(factor.take(kept) for factor in rows.groups),
+        None if rows.weights is None else rows.weights.take(kept),
+        kept + rows.positions[0] if height else kept,
+        tally,
+    )
+
+
+def _any_of(masks: Collection[Booleans], height: int) -> Booleans:
+    return reduce(np.logical_or, masks, np.zeros(height, dtype=bool))
+
+
+def _levels(factor: Factor, rows: Booleans | Integers | None) -> frozenset[str] | None:
+    if len(factor.labels) > MOST_TRACKED_LEVELS:
+        return None
+    if rows is None:  # every label is in use
+        return frozenset(map(str, factor.labels))
+    codes = factor.codes[rows]
+    return frozenset(str(factor.labels[code]) for code in np.flatnonzero(np.bincount(codes)))
