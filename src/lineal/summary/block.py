@@ -62,6 +62,11 @@ class Block:
             return self.numbers
         return np.array(self.numbers).reshape(self.width, len(self)).T
 
+    def columns(self) -> list[Numbers]:
+        """The numeric columns and then the targets, each as a vector."""
+        numbers = self.numbers if isinstance(self.numbers, tuple) else self.numbers.T
+        return [*numbers, *self.targets.T]
+
     def position_array(self) -> Integers:
         places = self.positions
         if isinstance(places, range):

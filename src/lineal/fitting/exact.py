@@ -1,0 +1,188 @@
+"""The passes of an exact fit: a quick summary, then a precise one only if the solver asks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+
+import numpy as np
+
+from lineal.data.source import Design, Note, Source
+from lineal.errors import LinealError, counted, listed, option
+from lineal.fitting.splits import leave_each_out, summarise_folds
+from lineal.inference.predictor import Predictor
+from lineal.inference.scoring import score
+from lineal.solvers.exact import LeastSquares, solve
+from lineal.solvers.solution import Solution
+from lineal.summary.block import REFERENCE, Layout
+from lineal.summary.equations import Equations, Profile, equations, profile
+from lineal.summary.summary import Summary, summarise
+
+# The back end follows the size and kind of the source, so that a call always rounds alike.
+_ALWAYS_PRECISE_CELLS = 2_000
+_COMPILED_CELLS = 1_000_000  # below this, and for files, loading Numba costs more than it saves
+_SMALLEST = 1e-130
+
+
+@dataclass(frozen=True, slots=True)
+class ExactFit:
+    summary: Summary
+    layout: Layout
+    equations: Equations
+    least_squares: LeastSquares  # every target
+    solution: Solution  # the first target, over all of the layout's terms
+    profile: Profile
+
+    @property
+    def rank(self) -> int:
+        absorbed = self.equations.absorbed
+        return self.least_squares.whitener.shape[1] + (len(absorbed.terms) if absorbed else 0)
+
+
+def summariser(source: Source, precise: bool = False) -> Callable[..., Summary]:
+    """`summarise`, with the back end that suits this source."""
+    cells = source.cells
+    tiny = cells is not None and cells <= _ALWAYS_PRECISE_CELLS
+    compiled = cells is not None and cells >= _COMPILED_CELLS
+    return partial(summarise, precise=precise or tiny, compiled=compiled)
+
+
+def summarise_source(source: Source, precise: bool = False) -> Summary:
+    return check_rows(source.reduce(summariser(source, precise), Summary.merge))
+
+
+def check_rows(summary: Summary) -> Summary:
+    if not summary.rows:
+        raise LinealError("There are no rows to fit: none has a target and a positive weight.")
+    return summary
+
+
+def fit_exactly(source: Source) -> ExactFit:
+    """Least squares to the accuracy promise."""
+    summary = summarise_source(source)
+    fit = None if _is_tiny(summary) else solve_summary(summary, source.design)
+    if fit is None:
+        fit = solve_summary(summarise_source(source, precise=True), source.design)
+    assert fit is not None  # a precise summary always solves
+    return with_residual_from_rows(fit, source) if fit.least_squares.rough_residual else fit
+
+
+def with_residual_from_rows(fit: ExactFit, source: Source) -> ExactFit:
+    if fit.summary.targets > 1:
+        return fit
+    mse = score(source, Predictor.of(fit.solution, fit.profile)).totals.summary()["mse"]
+    return replace(fit, solution=replace(fit.solution, mse=mse))
+
+
+def cross_validate(source: Source, folds: int, seed: int) -> ExactFit:
+    """The fit on all rows, with the error of each fold under the fit on the others."""
+    for precise in (False, True):
+        summaries = summarise_folds(source, summariser(source, precise), folds, seed)
+        whole = check_rows(reduce(Summary.merge, summaries))
+        check_folds(summaries)
+        fit = None if _is_tiny(whole) else solve_summary(whole, source.design)
+        if fit is None or fit.least_squares.rough_residual:
+            continue
+        errors = []
+        for fold, rest in zip(summaries, leave_each_out(summaries), strict=True):
+            trained = solve_summary(rest, source.design)
+            if trained is None:
+                break
+            errors.append(Predictor.of(trained.solution, trained.profile).squared_error(fold))
+        else:
+            break
+    assert fit is not None
+    totals, weights = np.array([e for e, _ in errors]), np.array([s.weight for s in summaries])
+    stats = {"cv": fold_scores(totals, weights, fit.profile)}
+    notes = unseen_in_folds(sum(unseen for _, unseen in errors))
+    return replace(fit, solution=replace(fit.solution, stats=stats, notes=notes))
+
+
+def check_folds(summaries: list[Summary]) -> None:
+    if not all(summary.rows for summary in summaries):
+        rows = sum(summary.rows for summary in summaries)
+        raise LinealError(
+            f"{counted(rows, 'usable row')} cannot fill {len(summaries)} folds. "
+            f"Choose a smaller {option('cv')}."
+        )
+
+
+def fold_scores(errors: np.ndarray, weights: np.ndarray, whole: Profile) -> dict[str, float]:
+    """`stats["cv"]`, from each fold's weighted sum of squared errors and its weight."""
+    mse = float(errors.sum() / weights.sum())
+    scatter = float(np.average((errors / weights - mse) ** 2, weights=weights))
+    return {
+        "folds": len(errors),
+        "mse": mse,
+        "rmse": mse**0.5,
+        "r2": 1 - mse / whole.y_variance if whole.y_variance else float("nan"),
+        "mse_std_error": (scatter / (len(errors) - 1)) ** 0.5,
+    }
+
+
+def unseen_in_folds(count: int) -> tuple[Note, ...]:
+    if not count:
+        return ()
+    return (
+        Note(
+            f"In cross-validation, {counted(count, 'level')} occurred in one fold only; "
+            "such rows were scored with their column's average effect."
+        ),
+    )
+
+
+def solve_summary(summary: Summary, design: Design) -> ExactFit | None:
+    """The exact fit of a summary, or None where it must be precise and is not."""
+    layout = design.layout(summary.labels)
+    system = equations(summary, layout, absorb=True)
+    _check_magnitudes(system, layout, design)
+    single = np.zeros(len(layout.terms), bool)
+    if any(design.single_precision):
+        single[list(layout.numbers)] = design.single_precision
+    found = solve(system, design.intercept, single[system.terms])
+    if found is None:
+        return None
+    solution = _solution(found, system, len(layout.terms), design.intercept)
+    return ExactFit(summary, layout, system, found, solution, profile(summary, layout))
+
+
+def _solution(found: LeastSquares, system: Equations, terms: int, intercept: bool) -> Solution:
+    count, absorbed = 1 + len(system.terms), system.absorbed
+    coef, centre = np.zeros((2, terms))
+    coef[system.terms], centre[system.terms] = found.slopes[:, 0], found.shift[1:count]
+    base, constant = found.shift[count] + found.coef.high[0, 0], float(found.intercepts()[0])
+    if absorbed is not None:
+        # A level's effect is its mean residual from the plane of the other terms.
+        centres = absorbed.sums.high / absorbed.weights.high[:, None]
+        effects = centres[:, count] - centres[:, :count] @ found.coef.high[:, 0]
+        reference = absorbed.terms == REFERENCE
+        origin = float(effects[reference][0]) if reference.any() else -constant
+        coef[absorbed.terms[~reference]] = effects[~reference] - origin
+        base, constant = base + origin, constant + origin
+    mse = float(found.residual[0]) / system.summary.weight
+    aliased = tuple(system.terms[found.aliased].tolist())
+    return Solution(coef, constant if intercept else 0.0, centre, float(base), mse, aliased)
+
+
+def _is_tiny(summary: Summary) -> bool:
+    """Whether a file has turned out small enough to read again for the last digits."""
+    return not summary.precise and summary.rows * len(summary.shift) <= _ALWAYS_PRECISE_CELLS
+
+
+def _check_magnitudes(system: Equations, layout: Layout, design: Design) -> None:
+    """Refuse columns whose squares underflow, which would otherwise look constant."""
+    summary = system.summary
+    squares = summary.products.high.diagonal()
+    if squares.min() > _SMALLEST**2:
+        return
+    size = np.maximum(np.abs(summary.shift), np.abs(summary.products.high).max(axis=0))
+    size = np.where(
+        squares > 0, np.sqrt(squares), np.where(summary.shift, abs(summary.shift), size)
+    )
+    for column in np.flatnonzero((size > 0) & (size < _SMALLEST)):
+        names = ["weights", *(layout.terms[term] for term in system.terms), design.target]
+        raise LinealError(
+            f"{listed([names[min(column, len(names) - 1)]])} is too small to square: lineal fits "
+            f"numbers down to about {_SMALLEST:g}. Change its units."
+        )

@@ -1,0 +1,120 @@
+"""How to fit: the options of `fit` that are not about the data, and which can go together."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+from lineal.errors import LinealError, listed, option
+
+SOLVERS = ("exact", "batch", "minibatch", "sgd")
+PENALTIES = ("ridge", "lasso", "elasticnet")
+COVARIANCES = ("classical", "HC0", "HC1", "HC2", "HC3")
+MAX_FOLDS = 1_000
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """None means that the user left it out."""
+
+    solver: str = "exact"
+    epochs: int | None = None
+    learning_rate: float | None = None
+    batch_size: int | None = None
+    shuffle: bool = True
+    seed: int = 0
+    penalty: str | None = None
+    alpha: float | None = None
+    l1_ratio: float | None = None
+    standardize: bool = True
+    penalty_factors: Mapping[str, float] | None = None
+    positive: bool = False
+    cv: int | None = None
+    cv_rule: str = "best"
+    test_size: float | None = None
+    covariance: str = "classical"
+    clustered: bool = False
+    weight_type: str = "precision"
+    diagnose: bool | None = None
+
+    @property
+    def penalised(self) -> bool:
+        return self.penalty is not None or self.positive
+
+    @property
+    def least_squares(self) -> bool:
+        return self.solver == "exact" and not self.penalised
+
+    def __post_init__(self) -> None:
+        self._check_values()
+        self._check_combinations()
+
+    def _check_values(self) -> None:
+        check_choice("solver", self.solver, SOLVERS)
+        check_choice("covariance", self.covariance, COVARIANCES)
+        check_choice("cv_rule", self.cv_rule, ("best", "1se"))
+        check_choice("weight_type", self.weight_type, ("precision", "frequency"))
+        if self.penalty is not None:
+            check_choice("penalty", self.penalty, PENALTIES)
+        for name, kind, allowed, wanted in _RANGES:
+            value = getattr(self, name)
+            if value is None and name != "seed":
+                continue
+            if isinstance(value, bool) or not isinstance(value, kind) or not allowed(value):
+                raise LinealError(f"{option(name)} must be {wanted}, not {value!r}.")
+
+    def _check_combinations(self) -> None:
+        descent, penalty = self.solver != "exact", self.penalty is not None
+        robust = self.covariance != "classical"
+        method = (
+            ("solver", self.solver) if descent else ("penalty" if penalty else "positive", None)
+        )
+        # An option, whether it was given, whether the other option is in force, and that option.
+        needs = (
+            ("epochs", self.epochs is not None, descent, ("solver", "batch")),
+            ("learning_rate", self.learning_rate is not None, descent, ("solver", "batch")),
+            ("shuffle", not self.shuffle, descent, ("solver", "sgd")),
+            ("batch_size", self.batch_size, self.solver == "minibatch", ("solver", "minibatch")),
+            ("alpha", self.alpha is not None, penalty, ("penalty", "ridge")),
+            ("standardize", not self.standardize, penalty, ("penalty", "ridge")),
+            ("penalty_factors", self.penalty_factors is not None, penalty, ("penalty", "lasso")),
+            ("cv_rule", self.cv_rule != "best", penalty, ("penalty", "lasso")),
+            (
+                "l1_ratio",
+                self.l1_ratio is not None,
+                self.penalty == "elasticnet",
+                ("penalty", "elasticnet"),
+            ),
+        )
+        conflicts = (
+            ("penalty", penalty, descent, method),
+            ("positive", self.positive, descent, method),
+            ("cv", self.cv, descent, method),
+            ("cv_rule", self.cv_rule != "best", self.alpha is not None, ("alpha", None)),
+            ("covariance", robust, not self.least_squares, method),
+            ("cluster", self.clustered, not self.least_squares, method),
+            ("covariance", robust, self.clustered, ("cluster", None)),
+        )
+        for name, given, in_force, other in needs:
+            if given and not in_force:
+                raise LinealError(f"{option(name)} needs a method such as {option(*other)}.")
+        for name, given, in_force, other in conflicts:
+            if given and in_force:
+                raise LinealError(f"{option(name)} cannot be used with {option(*other)}.")
+
+
+def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise LinealError(f"{option(name)} must be one of {listed(choices)}, not {value!r}.")
+
+
+_RANGES = (
+    ("epochs", Integral, lambda v: v >= 1, "a whole number of at least 1"),
+    ("batch_size", Integral, lambda v: v >= 1, "a whole number of at least 1"),
+    ("seed", Integral, lambda v: 0 <= v < 2**64, "a whole number from 0 to 2⁶⁴ - 1"),
+    ("cv", Integral, lambda v: 2 <= v <= MAX_FOLDS, f"a number of folds from 2 to {MAX_FOLDS:,}"),
+    ("learning_rate", Real, lambda v: 0 < v < math.inf, "a positive number"),
+    ("alpha", Real, lambda v: 0 <= v < math.inf, "a number of at least 0"),
+    ("l1_ratio", Real, lambda v: 0 <= v <= 1, "a number from 0 to 1"),
+    ("test_size", Real, lambda v: 0 < v < 1, "a fraction between 0 and 1"),
+)

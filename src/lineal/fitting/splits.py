@@ -1,0 +1,133 @@
+"""Held-out rows and folds, assigned by a seeded hash of each row's position."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import TypeVar
+
+import numpy as np
+
+from lineal import threads
+from lineal.arrays import Floats, Integers
+from lineal.data.source import Census, Design, Source
+from lineal.summary.block import Block
+from lineal.summary.summary import Summary, choose_shift
+
+Result = TypeVar("Result")
+
+_PIECE_CELLS = 1_000_000  # rows are copied to split them, this many values at a time
+_TEST, _FOLD = 1, 2  # keeps the two assignments independent
+
+
+def uniform(positions: Integers, seed: int, purpose: int) -> Floats:
+    """A number in [0, 1) for each position, by the SplitMix64 mixing function."""
+    key = np.random.SeedSequence([seed, purpose]).generate_state(1, np.uint64)
+    state = positions.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + key
+    for bits, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        state ^= state >> np.uint64(bits)
+        state *= np.uint64(multiplier)
+    result: Floats = (state >> np.uint64(11)).astype(np.int64) * 2.0**-53
+    return result
+
+
+def fold_of(positions: Integers, folds: int, seed: int) -> Integers:
+    """Each run of `folds` positions is dealt round the folds from a random start.
+
+    Folds then differ by one row at most, so that none is empty in a small table.
+    """
+    start = (uniform(positions // folds, seed, _FOLD) * folds).astype(np.intp)
+    return (positions + start) % folds
+
+
+def bounded_pieces(block: Block) -> list[Block]:
+    return block.pieces(max(_PIECE_CELLS // (block.width + 2), 4 * block.width))
+
+
+@dataclass(frozen=True, slots=True)
+class Split:
+    """The training or the held-out rows of a source. It is itself a source."""
+
+    source: Source
+    test_size: float
+    seed: int
+    held_out: bool
+
+    @property
+    def design(self) -> Design:
+        return self.source.design
+
+    @property
+    def census(self) -> Census:
+        return self.source.census
+
+    @property
+    def cells(self) -> int | None:
+        return self.source.cells
+
+    @property
+    def stored_bytes(self) -> int:
+        return self.source.stored_bytes
+
+    def reduce(
+        self, work: Callable[[Block], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        return self.source.reduce(partial(_on_chosen_rows, self._chooser(), work, merge), merge)
+
+    def blocks(self) -> Iterator[Block]:
+        for block in self.source.blocks():
+            yield from map(self._chooser(), bounded_pieces(block))
+
+    def _chooser(self) -> Callable[[Block], Block]:
+        return partial(_choose, self.test_size, self.seed, self.held_out)
+
+
+def _choose(test_size: float, seed: int, held_out: bool, block: Block) -> Block:
+    return block.where((uniform(block.position_array(), seed, _TEST) < test_size) == held_out)
+
+
+def _on_chosen_rows(
+    choose: Callable[[Block], Block],
+    work: Callable[[Block], Result],
+    merge: Callable[[Result, Result], Result],
+    block: Block,
+) -> Result:
+    return reduce(merge, threads.ordered_map(lambda p: work(choose(p)), bounded_pieces(block)))
+
+
+def summarise_folds(
+    source: Source, summarise: Callable[..., Summary], folds: int, seed: int
+) -> list[Summary]:
+    """One summary a fold, in one pass. `summarise` comes from `exact.summariser`."""
+    return source.reduce(partial(_fold_summaries, summarise, folds, seed), _merge_each)
+
+
+def leave_each_out(summaries: Sequence[Summary]) -> Iterator[Summary]:
+    """For each fold, the summary of all the others."""
+    after = list(summaries)
+    for index in range(len(after) - 2, 0, -1):
+        after[index] = after[index].merge(after[index + 1])
+    yield after[1]
+    before = summaries[0]
+    for index in range(1, len(summaries) - 1):
+        yield before.merge(after[index + 1])
+        before = before.merge(summaries[index])
+    yield before
+
+
+def _fold_summaries(
+    summarise: Callable[..., Summary], folds: int, seed: int, block: Block
+) -> list[Summary]:
+    with np.errstate(all="ignore"):
+        shift = choose_shift(block)
+
+    def work(piece: Block) -> list[Summary]:
+        fold = fold_of(piece.position_array(), folds, seed)
+        return [summarise(piece.where(fold == index), shift=shift) for index in range(folds)]
+
+    return reduce(_merge_each, threads.ordered_map(work, bounded_pieces(block)))
+
+
+def _merge_each(first: list[Summary], second: list[Summary]) -> list[Summary]:
+    return [a.merge(b) for a, b in zip(first, second, strict=True)]

@@ -1,0 +1,156 @@
+"""A fitted plane applied to rows, or to a summary of rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lineal import threads
+from lineal.arrays import Booleans, Floats, Integers
+from lineal.errors import LinealError, listed, option
+from lineal.solvers.solution import Solution
+from lineal.summary.block import REFERENCE, Block, Factor, Label, Layout
+from lineal.summary.equations import Profile
+from lineal.summary.summary import Summary
+from lineal.summary.twofold import inner
+
+UNSEEN = REFERENCE - 1  # the term of a level that training did not have
+
+_PIECE_CELLS = 65_536
+_SHARE_CELLS = 1_000_000
+_HARMLESS_OFFSET = 1e3  # costs three digits of sixteen
+
+
+@dataclass(frozen=True, slots=True)
+class Predictor:
+    layout: Layout
+    coef: Floats
+    centre: Floats
+    base: float
+    shares: Floats
+    spread: Floats
+
+    @staticmethod
+    def of(solution: Solution, profile: Profile) -> Predictor:
+        return Predictor(
+            profile.layout,
+            solution.coef,
+            solution.centre,
+            solution.base,
+            profile.shares,
+            profile.x_spread,
+        )
+
+    def terms_of(self, factor: int, labels: Sequence[Label]) -> Integers:
+        known = self.layout.levels[factor].get
+        return np.array([known(label, UNSEEN) for label in labels], np.intp)
+
+    def effects(self, factor: int, terms: Integers) -> Floats:
+        """The coefficient of each term. An unseen level gets the factor's mean effect."""
+        mean = 0.0
+        if (terms == UNSEEN).any():
+            own = self.factor_terms(factor)
+            mean = float(self.shares[own] @ self.coef[own])
+        return np.append(self.coef, [mean, 0.0])[terms]
+
+    def factor_terms(self, factor: int) -> Integers:
+        terms = np.fromiter(self.layout.levels[factor].values(), np.intp)
+        return terms[terms != REFERENCE]
+
+    def predict(self, block: Block, unseen: str = "average") -> Floats:
+        """A value for each of the block's rows. `unseen` is "error", "average" or "missing"."""
+        result = self._numeric_part(block)
+        for index, factor in enumerate(block.factors):
+            terms = self.terms_of(index, factor.labels)
+            effects = self.effects(index, terms)
+            if unseen == "error":
+                self._refuse_unseen(index, factor, terms == UNSEEN)
+            elif unseen == "missing":
+                effects[terms == UNSEEN] = np.nan
+            by_row = effects[factor.codes]
+            result += by_row if factor.values is None else by_row * factor.values
+        return result
+
+    def unseen_rows(self, block: Block) -> Booleans:
+        rows = np.zeros(len(block), bool)
+        for index, factor in enumerate(block.factors):
+            rows |= (self.terms_of(index, factor.labels) == UNSEEN)[factor.codes]
+        return rows
+
+    def squared_error(self, summary: Summary) -> tuple[float, int]:
+        """The weighted sum of squared errors on summarised rows, and their unseen levels."""
+        slopes, centre, base = self._numeric_plane()
+        shift = summary.shift
+        offset = (shift[-1] - base) - (shift[1:-1] - centre) @ slopes
+        residual = np.concatenate([[offset], -slopes, [1.0]])
+        if summary.precise:
+            scale = np.exp2(np.frexp(np.sqrt(summary.products.high.diagonal()))[1].astype(float))
+            scaled, products = residual * scale, summary.products.scaled(1 / scale / scale[:, None])
+            total = inner(inner(scaled[None], products), scaled[None]).high[0, 0]
+        else:
+            total = residual @ summary.products.high @ residual
+        terms = [self.terms_of(index, labels) for index, labels in enumerate(summary.labels)]
+        effects = [self.effects(index, own) for index, own in enumerate(terms)]
+        for effect, sums in zip(effects, summary.levels, strict=True):
+            total += effect @ (effect * sums.squares.high - 2 * sums.sums.high @ residual)
+        for (i, j), crossing in summary.crossings.items():
+            total += (
+                2 * crossing.sums.high @ (effects[i][crossing.left] * effects[j][crossing.right])
+            )
+        return max(float(total), 0.0), sum(int((own == UNSEEN).sum()) for own in terms)
+
+    def _numeric_plane(self) -> tuple[Floats, Floats, float]:
+        """Slopes, centre and base over the numeric columns, with every indicator at zero."""
+        numbers = np.asarray(self.layout.numbers, np.intp)
+        base = self.base
+        if len(numbers) < len(self.coef):
+            base -= float(np.delete(self.centre * self.coef, numbers).sum())
+        return self.coef[numbers], self.centre[numbers], base
+
+    def _numeric_part(self, block: Block) -> Floats:
+        slopes, centre, base = self._numeric_plane()
+        numbers, result = block.numbers, np.empty(len(block))
+        # Subtracting the centre costs a pass, so it is done only where it saves digits.
+        centred = np.abs(centre * slopes).sum() > _HARMLESS_OFFSET * (self.spread @ abs(self.coef))
+        if not centred:
+            base -= float(centre @ slopes)
+        rows = (
+            _PIECE_CELLS // 4 if isinstance(numbers, tuple) else _PIECE_CELLS // (len(slopes) + 1)
+        )
+
+        def fill(part: slice) -> None:
+            out = result[part]
+            if isinstance(numbers, tuple):
+                out[:] = 0
+                for column, slope, middle in zip(numbers, slopes, centre, strict=True):
+                    out += slope * (column[part] - middle if centred else column[part])
+            else:
+                matrix = numbers[part] - centre if centred else numbers[part]
+                np.dot(matrix.astype(np.float64, copy=False), slopes, out=out)
+            out += base
+
+        def work(share: range) -> None:
+            with np.errstate(all="ignore"):  # the caller looks for NaN in the result
+                for start in share:
+                    fill(slice(start, start + share.step))
+
+        starts = range(0, len(block), max(rows, 16))
+        shares = max(1, min(threads.thread_count(), len(block) * len(slopes) // _SHARE_CELLS))
+        cuts = [len(starts) * k // shares for k in range(shares + 1)]
+        list(threads.ordered_map(work, map(starts.__getitem__, map(slice, cuts, cuts[1:]))))
+        return result
+
+    def _refuse_unseen(self, index: int, factor: Factor, unseen: Booleans) -> None:
+        if not unseen.any():
+            return
+        present = np.unique(factor.codes[unseen[factor.codes]])
+        if len(present):
+            labels = (factor.labels[code] for code in present.tolist())
+            names = [label if isinstance(label, str) else ":".join(label) for label in labels]
+            raise LinealError(
+                f"{listed([self.layout.factor_names[index]])} has {listed(names)}, which the model "
+                f"did not see in training. Use {option('unseen', 'average')} for the column's mean "
+                f"effect, or {option('unseen', 'missing')} for no prediction."
+            )

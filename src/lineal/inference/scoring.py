@@ -1,0 +1,79 @@
+"""A pass that measures a fitted plane's errors on a source's rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import TypeVar
+
+import numpy as np
+
+from lineal import threads
+from lineal.arrays import Floats
+from lineal.data.source import Source
+from lineal.inference.predictor import Predictor
+from lineal.metrics.totals import ErrorTotals
+from lineal.summary.block import Block
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    totals: ErrorTotals
+    unseen_rows: int
+
+    def merge(self, other: Score) -> Score:
+        return Score(self.totals.merge(other.totals), self.unseen_rows + other.unseen_rows)
+
+
+def reduce_in_pieces(
+    source: Source,
+    work: Callable[[Block], Result],
+    merge: Callable[[Result, Result], Result],
+    cells: int,
+    width: int,
+) -> Result:
+    """`source.reduce` over pieces of about `cells` values, for rows `width` values wide."""
+    return source.reduce(partial(_in_pieces, work, merge, max(64, cells // (width + 1))), merge)
+
+
+def score(
+    source: Source,
+    predictor: Predictor,
+    unseen: str = "average",
+    rescale: Callable[[Floats], Floats] | None = None,
+) -> Score:
+    """Score every row, after `rescale` on both the target and the prediction."""
+    work = partial(_score_block, predictor, unseen, rescale)
+    return reduce_in_pieces(source, work, Score.merge, 500_000, 1)
+
+
+def _in_pieces(
+    work: Callable[[Block], Result],
+    merge: Callable[[Result, Result], Result],
+    rows: int,
+    block: Block,
+) -> Result:
+    if block.weights is not None:
+        work = partial(_on_weighted_rows, work)
+    return reduce(merge, threads.ordered_map(work, block.pieces(rows)))
+
+
+def _on_weighted_rows(work: Callable[[Block], Result], block: Block) -> Result:
+    assert block.weights is not None
+    return work(block.where(block.weights != 0))
+
+
+def _score_block(
+    predictor: Predictor, unseen: str, rescale: Callable[[Floats], Floats] | None, block: Block
+) -> Score:
+    new = predictor.unseen_rows(block)
+    if unseen == "missing":
+        block = block.where(~new)
+    actual = np.asarray(block.targets[:, 0], np.float64)
+    predicted = predictor.predict(block, unseen)
+    if rescale is not None:
+        actual, predicted = rescale(actual), rescale(predicted)
+    return Score(ErrorTotals.of(actual, predicted, block.weights), int(new.sum()))

@@ -1,0 +1,344 @@
+"""Weighted cross-products of shifted columns, in explicit vector instructions.
+
+A panel of rows is copied, less the shift and times the root of its weight, into a small aligned
+buffer laid out as [group of LANES columns][row][lane]. Register tiles then accumulate the lower
+triangle by broadcast and fused multiply-add. Columns are given by address and stride, so one
+compiled function serves C order, Fortran order, views and the separate columns of a data frame.
+"""
+
+from typing import Any
+
+import llvmlite.binding
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from lineal.arrays import Floats, Integers
+from lineal.kernels.compiler import kernel
+
+
+def _lanes() -> int:
+    features = getattr(numba.config, "CPU_FEATURES", None)
+    if features is None:
+        features = llvmlite.binding.get_host_cpu_features().flatten()
+    return 8 if "+avx512f" in features else 4
+
+
+# A tile of LANES × 3 vectors fills the registers of AVX-512, AVX2 and Arm alike.
+LANES = _lanes()
+_TILE_VECTORS = 3
+_PANELS_PER_CARRY = 32  # bounds the rounding error of the float64 partial sums
+
+STRIDED, BY_ROWS, BY_COLUMNS = range(3)  # which neighbours are adjacent in memory
+
+_DOUBLE, _I32, _I64 = ir.DoubleType(), ir.IntType(32), ir.IntType(64)
+_VECTOR = ir.VectorType(_DOUBLE, LANES)
+_LANE_NUMBERS = ir.VectorType(_I32, LANES)
+_VECTOR_BYTES = 8 * LANES
+
+
+class _Emitter:
+    """The few vector operations that the kernel needs, on integer addresses."""
+
+    def __init__(self, builder: Any) -> None:
+        self.builder = builder
+
+    def offset(self, address: Any, step: Any, times: Any = 1) -> Any:
+        step, times = (_I64(v) if isinstance(v, int) else v for v in (step, times))
+        return self.builder.add(address, self.builder.mul(step, times))
+
+    def load(self, address: Any, kind: Any) -> Any:
+        return self.builder.load(self.builder.inttoptr(address, kind.as_pointer()), align=4)
+
+    def store(self, address: Any, vector: Any) -> None:
+        self.builder.store(vector, self.builder.inttoptr(address, _VECTOR.as_pointer()), align=8)
+
+    def call(self, name: str, result: Any, *arguments: Any) -> Any:
+        signature = ir.FunctionType(result, [argument.type for argument in arguments])
+        function = cgutils.get_or_insert_function(self.builder.module, signature, name)
+        return self.builder.call(function, arguments)
+
+    def splat(self, scalar: Any) -> Any:
+        one = self.builder.insert_element(ir.VectorType(scalar.type, LANES)(None), scalar, _I32(0))
+        return self.builder.shuffle_vector(one, one, _LANE_NUMBERS(None))
+
+    def widen(self, vector: Any) -> Any:
+        return vector if vector.type == _VECTOR else self.builder.fpext(vector, _VECTOR)
+
+    def load_first(self, address: Any, kind: Any, count: Any) -> Any:
+        """Load `count` lanes, touching no memory past them."""
+        mask = self.builder.icmp_signed(
+            "<", _LANE_NUMBERS(list(range(LANES))), self.splat(self.builder.trunc(count, _I32))
+        )
+        name = f"llvm.masked.load.v{LANES}f{64 if kind == _VECTOR else 32}.p0"
+        pointer = self.builder.inttoptr(address, kind.as_pointer())
+        return self.call(name, kind, pointer, _I32(4), mask, kind(None))
+
+    def prefetch(self, address: Any, locality: int) -> None:
+        pointer = self.builder.inttoptr(address, ir.IntType(8).as_pointer())
+        self.call("llvm.prefetch.p0", ir.VoidType(), pointer, _I32(0), _I32(locality), _I32(1))
+
+    def transpose(self, vectors: list[Any]) -> list[Any]:
+        step = 1
+        while step < LANES:
+            lanes = range(LANES)
+            lower = _LANE_NUMBERS([k - step + LANES if k & step else k for k in lanes])
+            upper = _LANE_NUMBERS([k + LANES if k & step else k + step for k in lanes])
+            vectors = [
+                self.builder.shuffle_vector(
+                    vectors[k & ~step], vectors[k | step], upper if k & step else lower
+                )
+                for k in lanes
+            ]
+            step *= 2
+        return vectors
+
+
+def _on_integers(count: int, generate: Any) -> Any:
+    """The typing result of an intrinsic that takes a tuple of `count` integers and returns nothing."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        generate(_Emitter(builder), *cgutils.unpack_tuple(builder, arguments[0]))
+        return context.get_dummy_value()
+
+    return types.void(types.UniTuple(types.int64, count)), lower
+
+
+@intrinsic
+def _pack_square(typing: Any, arguments: Any) -> Any:
+    """Fill LANES rows of one column group of the buffer."""
+
+    def generate(emit: _Emitter, *values: Any) -> None:
+        order, item_bytes, addresses, row_bytes, row, columns, shift, roots, ahead, out = values
+        builder = emit.builder
+        start = builder.mul(row, row_bytes)
+
+        def finish(rows: list[Any]) -> None:
+            centre = emit.load(shift, _VECTOR)
+            for k, vector in enumerate(rows):
+                root = emit.splat(emit.load(emit.offset(roots, 8, k), _DOUBLE))
+                shifted = builder.fsub(emit.widen(vector), centre)
+                emit.store(emit.offset(out, _VECTOR_BYTES, k), builder.fmul(shifted, root))
+
+        def by_rows(kind: Any) -> list[Any]:
+            first = builder.add(emit.load(addresses, _I64), start)
+            places = [emit.offset(first, row_bytes, k) for k in range(LANES)]
+            for place in places:
+                emit.prefetch(builder.add(place, ahead), 2)
+            return [emit.load_first(place, kind, columns) for place in places]
+
+        def by_columns(kind: Any) -> list[Any]:
+            firsts = [emit.load(emit.offset(addresses, 8, k), _I64) for k in range(LANES)]
+            places = [builder.add(first, start) for first in firsts]
+            for place in places:
+                emit.prefetch(builder.add(place, ahead), 2)
+            return emit.transpose([emit.load(place, kind) for place in places])
+
+        for code, read in ((BY_ROWS, by_rows), (BY_COLUMNS, by_columns)):
+            for size, scalar in ((8, _DOUBLE), (4, ir.FloatType())):
+                with builder.if_then(_both_equal(builder, order, code, item_bytes, size)):
+                    finish(read(ir.VectorType(scalar, LANES)))
+
+    return _on_integers(10, generate)
+
+
+@intrinsic
+def _add_tile(typing: Any, arguments: Any) -> Any:
+    """Add to `out` the products of one column group's first lanes with 1 to 3 other groups."""
+
+    def generate(emit: _Emitter, *values: Any) -> None:
+        height, width, rows, left, right, group_bytes, out, out_row_bytes = values
+        builder = emit.builder
+
+        def tile(lanes: int, vectors: int) -> None:
+            places = [
+                [emit.offset(emit.offset(out, out_row_bytes, i), _VECTOR_BYTES, j) for j in wide]
+                for wide in [range(vectors)]
+                for i in range(lanes)
+            ]
+            sums = [[cgutils.alloca_once_value(builder, _VECTOR(None)) for _ in p] for p in places]
+            for place in (place for line in places for place in line):
+                emit.prefetch(place, 3)
+            with cgutils.for_range(builder, rows) as loop:
+                a, b = (emit.offset(side, _VECTOR_BYTES, loop.index) for side in (left, right))
+                others = [
+                    emit.load(emit.offset(b, group_bytes, j), _VECTOR) for j in range(vectors)
+                ]
+                for i, line in enumerate(sums):
+                    entry = emit.splat(emit.load(emit.offset(a, 8, i), _DOUBLE))
+                    for other, total in zip(others, line, strict=True):
+                        name = f"llvm.fmuladd.v{LANES}f64"
+                        builder.store(
+                            emit.call(name, _VECTOR, entry, other, builder.load(total)), total
+                        )
+            for line_places, line in zip(places, sums, strict=True):
+                for place, total in zip(line_places, line, strict=True):
+                    emit.store(place, builder.fadd(emit.load(place, _VECTOR), builder.load(total)))
+
+        for lanes in sorted({2, 4, LANES}):
+            for vectors in range(1, _TILE_VECTORS + 1):
+                with builder.if_then(_both_equal(builder, height, lanes, width, vectors)):
+                    tile(lanes, vectors)
+
+    return _on_integers(8, generate)
+
+
+def _both_equal(builder: Any, a: Any, a_value: int, b: Any, b_value: int) -> Any:
+    return builder.and_(
+        builder.icmp_signed("==", a, _I64(a_value)), builder.icmp_signed("==", b, _I64(b_value))
+    )
+
+
+@intrinsic
+def _read(typing: Any, address: Any, item_bytes: Any) -> Any:
+    """The float64 or float32 at an address."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        emit, value = _Emitter(builder), cgutils.alloca_once(builder, _DOUBLE)
+        with builder.if_else(builder.icmp_signed("==", arguments[1], _I64(8))) as (double, single):
+            with double:
+                builder.store(emit.load(arguments[0], _DOUBLE), value)
+            with single:
+                builder.store(
+                    builder.fpext(emit.load(arguments[0], ir.FloatType()), _DOUBLE), value
+                )
+        return builder.load(value)
+
+    return types.float64(types.int64, types.int64), lower
+
+
+@kernel()
+def accumulate(
+    columns: Integers,
+    features: int,
+    order: int,
+    weights: Integers,
+    shift: Floats,
+    first: int,
+    last: int,
+    panel: int,
+    scratch: Floats,
+    high: Floats,
+    low: Floats,
+) -> None:
+    """Put the cross-products of `[1, columns - shift]` over rows first:last in `high + low`.
+
+    `columns` has four rows: each column's address, stride and item size, then the addresses of
+    the features alone, padded with a repeat so that whole vectors can be read. The `features`
+    come first, share an item size and lie in `order`; the rest are targets. `shift` is padded
+    too. `weights` is an address and a stride, or zeros. `scratch` has `scratch_size` zeros.
+    """
+    size = len(high)
+    groups = (size + LANES - 1) // LANES
+    padded = groups * LANES
+    group_size = (panel + 1) * LANES  # one spare row keeps the groups in different cache sets
+    start = -(np.int64(scratch.ctypes.data) // 8) % LANES
+    partial = scratch[start:]
+    buffer = partial[padded * padded :]
+    roots = buffer[groups * group_size :]
+    buffer_at, partial_at = np.int64(buffer.ctypes.data), np.int64(partial.ctypes.data)
+    columns_at, shift_at = np.int64(columns[3].ctypes.data), np.int64(shift.ctypes.data)
+    roots_at = np.int64(roots.ctypes.data)
+    stride, item_bytes = columns[1, 0], columns[2, 0]
+    for i in range(panel):
+        roots[i] = 1.0
+
+    for count, row in enumerate(range(first, last, panel)):
+        rows = min(panel, last - row)
+        if weights[0] != 0:
+            for i in range(rows):
+                roots[i] = _read(weights[0] + (row + i) * weights[1], 8)
+            for i in range(rows):
+                roots[i] = np.sqrt(roots[i])
+
+        squared = 0 if order == STRIDED else rows - rows % LANES
+        across, down = (features + LANES - 1) // LANES, squared // LANES
+        # Walk the input in the order in which it lies in memory.
+        for outer in range(down if order == BY_ROWS else across):
+            for inner in range(across if order == BY_ROWS else down):
+                j, i = (inner, outer * LANES) if order == BY_ROWS else (outer, inner * LANES)
+                _pack_square(
+                    (
+                        order,
+                        item_bytes,
+                        columns_at + j * _VECTOR_BYTES,
+                        stride,
+                        row + i,
+                        features - j * LANES,
+                        shift_at + j * _VECTOR_BYTES,
+                        roots_at + 8 * i,
+                        (min(panel, 64) if order == BY_ROWS else panel) * stride,
+                        buffer_at + 8 * (j * group_size + i * LANES),
+                    )
+                )
+        for j in range(0 if squared < rows else features, size):
+            out = buffer[j // LANES * group_size + j % LANES :]
+            if j == size - 1:
+                for i in range(rows):
+                    out[i * LANES] = roots[i]
+                continue
+            step, centre, item = columns[1, j], shift[j], columns[2, j]
+            address = columns[0, j] + row * step
+            for i in range(squared if j < features else 0, rows):
+                out[np.uint64(i * LANES)] = (_read(address + i * step, item) - centre) * roots[
+                    np.uint64(i)
+                ]
+
+        for j in range(0, groups, _TILE_VECTORS):
+            for i in range(j, groups):
+                lanes = size - i * LANES
+                _add_tile(
+                    (
+                        2 if lanes <= 2 else 4 if lanes <= 4 else LANES,
+                        min(_TILE_VECTORS, i - j + 1),
+                        rows,
+                        buffer_at + 8 * i * group_size,
+                        buffer_at + 8 * j * group_size,
+                        8 * group_size,
+                        partial_at + _VECTOR_BYTES * (i * padded + j),
+                        8 * padded,
+                    )
+                )
+
+        if (count + 1) % _PANELS_PER_CARRY == 0 or row + rows == last:
+            # The buffer has the constant last, and the result has it first.
+            for i in range(size):
+                for j in range(i + 1):
+                    a, b = ((j + 1) % size, 0) if i == size - 1 else (i + 1, j + 1)
+                    value, before = partial[i * padded + j], high[a, b]
+                    total = before + value
+                    part = total - before
+                    low[a, b] += (before - (total - part)) + (value - part)
+                    high[a, b] = total
+                    partial[i * padded + j] = 0.0
+
+
+@kernel()
+def combine(parts: Floats) -> None:
+    """Sum the lower triangles `parts[k, 0] + parts[k, 1]` into `parts[0]`, and mirror them."""
+    size = parts.shape[2]
+    for i in range(size):
+        for j in range(i + 1):
+            high, low = parts[0, 0, i, j], parts[0, 1, i, j]
+            for k in range(1, len(parts)):
+                value = parts[k, 0, i, j]
+                total = high + value
+                part = total - high
+                low += (high - (total - part)) + (value - part) + parts[k, 1, i, j]
+                high = total
+            total = high + low
+            parts[0, 0, i, j] = parts[0, 0, j, i] = total
+            parts[0, 1, i, j] = parts[0, 1, j, i] = low - (total - high)
+
+
+def panel_rows(size: int) -> int:
+    """Short panels overlap arithmetic with memory traffic; long ones amortise a large result."""
+    return 32 if size <= 48 else 64 if size <= 200 else 128
+
+
+def scratch_size(size: int, panel: int) -> int:
+    padded = -(-size // LANES) * LANES
+    return padded * (padded + panel + 1) + panel + LANES

@@ -1,0 +1,164 @@
+"""Least squares from the normal equations, with an estimate of its own error."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lineal.arrays import Floats, Integers
+from lineal.solvers.factorisation import Factorisation, factorise_precisely, whitener_of
+from lineal.summary.equations import Equations
+from lineal.summary.twofold import Twofold, exact_product, power_of_two_above
+
+COEFFICIENT_ERROR = 1e-10  # of the largest standardised coefficient
+VARIANCE_ERROR = 1e-9  # of each coefficient's variance, and of the residual sum of squares
+_SOLVE_ROUNDING = 4e-16
+
+# A column is aliased when rounding of this relative size could explain what is new in it.
+_DOUBLE_ROUNDING = 1e-14
+_SINGLE_ROUNDING = 2.0**-23
+
+
+@dataclass(frozen=True, slots=True)
+class LeastSquares:
+    """The fit of `targets - shift` on the columns `[1, terms] - shift` of some equations.
+
+    Without an intercept the shift is zero. Then, and with an absorbed category, the constant
+    column takes no part.
+    """
+
+    shift: Floats
+    coef: Twofold  # columns × targets, 0 where aliased
+    residual: Floats  # each target's weighted sum of squares
+    whitener: Floats  # columns × rank; the coefficients' covariance is σ² W Wᵀ
+    aliased: Integers  # among the equations' terms
+    null_vectors: Floats  # terms × aliased: combinations of the terms that are constant
+    # The coefficients are right, but the fit is so close that `residual` has lost digits.
+    rough_residual: bool = False
+
+    @property
+    def slopes(self) -> Floats:
+        """Terms × targets."""
+        return self.coef.high[1:]
+
+    def intercepts(self) -> Floats:
+        """Each target's fitted value at zero, with no digit lost to the columns' offsets."""
+        count = len(self.coef.high)
+        shift = np.append(-1.0, self.shift[1:count])[:, None]
+        leading = exact_product(self.coef.high, -shift)
+        parts = np.vstack([leading.high, leading.low - self.coef.low * shift, self.shift[count:]])
+        return np.array([math.fsum(column) for column in parts.T.tolist()])
+
+
+def solve(
+    equations: Equations, intercept: bool, single_precision: Sequence[bool] | bool = False
+) -> LeastSquares | None:
+    """Solve, or give None where only a precise summary can keep the accuracy promise.
+
+    `single_precision` says which of the equations' terms were stored as float32.
+    """
+    summary, absorbed = equations.summary, equations.absorbed
+    count = 1 + len(equations.terms)
+    sums, squares = summary.products.high[0, 1:count], summary.products.high.diagonal()[1:count]
+    shift = summary.shift[1:count]
+    norms = np.sqrt(np.abs(squares + shift * (2 * sums + shift * summary.weight)))
+    tolerance = np.append(0, np.where(single_precision, _SINGLE_ROUNDING, _DOUBLE_ROUNDING) * norms)
+    if absorbed is None and not intercept:
+        summary = summary.shifted_to(np.zeros(len(summary.shift)))
+    products = summary.products if absorbed is None else equations.within_levels(absorbed)
+    first = 0 if intercept and absorbed is None else 1
+    products, tolerance, noise = products[first:, first:], tolerance[first:], summary.noise[first:]
+
+    rough = False
+    if summary.precise:
+        found = _solve_precisely(
+            products, tolerance, noise, summary.products.high.diagonal()[first:]
+        )
+    else:
+        quick = _solve_quickly(products.high, tolerance, noise, has_constant=first == 0)
+        if quick is None:
+            return None
+        found, rough = quick
+
+    coef, whitener = found.coef, found.whitener
+    if len(found.kept) < count:
+        coef, whitener = Twofold.zeros(count, summary.targets), np.zeros((count, len(found.kept)))
+        coef[first + found.kept], whitener[first + found.kept] = found.coef, found.whitener
+    aliased = sorted(found.null_vectors)
+    null_vectors = np.array([found.null_vectors[j][1 - first :] for j in aliased])
+    return LeastSquares(
+        summary.shift,
+        coef,
+        found.residual,
+        whitener,
+        np.array(aliased, np.intp) + first - 1,
+        null_vectors.reshape(len(aliased), count - 1).T,
+        rough,
+    )
+
+
+def error_estimates(
+    products: Floats, inverse: Floats, coef: Floats, noise: Floats, has_constant: bool
+) -> tuple[Floats, Floats]:
+    """How far float64 solutions may be off, for one problem or a stack of them.
+
+    An error E in the cross-products moves the coefficients by G⁻¹ E [-β, 1], and the entries of
+    E are independent roundings of about noiseᵢ noiseⱼ. Gives the worst error as a multiple of
+    what the promise allows, and the error of each residual sum of squares.
+    """
+    count = inverse.shape[-1]
+    squares = np.diagonal(products, axis1=-2, axis2=-1)
+    slack = noise**2 + _SOLVE_ROUNDING * np.abs(squares)
+    residual_error = (slack[..., None, :count] @ coef**2)[..., 0, :] + slack[..., count:]
+    scaled = inverse * np.sqrt(slack[..., None, :count])
+    exposure = np.einsum("...ij,...ij->...i", scaled, scaled)
+    variance_error = (exposure / np.diagonal(inverse, axis1=-2, axis2=-1)).max(-1, initial=0)
+
+    spread = squares[..., :count]
+    if has_constant:
+        spread = np.maximum(spread - products[..., 0, :count] ** 2 / squares[..., :1], 0)
+        spread[..., 0] = 0
+    largest = (coef**2 * spread[..., None]).max(-2, initial=0)
+    error = (exposure * spread).max(-1, initial=0)[..., None] * residual_error
+    coefficient_error = np.sqrt(error / np.maximum(largest, 1e-300)).max(-1, initial=0)
+    worst = np.maximum(coefficient_error / COEFFICIENT_ERROR, variance_error / VARIANCE_ERROR)
+    return worst, residual_error
+
+
+def _solve_quickly(
+    products: Floats, tolerance: Floats, noise: Floats, has_constant: bool
+) -> tuple[Factorisation, bool] | None:
+    count = len(tolerance)
+    with np.errstate(all="ignore"):
+        whitener = whitener_of(products[:count, :count])
+        if whitener is None or not (tolerance @ np.abs(whitener) < 1).all():
+            return None
+        projections = whitener.T @ products[:count, count:]
+        coef = whitener @ projections
+        inverse = whitener @ whitener.T
+        worst, residual_error = error_estimates(products, inverse, coef, noise, has_constant)
+    if not worst <= 1:
+        return None
+    residual = np.maximum(products.diagonal()[count:] - np.square(projections).sum(axis=0), 0)
+    found = Factorisation(np.arange(count), whitener, Twofold.of(coef), residual, {})
+    return found, bool((residual_error > VARIANCE_ERROR * residual).any())
+
+
+def _solve_precisely(
+    products: Twofold, tolerance: Floats, noise: Floats, squares: Floats
+) -> Factorisation:
+    """Factorise with every column scaled, exactly, to a norm near 1."""
+    count = len(tolerance)
+    scale = 1 / power_of_two_above(np.sqrt(squares))
+    found = factorise_precisely(
+        products.scaled(scale * scale[:, None]), tolerance * scale[:count], noise * scale
+    )
+    kept = scale[found.kept, None]
+    return Factorisation(
+        found.kept,
+        found.whitener * kept,
+        found.coef.scaled(kept / scale[count:]),
+        found.residual / scale[count:] ** 2,
+        {j: vector * scale[:count] for j, vector in found.null_vectors.items()},
+    )

@@ -1,0 +1,35 @@
+"""What every solver returns."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from lineal.arrays import Floats
+from lineal.data.source import Note
+
+
+@dataclass(frozen=True, slots=True)
+class Solution:
+    """The plane `base + (terms - centre) @ coef`, in the data's units.
+
+    Any point of the plane will do as `(centre, base)`. One near the means keeps the digits of
+    predictions from columns with large offsets. Without an intercept, both are zero.
+    """
+
+    coef: Floats
+    intercept: float
+    centre: Floats
+    base: float
+    mse: float  # weighted, over the training rows
+    aliased: tuple[int, ...] = ()
+    losses: Floats | None = None
+    alpha: float | None = None
+    path: Mapping[str, Any] | None = None  # the columns of `Model.path`, as arrays
+    stats: Mapping[str, Any] = field(default_factory=dict)  # added to `Model.stats`, such as "cv"
+    notes: tuple[Note, ...] = ()
+
+    @staticmethod
+    def through(coef: Floats, centre: Floats, base: float, mse: float, **rest: Any) -> Solution:
+        return Solution(coef, base - float(centre @ coef), centre, base, mse, **rest)

@@ -1,0 +1,211 @@
+"""The summary of some rows. Threads, file chunks, folds, updates and partitions all merge it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from itertools import combinations
+
+import numpy as np
+
+from lineal import threads
+from lineal.arrays import Floats
+from lineal.errors import LinealError, option
+from lineal.summary import products
+from lineal.summary.block import Block, Factor, Label
+from lineal.summary.levels import Adder, Crossing, LevelSums, product, seen_levels
+from lineal.summary.twofold import Twofold, exact_sum
+
+MAX_TERMS = 5_000  # in a matrix of terms by terms
+
+_SAMPLE_ROWS = 64
+_LEVEL_ROWS = 262_144
+
+
+class NotFinite(LinealError):
+    """The rows hold NaN, an infinity, a negative weight, or values whose squares overflow."""
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """Weighted sums and cross-products of the columns `[1, numbers, targets] - shift`."""
+
+    rows: int  # with a positive weight
+    targets: int
+    shift: Floats
+    products: Twofold
+    # The error of products[i, j] is about noise[i] * noise[j] at most.
+    noise: Floats
+    precise: bool
+    levels: tuple[LevelSums, ...] = ()
+    crossings: Mapping[tuple[int, int], Crossing] = field(default_factory=dict)
+
+    @property
+    def weight(self) -> float:
+        return float(self.products.high[0, 0])
+
+    @property
+    def labels(self) -> list[Sequence[Label]]:
+        return [sums.labels for sums in self.levels]
+
+    def merge(self, other: Summary) -> Summary:
+        if not (self.rows and other.rows):
+            return self if self.rows else other
+        shift = _common_shift(self, other)
+        first, second = self.shifted_to(shift), other.shifted_to(shift)
+        merged = [a.merge(b) for a, b in zip(first.levels, second.levels, strict=True)]
+        return Summary(
+            self.rows + other.rows,
+            self.targets,
+            shift,
+            first.products + second.products,
+            np.hypot(first.noise, second.noise),
+            self.precise and other.precise,
+            tuple(sums for sums, _ in merged),
+            {
+                (i, j): crossing.merge(other.crossings[i, j], merged[i][1], merged[j][1])
+                for (i, j), crossing in self.crossings.items()
+            },
+        )
+
+    def shifted_to(self, shift: Floats) -> Summary:
+        if shift is self.shift or (shift == self.shift).all():
+            return self
+        by = exact_sum(self.shift, -shift)
+        # Σw(z + d)(z + d)ᵀ = Σwzzᵀ + d hᵀ + h dᵀ, with h = Σwz + d Σw / 2.
+        half = self.products[0] + (by * self.products[0, :1]).scaled(0.5)
+        change = by[:, None] * half
+        return replace(
+            self,
+            shift=shift,
+            products=self.products + (change + change.T),
+            noise=self.noise + np.abs(by.high) * self.noise[0],
+            levels=tuple(sums.moved(by) for sums in self.levels),
+        )
+
+
+def summarise(
+    block: Block, precise: bool = False, compiled: bool = False, shift: Floats | None = None
+) -> Summary:
+    """Summarise a block: to 30 digits if `precise`, else by the `compiled` kernel or by BLAS."""
+    check_terms(block.width)
+    weights = block.weights
+    rows = len(block) if weights is None else int(np.count_nonzero(weights))
+    with np.errstate(all="ignore"):
+        if shift is None:
+            shift = choose_shift(block)
+        if precise:
+            sums, error = products.precisely(block, shift), products.PRECISE_ERROR
+        elif compiled and products.kernel_can_read(block):
+            sums, error = products.by_kernel(block, shift), products.KERNEL_ERROR
+        else:
+            sums, error = products.by_blas(block, shift), products.BLAS_ERROR
+    squares = sums.high.diagonal()
+    if not squares.max() < 1e280:
+        raise NotFinite(
+            "The values are too large to square: lineal fits numbers up to about 1e130. "
+            "Change the units of the largest column."
+        )
+    summary = Summary(rows, block.targets.shape[1], shift, sums, np.sqrt(error * squares), precise)
+    return _with_levels(summary, block) if block.factors else summary
+
+
+def check_terms(count: int) -> None:
+    if count > MAX_TERMS:
+        raise LinealError(
+            f"The model would have {count:,} terms, and this solver's limit is {MAX_TERMS:,} "
+            f"beside the levels of one large category. Leave columns out with {option('exclude')}, "
+            f"or fit a wide array in memory with {option('penalty')}."
+        )
+
+
+def choose_shift(block: Block) -> Floats:
+    """A short number near each column's mean, from a sample, so that whole numbers stay exact."""
+    size = 1 + block.width + block.targets.shape[1]
+    sample = block.take(slice(None, None, len(block) // _SAMPLE_ROWS + 1))
+    if block.weights is not None and sample.weights is not None:
+        sample = sample.where(sample.weights > 0)
+        if not len(sample):
+            sample = block.take(np.flatnonzero(block.weights > 0)[:_SAMPLE_ROWS])
+    if not len(sample):
+        return np.zeros(size)
+    columns = products.shifted(sample, np.zeros(size))
+    offsets = columns - columns[:, :1]
+    weights = np.ones(len(sample)) if sample.weights is None else sample.weights
+    mean = columns[:, 0] + offsets @ (weights / weights.sum())
+    anchor = np.sqrt(np.square(offsets) @ (weights / weights.sum())) * 2.0**49
+    shift: Floats = (mean + anchor) - anchor
+    shift[0] = 0
+    return shift
+
+
+def _common_shift(first: Summary, second: Summary) -> Floats:
+    """The heavier side's shift, moved to the joint mean in columns where it has drifted off."""
+    if first.shift is second.shift:
+        return first.shift
+    heavy, light = (first, second) if first.weight >= second.weight else (second, first)
+    gap = light.shift - heavy.shift
+    light_sums = light.products.high[0]
+    sums = heavy.products.high[0] + light_sums + light.weight * gap
+    squares = heavy.products.high.diagonal() + light.products.high.diagonal()
+    squares += gap * (2 * light_sums + light.weight * gap)
+    offset = sums / (heavy.weight + light.weight)
+    offset[0] = 0
+    return np.where(4 * offset * sums > squares, heavy.shift + offset, heavy.shift)
+
+
+def _with_levels(summary: Summary, block: Block) -> Summary:
+    """Add the sums of the block's categories to the summary of its numeric columns."""
+    precise, size = summary.precise, len(summary.shift)
+    blank = replace(summary, products=Twofold.zeros(size, size), noise=np.zeros(size), rows=1)
+
+    def work(piece: Block) -> tuple[Summary, float]:
+        factors = [seen_levels(factor) for factor in piece.factors]
+        adders = [Adder(factor.codes, len(factor.labels)) for factor in factors]
+        crossings = {
+            (i, j): Crossing.of(
+                a.codes, b.codes, product(precise, piece.weights, a.values, b.values)
+            )
+            for (i, a), (j, b) in combinations(enumerate(factors), 2)
+        }
+        levels = _level_sums(piece, factors, adders, summary)
+        error = max(adder.error for adder in adders)
+        return replace(blank, levels=levels, crossings=crossings), error
+
+    parts = list(threads.ordered_map(work, block.pieces(_LEVEL_ROWS)))
+    merged = reduce(lambda a, b: a.merge(b), (part for part, _ in parts))
+    noise = summary.noise
+    if not precise:
+        error = max(error for _, error in parts)
+        noise = np.maximum(noise, np.sqrt(error * summary.products.high.diagonal()))
+    return replace(summary, noise=noise, levels=merged.levels, crossings=merged.crossings)
+
+
+def _level_sums(
+    block: Block, factors: list[Factor], adders: list[Adder], summary: Summary
+) -> tuple[LevelSums, ...]:
+    precise = summary.precise
+    scales = [product(precise, block.weights, factor.values) for factor in factors]
+    sums = [Twofold.zeros(adder.count, len(summary.shift)) for adder in adders]
+    for j, column in enumerate(_shifted_columns(block, summary)):
+        for adder, scale, total in zip(adders, scales, sums, strict=True):
+            total[:, j] = adder.total(product(precise, scale, column))
+    return tuple(
+        LevelSums(factor.labels, total.high[:, 0], total[:, 0], total, True)
+        if factor.values is None
+        else LevelSums(
+            factor.labels,
+            adder.total(block.weights).high,
+            adder.total(product(precise, scale, factor.values)),
+            total,
+            False,
+        )
+        for factor, adder, scale, total in zip(factors, adders, scales, sums, strict=True)
+    )
+
+
+def _shifted_columns(block: Block, summary: Summary) -> Iterator[Twofold | Floats | None]:
+    yield None
+    for column, shift in zip(block.columns(), summary.shift[1:], strict=True):
+        yield exact_sum(column.astype(np.float64), -shift) if summary.precise else column - shift
