@@ -64,9 +64,9 @@ class Pairs(NamedTuple):
     def refuse(self, logarithmic: bool = False) -> NoReturn:
         """Find out why a result is not finite. Valid input so pays for no pass of checks."""
         for name, values in (("y_true", self.actual), ("y_pred", self.predicted)):
-            _require(np.isfinite(values), values, name, "Metrics need finite numbers.")
+            require(np.isfinite(values), values, name, "Metrics need finite numbers.")
             if logarithmic:
-                _require(values > -1, values, name, "Logarithmic errors need values above -1.")
+                require(values > -1, values, name, "Logarithmic errors need values above -1.")
         raise LinealError("The errors are too large for float64. Use larger units.")
 
 
@@ -77,14 +77,7 @@ def read_pairs(y_true: Any, y_pred: Any, sample_weight: Any) -> Pairs:
         axis, noun = (0, "row") if len(actual) != len(predicted) else (1, "output")
         first, second = ((*values.shape, 1)[axis] for values in (actual, predicted))
         raise LinealError(f"y_true has {counted(first, noun)}, but y_pred has {second:,}.")
-    indexes = [
-        given.index for given in (y_true, y_pred, sample_weight) if hasattr(type(given), "iloc")
-    ]
-    if len(indexes) > 1 and not all(indexes[0].equals(index) for index in indexes[1:]):
-        raise LinealError(
-            "The pandas objects have different indexes, so their rows may not match. Align them "
-            "with .reindex(), or pass .to_numpy() to pair them by position."
-        )
+    require_aligned(y_true, y_pred, sample_weight)
     if sample_weight is None:
         return Pairs(actual, predicted, None)
     return Pairs(actual, predicted, read_weights(sample_weight, "sample_weight", len(actual)))
@@ -97,7 +90,7 @@ def read_weights(given: Any, name: str, count: int) -> Floats:
     # Non-negative floats order as their bits do, and negative ones come after infinity.
     if not 0 < np.maximum.reduce(weights.view(np.uint64)) < 0x7FF << 52:
         valid = np.isfinite(weights) & (weights >= 0)
-        _require(valid, weights, name, "Weights must be finite and not negative.")
+        require(valid, weights, name, "Weights must be finite and not negative.")
         if not weights.any():
             raise LinealError(f"Every value of {name} is zero.")
     return weights
@@ -112,7 +105,16 @@ def _read_values(given: Any, name: str) -> Numbers:
     return values[:, 0] if values.shape[1:] == (1,) else values
 
 
-def _require(valid: Numbers, values: Numbers, name: str, rule: str) -> None:
+def require(valid: Numbers, values: Numbers, name: str, rule: str) -> None:
     if not valid.all():
         index = np.unravel_index(np.argmin(valid), valid.shape)
         raise LinealError(f"{position(name, index)} is {values[index]}. {rule}")
+
+
+def require_aligned(*inputs: Any) -> None:
+    indexes = [given.index for given in inputs if hasattr(type(given), "iloc")]
+    if len(indexes) > 1 and not all(indexes[0].equals(index) for index in indexes[1:]):
+        raise LinealError(
+            "The pandas objects have different indexes, so their rows may not match. Align them "
+            "with .reindex(), or pass .to_numpy() to pair them by position."
+        )

@@ -1,0 +1,66 @@
+"""The mean squared error as a function of standardised weights."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lineal.arrays import Floats
+from lineal.solvers.descent.walk import largest_eigenvalue
+
+# An optimum under this share of the target's variance is a perfect fit, and no yardstick for gaps.
+_PERFECT = 1e-10
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Columns z = (x - center) * factor, whose factor is 0 if aliased, and means over the rows."""
+
+    center: Floats
+    factor: Floats
+    target_center: float
+    gram: Floats  # of z zᵀ
+    cross: Floats  # of z (y - target_center)
+    variance: float  # of (y - target_center)²
+    rows: int
+    mean_weight: float
+    # The exact solution only measures a descent. It never guides one.
+    best_coef: Floats
+    best_loss: float
+
+    @property
+    def width(self) -> int:
+        return len(self.center)
+
+    @cached_property
+    def curvature(self) -> float:
+        return largest_eigenvalue(self.gram)
+
+    @cached_property
+    def mean_length(self) -> float:
+        """The mean squared length of a standardised row."""
+        return float(np.trace(self.gram))
+
+    def gradient(self, weights: Floats) -> Floats:
+        return 2 * (self.gram @ weights - self.cross)
+
+    def excess(self, weights: Floats) -> float:
+        """The loss above the optimum. Rounding counts against it, so no convergence is false."""
+        away = weights - self._best
+        return float(abs(away @ self.gram @ away) + np.finfo(np.float64).eps * (away @ away))
+
+    def gap(self, excess: float) -> float:
+        return excess / (max(self.best_loss, _PERFECT * self.variance) or 1.0)
+
+    def standardised(self, coef: Floats) -> Floats:
+        return np.divide(coef, self.factor, out=np.zeros(self.width), where=self.factor > 0)
+
+    def in_data_units(self, weights: Floats) -> tuple[Floats, float]:
+        coef = weights * self.factor + 0.0
+        return coef, self.target_center - float(coef @ self.center)
+
+    @cached_property
+    def _best(self) -> Floats:
+        return self.standardised(self.best_coef)

@@ -1,0 +1,106 @@
+"""One epoch's walk over rows, in batches that may span several arrays."""
+
+import numpy as np
+
+from lineal.arrays import Floats, Integers
+from lineal.errors import LinealError, option
+
+# Compiled code cannot be interrupted, so each call gets only a few milliseconds of work.
+_CELLS_PER_CALL = 1 << 23
+_CACHE_LINE = 8  # numbers
+
+# A loss this many times the starting one is divergence, and not the noise of small batches.
+BLOW_UP = 10.0
+
+
+class Walk:
+    """Steps of `rate` times the gradient of each batch's mean squared error.
+
+    With `slope`, the full gradient where the epoch began, the steps are variance-reduced: the
+    weights are then the distance from that point, and `average` is their mean over the steps.
+    """
+
+    def __init__(self, start: Floats, rate: float, batch: int, slope: Floats | None = None) -> None:
+        self._rate, self._batch, self._reduced = float(rate), int(batch), slope is not None
+        self._state = _aligned_vectors(len(start))
+        self._state[0][:] = start
+        if slope is not None:
+            self._state[2][:] = -rate * slope
+        self._visited = 0
+        self.squared_errors = 0.0
+
+    def over(self, rows: Floats, targets: Floats, order: Integers) -> None:
+        from lineal.kernels.descent import walk
+
+        if self._reduced:  # the targets cancel between the two gradients of each row
+            targets = np.zeros(len(targets))
+        rows, targets = _read_only(rows), _read_only(targets)
+        step, stride = 2 * self._rate / self._batch, _CELLS_PER_CALL // (rows.shape[1] + 8) + 1
+        for first in range(0, len(order), stride):
+            part, pending = order[first : first + stride], self._visited % self._batch
+            self.squared_errors += walk(
+                rows, targets, part, self._batch, pending, step, self._state, self._reduced
+            )
+            self._visited += len(part)
+
+    def end(self) -> Floats:
+        """The weights after the last batch, which may be short."""
+        weights, gradient, _, _ = self._state
+        return weights - (2 * self._rate / (self._visited % self._batch or 1)) * gradient
+
+    def average(self) -> Floats:
+        return self._state[3] / max(self._visited // self._batch, 1)
+
+
+def shuffle(order: Integers, rng: np.random.Generator) -> None:
+    from lineal.kernels import descent
+
+    descent.shuffle(order, int(rng.integers(1 << 62)))
+
+
+def largest_eigenvalue(gram: Floats) -> float:
+    if len(gram) <= 300:
+        return float(np.linalg.eigvalsh(gram).max(initial=0))
+    vector = np.random.default_rng(0).normal(size=len(gram))
+    for _ in range(40):
+        vector = gram @ (vector / (np.linalg.norm(vector) or 1))
+    return float(np.linalg.norm(vector))
+
+
+def steady_rate(
+    curvature: float, mean_length: float, longest: float, rows: int, batch: int
+) -> float:
+    """A constant rate that is stable and leaves little noise.
+
+    `curvature` is the largest eigenvalue of XᵀX/n, and the lengths are the rows' squared norms.
+    """
+    bound = 2 * curvature
+    if batch < rows:
+        last = rows % batch or batch
+        bound += max(longest / batch, 20 * mean_length / batch, 4 * mean_length / last)
+    return 1 / bound if bound else 1.0
+
+
+def diverged(rate: float, epoch: int, better: float) -> LinealError:
+    suggestion = float(f"{min(better, rate / 2):.2g}")
+    return LinealError(
+        f"Gradient descent diverged in epoch {epoch:,}: {option('learning_rate', rate)} is too "
+        f"large for these rows. Try {option('learning_rate', suggestion)}, or leave it out to "
+        "have it chosen."
+    )
+
+
+def _aligned_vectors(width: int) -> tuple[Floats, Floats, Floats, Floats]:
+    """Zeros that start on cache lines: a store that straddles two stalls the next row's load."""
+    padded = width + -width % _CACHE_LINE
+    space = np.zeros(4 * padded + _CACHE_LINE)
+    skip = -(space.ctypes.data // 8) % _CACHE_LINE
+    a, b, c, d = space[skip : skip + 4 * padded].reshape(4, padded)[:, :width]
+    return a, b, c, d
+
+
+def _read_only(values: Floats) -> Floats:
+    """Numba would compile once for writable arrays and once more for the others."""
+    view = values.view()
+    view.flags.writeable = False
+    return view
