@@ -10,12 +10,14 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from lineal.arrays import Floats, Integers
 from lineal.kernels.compiler import REORDER, kernel
+
+# Numba's annotations count the typing context among a call's arguments.
+intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
 
 _AHEAD = 16  # rows between asking memory for a row and using it
 _CACHED_CELLS = 1 << 18  # a matrix this small needs no asking

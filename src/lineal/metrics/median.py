@@ -21,9 +21,9 @@ def median_error(pairs: Pairs) -> float:
             _cut(absolute_errors(sample), sample.weights, share * sample.weight())
             for share in (0.5 - _MARGIN, 0.5 + _MARGIN)
         )
-        below, errors, weights = zip(*pairs.map(lambda b: _bracket(b, low, high)), strict=True)
+        below, inside, weights = zip(*pairs.map(lambda b: _bracket(b, low, high)), strict=True)
         kept = None if pairs.weights is None else np.concatenate(weights)
-        median = _cut(np.concatenate(errors), kept, half - sum(below))
+        median = _cut(np.concatenate(inside), kept, half - sum(below))
         if not math.isnan(median):
             return median
     errors = absolute_errors(pairs)

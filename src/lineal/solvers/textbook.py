@@ -176,7 +176,7 @@ class _Descent:
     @cached_property
     def _moments(self) -> Floats:
         """XᵀX/n, with Xᵀy/n as one more row."""
-        return self._mean(lambda rows, targets: np.vstack([rows.T @ rows, targets @ rows]))
+        return np.asarray(self._mean(lambda X, y: np.vstack([X.T @ X, y @ X])))
 
     def _loss(self, weights: Floats) -> float:
         return float(self._mean(lambda rows, targets: np.square(rows @ weights - targets).sum()))

@@ -33,13 +33,12 @@ class Descent:
     """Where a descent ended, in the data's units."""
 
     coef: Floats
-    intercept: float
     losses: Floats  # the MSE on all rows after each epoch
     gap: float  # the last loss's relative excess over the optimum
     converged: bool
 
 
-def descend(
+def run(
     problem: Problem, rows: Rows | None, schedule: Schedule, start: Floats | None = None
 ) -> Descent:
     """Descend from zero or from the coefficients `start`. Batch descent needs no `rows`."""
@@ -58,7 +57,7 @@ def descend(
             if schedule.epochs is None and problem.gap(excesses[-1]) <= tolerance:
                 break
     gap, losses = problem.gap(excesses[-1]), problem.best_loss + np.array(excesses)
-    return Descent(*problem.in_data_units(weights), losses, gap, gap <= tolerance)
+    return Descent(weights * problem.factor + 0.0, losses, gap, gap <= tolerance)
 
 
 def _most_epochs(problem: Problem, rows: Rows | None) -> int:

@@ -57,10 +57,6 @@ class Problem:
     def standardised(self, coef: Floats) -> Floats:
         return np.divide(coef, self.factor, out=np.zeros(self.width), where=self.factor > 0)
 
-    def in_data_units(self, weights: Floats) -> tuple[Floats, float]:
-        coef = weights * self.factor + 0.0
-        return coef, self.target_center - float(coef @ self.center)
-
     @cached_property
     def _best(self) -> Floats:
         return self.standardised(self.best_coef)

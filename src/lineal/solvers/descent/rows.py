@@ -54,7 +54,7 @@ class Rows:
         self._problem, self._spool = problem, spool
         self._columns = np.asarray(layout.numbers, dtype=np.intp)
         self._plain = np.array_equal(self._columns, np.arange(problem.width))
-        self._capacity = max(BUFFER_CELLS // max(problem.width, 1), 1)
+        self._capacity = BUFFER_CELLS // (problem.width + 4) + 1  # with 4 more numbers a row
         self._pieces: list[_Piece | int] = []
         self._sizes: list[int] = []
         self._whole: dict[float, tuple[Floats, Floats, Integers]] = {}
@@ -134,15 +134,16 @@ class Rows:
 
 
 def _cut(block: Block, layout: Layout, size: int) -> Iterator[_Piece]:
-    numbers, levels = block.matrix(), []
-    for factor, trained in zip(block.factors, layout.levels, strict=True):
-        terms = np.array([trained.get(label, REFERENCE) for label in factor.labels], dtype=np.int32)
-        levels.append((terms[factor.codes], factor.values))
-    for start in range(0, len(block), size):
-        part = slice(start, start + size)
-        yield _Piece(
-            numbers[part],
-            block.targets[part, 0],
-            None if block.weights is None else block.weights[part],
-            tuple((terms[part], None if by is None else by[part]) for terms, by in levels),
+    terms = [
+        np.array([trained.get(label, REFERENCE) for label in factor.labels], dtype=np.int32)
+        for factor, trained in zip(block.factors, layout.levels, strict=True)
+    ]
+    for piece in block.pieces(size):
+        if piece.weights is not None:
+            piece = piece.where(piece.weights > 0)
+        levels = (
+            (of_code[factor.codes], factor.values)
+            for of_code, factor in zip(terms, piece.factors, strict=True)
         )
+        if len(piece):
+            yield _Piece(piece.matrix(), piece.targets[:, 0], piece.weights, tuple(levels))

@@ -1,0 +1,94 @@
+import re
+
+import numpy as np
+import polars as pl
+import pytest
+
+import lineal
+from lineal import LinealError, LinealWarning
+from lineal.solvers.descent import rows
+
+TOLERANCES = {"batch": 1e-12, "minibatch": 1e-3, "sgd": 1e-3}
+solvers = pytest.mark.parametrize("solver", TOLERANCES)
+
+
+@pytest.fixture(scope="module")
+def california():
+    return lineal.datasets.california_housing(return_X_y=True)
+
+
+def assert_converged(model, data, design, y, solver, weights=None):
+    roots = np.ones(len(y)) if weights is None else np.sqrt(weights)
+    design = design / np.abs(design).max(axis=0)
+    best = design @ np.linalg.lstsq(design * roots[:, None], y * roots)[0]
+    predictions = model.predict(data)
+    optimum = np.average((best - y) ** 2, weights=weights)
+    assert np.average((predictions - best) ** 2, weights=weights) <= TOLERANCES[solver] * optimum
+    assert model.losses[-1] == pytest.approx(np.average((predictions - y) ** 2, weights=weights))
+    assert (np.diff(model.losses) <= 1e-12 * optimum).all()
+
+
+@solvers
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("ordered", [False, True])
+@pytest.mark.parametrize("options", [{}, {"shuffle": False}, {"intercept": False}])
+def test_defaults_converge_on_raw_california(california, solver, ordered, options):
+    X, y = (part[np.argsort(california[1])] if ordered else part for part in california)
+    design = X if "intercept" in options else np.column_stack([X, np.ones(len(X))])
+    assert_converged(lineal.fit(X, y, solver=solver, **options), X, design, y, solver)
+
+
+@solvers
+@pytest.mark.filterwarnings("error")
+def test_a_perfect_line(solver):
+    x = np.arange(1.0, 201)
+    model = lineal.fit(x[:, None], 4 * x + 9, solver=solver)
+    np.testing.assert_allclose([model.intercept, *model.coef], [9, 4], rtol=1e-6)
+
+
+@solvers
+def test_sorted_file_larger_than_the_buffer(solver, rng, tmp_path, monkeypatch):
+    monkeypatch.setattr(rows, "BUFFER_CELLS", 30_000)
+    x, level, w = rng.normal(50, 3, 6000), rng.geometric(0.5, 6000), rng.integers(0, 9, 6000)
+    y = 2 * x + np.sin(level) + rng.normal(size=6000)
+    columns = {"x": x, "kelvin": x + 273.15, "one": 1.5, "w": w, "y": y}
+    table = pl.DataFrame(columns | {"shop": [f"s{min(k, 9)}" for k in level]})
+    table.sort("y").write_csv(tmp_path / "sorted.csv")
+    with pytest.warns(LinealWarning, match="kelvin"):
+        model = lineal.fit(tmp_path / "sorted.csv", "y", weights="w", solver=solver)
+    design = np.column_stack([x, table["shop"].to_dummies().to_numpy()])
+    assert_converged(model, table, design, y, solver, w)
+    assert model.coef[model.terms.index("kelvin")] == 0
+
+
+@pytest.mark.parametrize(("solver", "size"), [("batch", 20_640), ("minibatch", 32), ("sgd", 1)])
+def test_given_settings_are_the_textbook_steps(california, solver, size, monkeypatch):
+    monkeypatch.setattr(rows, "BUFFER_CELLS", 50_000)
+    X, y = california
+    with pytest.warns(LinealWarning, match="not converged after 3 epochs.*gap"):
+        model = lineal.fit(X, y, solver=solver, epochs=3, learning_rate=2e-5, shuffle=False)
+    standard = (X - X.mean(axis=0)) / X.std(axis=0)
+    weights, _ = lineal.gradient_descent(standard, y - y.mean(), size, 3, 2e-5, np.zeros(8))
+    np.testing.assert_allclose(model.coef * X.std(axis=0), weights, rtol=1e-9)
+
+
+@solvers
+@pytest.mark.filterwarnings("ignore::lineal.LinealWarning")
+def test_divergence_suggests_a_rate_that_works(california, solver):
+    with pytest.raises(LinealError, match="diverged") as refusal:
+        lineal.fit(*california, solver=solver, learning_rate=0.6)
+    rate = float(re.search(r"Try learning_rate=([^,]+)", str(refusal.value))[1])
+    assert lineal.fit(*california, solver=solver, learning_rate=rate, epochs=99).stats["mse"] < 0.54
+
+
+def test_the_seed_decides(california):
+    a, b, c = (lineal.fit(*california, solver="sgd", seed=seed).coef for seed in (1, 1, 2))
+    assert (a == b).all()
+    assert (a != c).all()
+
+
+@solvers
+def test_hopeless_conditioning_is_reported(solver, rng):
+    X = np.vander(rng.uniform(3, 9, 80), 11)[:, :-1]
+    with pytest.warns(LinealWarning, match="not converged"):
+        lineal.fit(X, rng.normal(size=80), solver=solver)
