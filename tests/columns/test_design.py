@@ -100,7 +100,7 @@ def test_null_and_the_one_missing_word_stand_for_each_other():
     with_word, with_null = encoded({"x": ["A", "NA"]}), encoded({"x": ["A", None]})
     assert reread(with_word, {"x": [None, "NA", "A"]}).columns == {"x[NA]": [1, 1, 0]}
     assert reread(with_null, {"x": ["None", "A"]}).columns == {"x[(missing)]": [1, 0]}
-    with_two = encoded({"x": ["None", "NA"]}).design
+    with_two = encoded({"x": ["None", "NA", "A"]}).design
     block = next(with_two.read(CutTable({"x": [None, "NA"]}), Reading(), False).blocks())
     assert "(missing)" in block.factors[0].labels
 

@@ -156,9 +156,9 @@ class _TypedCells(Cells):
         rows, missing = len(self.series), self.series.null_count()
         if self.series.dtype.is_float() or self._absent.numbers:
             values = self.values(FORMS[self._kind][0])
-            missing = 0 if values.finite else np.count_nonzero(np.isnan(values.numbers))
-        fits = dict.fromkeys(FORMS[self._kind], rows - int(missing))
-        return Evidence(frozenset([self.series.dtype]), rows, int(missing), fits)
+            missing = 0 if values.finite else int(np.count_nonzero(np.isnan(values.numbers)))
+        fits = dict.fromkeys(FORMS[self._kind], rows - missing)
+        return Evidence(frozenset([self.series.dtype]), rows, missing, fits)
 
     def _absent_levels(self, kind: Kind) -> Booleans | None:
         if not (self._absent.numbers and self._kind == "number"):

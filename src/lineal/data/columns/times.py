@@ -81,7 +81,7 @@ def read_hours(texts: pl.Series) -> Floats:
 def _spelled(texts: pl.Series, patterns: tuple[str, ...]) -> list[tuple[Integers, pl.DataFrame]]:
     """For each spelling in use, the texts that have it, and their parts."""
     rest = np.flatnonzero(matches(texts, _TWO_PARTS))
-    found = []
+    found: list[tuple[Integers, pl.DataFrame]] = []
     texts = texts.gather(rest).str.to_lowercase()
     for pattern in patterns:
         if not len(rest):

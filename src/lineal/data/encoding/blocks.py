@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from lineal.arrays import Floats
+from lineal.data.columns.cells import Cells
 from lineal.data.columns.levels import factorise
 from lineal.data.encoding.layout import Piece, Slot
 from lineal.data.encoding.rows import RowReader, Rows
@@ -103,6 +104,5 @@ def crossed(factors: Sequence[Factor]) -> Factor:
     return Factor(codes, labels)
 
 
-def encode(reader: RowReader, frame: pl.DataFrame, start: int) -> Block:
-    rows = reader.read(reader.cells(frame, reader.kinds), start, frame.height)
-    return Terms(reader, rows).block()
+def encode(reader: RowReader, cells: Mapping[str, Cells], start: int, height: int) -> Block:
+    return Terms(reader, reader.read(cells, start, height)).block()

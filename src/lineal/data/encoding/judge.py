@@ -31,6 +31,7 @@ class Verdict:
 
     reader: RowReader
     findings: Findings
+    conventions: Conventions
     counted: frozenset[str]  # the columns whose levels must be counted
     plain: frozenset[str]  # those that a file's parser may read as numbers
     capped: frozenset[str]  # categories that are left out if their levels prove too many
@@ -134,7 +135,7 @@ class Judge:
         optional = self._choice.optional if self.learns else frozenset()
         capped = counted & optional & reader.labelled
         refusal = next(filter(None, doubts), None)
-        return Verdict(reader, findings, counted, plain, capped, tuple(notes), refusal)
+        return Verdict(reader, findings, conventions, counted, plain, capped, tuple(notes), refusal)
 
     def _design(self, findings: Findings) -> tuple[TableDesign, list[Note]]:
         choice = self._choice

@@ -85,7 +85,8 @@ def lay_out(slots: Sequence[Slot], levels: Sequence[Sequence[Label]]) -> Layout:
     orders = {name: in_order(own) for name, own in levels_by_column(slots, levels).items()}
     terms: list[str] = []
     owners: list[str] = []
-    numbers, places, factor_names = [], [], []
+    places: list[dict[Label, int]] = []
+    numbers, factor_names = [], []
     for slot in slots:
         if not slot.categories:
             numbers.append(len(terms))

@@ -30,11 +30,11 @@ def merge_sums(left: Sums, right: Sums) -> Sums:
 
 
 def with_fills(design: TableDesign, sums: Sums) -> TableDesign:
-    ordered = [(name, *sums[name].tolist()) for name in design.numeric_columns if name in sums]
+    ordered = [(name, sums[name].tolist()) for name in design.numeric_columns if name in sums]
     return replace(
         design,
-        fills={name: total / weight if weight else 0.0 for name, total, weight, _ in ordered},
-        flagged=tuple(name for name, _, _, gaps in ordered if gaps),
+        fills={name: total / weight if weight else 0.0 for name, (total, weight, _) in ordered},
+        flagged=tuple(name for name, (_, _, gaps) in ordered if gaps),
     )
 
 

@@ -46,9 +46,9 @@ class Pass(Generic[Result]):
     def __call__(self, frame: pl.DataFrame, start: int) -> Outcome[Result]:
         reader = self.reader
         if not self.provisional:
-            rows = reader.read(reader.cells(frame, reader.kinds), start, frame.height)
+            rows = reader.read(reader.cells(frame), start, frame.height)
             return Outcome({}, (self.work(reader, rows), rows.tally))
-        cells = reader.cells(frame, reader.sources, self.counted)
+        cells = reader.cells(frame, self.counted)
         findings = {name: own.evidence(name in self.counted) for name, own in cells.items()}
         if self._overflows(findings) or start > self.abandoned_at:
             return Outcome(findings)

@@ -73,8 +73,10 @@ class RowReader:
         return frozenset(filled) - {*self.targets, *weights}
 
     def cells(
-        self, frame: pl.DataFrame, names: Collection[str], counted: Collection[str] = ()
+        self, frame: pl.DataFrame, counted: Collection[str] | None = None
     ) -> dict[str, Cells]:
+        """The columns in use, or, with the names of those whose levels are `counted`, all."""
+        names, counted = (self.kinds, ()) if counted is None else (self.sources, counted)
         series = {column.name: column for column in frame.get_columns()}
         return {
             name: cells_of(
@@ -234,4 +236,4 @@ def _levels(factor: Factor, rows: Booleans | Integers | None) -> frozenset[str] 
     if rows is None:  # every label is in use
         return frozenset(map(str, factor.labels))
     codes = factor.codes[rows]
-    return frozenset(str(factor.labels[code]) for code in np.flatnonzero(np.bincount(codes)))
+    return frozenset(str(factor.labels[code]) for code in np.bincount(codes).nonzero()[0].tolist())

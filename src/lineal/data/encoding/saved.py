@@ -78,6 +78,8 @@ def _check(design: TableDesign) -> None:
     _require(all(kinds[name] != "text" for name in numeric), "types")
     _require(len(set(design.features)) == len(design.features), "features")
     _require(design.habits <= set(get_args(Form)), "spellings")
+    _require(design.categorical <= kinds.keys(), "categorical")
+    _require(design.single <= kinds.keys(), "float32")
     _require(design.fills.keys() <= set(design.numeric_columns), "fills")
     fills = design.fills.values()
     _require(all(type(fill) in (int, float) and math.isfinite(fill) for fill in fills), "fills")

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import polars as pl
 
+from lineal.data.columns.conventions import Conventions
 from lineal.data.encoding import learning
 from lineal.data.encoding.blocks import Terms, encode
 from lineal.data.encoding.design import TableDesign
@@ -74,7 +75,7 @@ class TableSource:
             self._run(_nothing, _nothing)
         start = 0
         for frame in self._table.frames(*self._request()):
-            yield encode(self._reader, frame, start)
+            yield encode(self._reader, self._reader.cells(frame), start, frame.height)
             start += frame.height
 
     def encoder(self) -> Callable[[pl.DataFrame, int], Block]:
@@ -82,9 +83,16 @@ class TableSource:
 
         A later cell that contradicts the first rows is refused, so it cannot be misread.
         """
+        findings = self._verdict.findings
         if not self._settled and not self._judge.is_proven(self._verdict):
             self._run(_nothing, _nothing)
-        return partial(encode, self._reader)
+        reader, conventions = self._reader, self._verdict.conventions
+        guessed = [
+            name
+            for name in reader.forms
+            if not (self._settled or conventions.settled(findings[name], reader.kinds[name]))
+        ]
+        return partial(_encode_unless_in_doubt, reader, conventions, guessed)
 
     def group_frame(self, labels: Sequence[Label]) -> pl.DataFrame:
         """The group columns in their own types, one row for each label of `Block.groups`."""
@@ -155,6 +163,20 @@ class TableSource:
 
 def _on_block(work: Callable[[Block], Result], reader: RowReader, rows: Rows) -> Result:
     return work(Terms(reader, rows).block())
+
+
+def _encode_unless_in_doubt(
+    reader: RowReader,
+    conventions: Conventions,
+    guessed: Sequence[str],
+    frame: pl.DataFrame,
+    start: int,
+) -> Block:
+    cells = reader.cells(frame)
+    for name in guessed:
+        if doubt := conventions.doubt(name, cells[name].evidence(False), reader.kinds[name]):
+            raise LinealError(doubt)
+    return encode(reader, cells, start, frame.height)
 
 
 def _nothing(first: object, second: object) -> None:
