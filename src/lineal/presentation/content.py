@@ -1,0 +1,165 @@
+"""What is said about a model, as tables of text. The terminal and the page only lay it out."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from lineal.errors import counted, on_command_line
+from lineal.presentation.wording import cell, is_defined, number, p_value, printable, share
+
+if TYPE_CHECKING:
+    from lineal.model import Model
+
+_MOST_REFERENCES = 20
+_METRICS = {"mae": "MAE", "mse": "MSE", "rmse": "RMSE", "r2": "R²"}
+_BASELINE = "predicting the mean"
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """Printable cells. Columns in `text_columns` are set to the left, figures to the right."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    text_columns: frozenset[int] = frozenset({0})
+    footnotes: Sequence[str] = ()
+
+
+def title(model: Model) -> str:
+    return printable(f"{model.method} fit of {model.target}")
+
+
+def subtitle(model: Model) -> str:
+    stats = model.stats
+    parts = [counted(stats["rows"], "row")]
+    if "test" in stats:
+        parts.append(f"{stats['test']['rows']:,.0f} more held out")
+    if stats["dropped_rows"]:
+        parts.append(f"{stats['dropped_rows']:,.0f} dropped")
+    return f"{', '.join(parts)}; {counted(len(model.terms), 'term')}"
+
+
+def columns_table(columns: Mapping[str, Sequence[Any]], footnotes: Sequence[str] = ()) -> Table:
+    """A table of named columns, less those that hold nothing."""
+    kept = {
+        name: values
+        for name, values in columns.items()
+        if len(values) == 0 or any(map(is_defined, values))
+    }
+    is_text = [any(isinstance(value, str) for value in values) for values in kept.values()]
+    cells = [
+        ["" if text and value is None else cell(name, value) for value in values]
+        for (name, values), text in zip(kept.items(), is_text, strict=True)
+    ]
+    return Table(
+        [printable(name) for name in kept],
+        list(zip(*cells, strict=True)),
+        frozenset(index for index, text in enumerate(is_text) if text),
+        footnotes,
+    )
+
+
+def coefficient_table(model: Model, most: int) -> Table:
+    columns = model.coefficient_columns()
+    chosen, omission = _shown_terms(columns, most, penalised=model.alpha is not None)
+    shown = {name: [values[index] for index in chosen] for name, values in columns.items()}
+    return columns_table(shown, [line for line in (omission, _references(model)) if line])
+
+
+def _shown_terms(columns: Mapping[str, Any], most: int, penalised: bool) -> tuple[list[int], str]:
+    """The rows to show, and the line that owns up to the rest."""
+    count = len(columns["term"])
+    if count <= most:
+        return list(range(count)), ""
+    chosen, which = list(range(count)), ""
+    if penalised:
+        chosen = [index for index in chosen if columns["estimate"][index] != 0]
+        which = f" ({count - len(chosen):,} are zero)" if len(chosen) < count else ""
+    if len(chosen) > most:
+        # The levels of one large category must not crowd out the other columns.
+        chosen = sorted(sorted(chosen, key=lambda i: columns["term"][i].endswith("]"))[:most])
+    way = "--json" if on_command_line.get() else "model.coefficients()"
+    return chosen, f"Not shown: {counted(count - len(chosen), 'term')}{which}. {way} gives all."
+
+
+def _references(model: Model) -> str:
+    pairs = [f"{column} = {level}" for column, level in model.references.items()]
+    if not pairs:
+        return ""
+    if len(pairs) > _MOST_REFERENCES:
+        pairs[_MOST_REFERENCES:] = [f"and {len(pairs) - _MOST_REFERENCES:,} more"]
+    return printable(f"Reference level{'s' if len(pairs) > 1 else ''}: {'; '.join(pairs)}")
+
+
+def metric_table(model: Model) -> Table:
+    """Errors on the training, held-out and cross-validated rows, each beside its baseline."""
+    stats = model.stats
+    samples = {"training rows": stats}
+    if "test" in stats:
+        samples["held-out rows"] = stats["test"]
+    if "cv" in stats:
+        samples[f"{stats['cv']['folds']}-fold cross-validation"] = stats["cv"]
+    fitted_scale = printable(model.target)
+    lines: list[tuple[str, str, Mapping[str, Any]]] = []
+    for label, figures in samples.items():
+        lines.append((label, fitted_scale, figures))
+        if "baseline" in figures:
+            lines.append((f"  {_BASELINE}", fitted_scale, figures["baseline"]))
+    originals = [
+        (label, "original units", figures["original"])
+        for label, figures in samples.items()
+        if "original" in figures
+    ]
+    lines += originals
+    keys = [key for key in _METRICS if any(key in figures for _, _, figures in lines)]
+    labels = 2 if originals else 1
+    return Table(
+        [*("errors", "scale")[:labels], *(_METRICS[key] for key in keys)],
+        [[*line[:labels], *(cell(key, line[2].get(key)) for key in keys)] for line in lines],
+        frozenset(range(labels)),
+    )
+
+
+def statistics(model: Model) -> list[tuple[str, str]]:
+    """The fit's other figures, as labels and values. Those that are undefined are left out."""
+    stats = model.stats
+    lines = [] if model.alpha is None else [("Alpha", number(model.alpha, 4))]
+    if model.alpha is not None:
+        lines.append(("Non-zero terms", f"{(model.coef != 0).sum():,} of {len(model.terms):,}"))
+    if model.losses is not None and len(model.losses):
+        lines.append(("Epochs", f"{len(model.losses):,}"))
+    for key, label, show in (
+        ("adjusted_r2", "Adjusted R²", share),
+        ("uncentered_r2", "Uncentred R²", share),
+        ("residual_std_error", "Residual std. error", number),
+        ("residual_df", "Residual df", number),
+        ("log_likelihood", "Log-likelihood", number),
+        ("aic", "AIC", number),
+        ("bic", "BIC", number),
+    ):
+        if is_defined(stats.get(key)):
+            lines.append((label, show(stats[key])))
+    if is_defined(stats.get("f_statistic")):
+        lines.append(("F test", _test(stats["f_statistic"], stats.get("f_p_value"))))
+    if stats.get("clusters"):
+        lines.append(("Standard errors", counted(stats["clusters"], "cluster")))
+    elif stats.get("covariance"):
+        lines.append(("Standard errors", printable(stats["covariance"])))
+    return lines + _residual_tests(stats)
+
+
+def _residual_tests(stats: Mapping[str, Any]) -> list[tuple[str, str]]:
+    lines = [
+        (label, _test(stats[key]["statistic"], stats[key]["p_value"]))
+        for key, label in (("breusch_pagan", "Breusch-Pagan"), ("jarque_bera", "Jarque-Bera"))
+        if key in stats and is_defined(stats[key]["statistic"])
+    ]
+    if is_defined(stats.get("durbin_watson")):
+        lines.append(("Durbin-Watson", number(stats["durbin_watson"], 3)))
+    return lines
+
+
+def _test(statistic: float, probability: float | None) -> str:
+    return f"{number(statistic, 4)} (p {p_value(probability).replace('<', '< ')})"

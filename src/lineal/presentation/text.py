@@ -1,0 +1,110 @@
+"""Plain text for terminals."""
+
+from __future__ import annotations
+
+import textwrap
+import unicodedata
+from collections.abc import Iterator, Mapping
+from itertools import zip_longest
+from typing import TYPE_CHECKING, Any
+
+from lineal.presentation import content
+from lineal.presentation.content import Table
+from lineal.presentation.wording import cell, printable, shortened
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from lineal.model import Model
+
+__all__ = ["frame_text", "mapping_text", "model_text", "printable"]
+
+_WIDTH = 100
+_MOST_TERMS = 100
+_LONGEST_TERM = 80
+
+
+def model_text(model: Model) -> str:
+    """The coefficients, the errors, the other statistics and the notes."""
+    coefficients = content.coefficient_table(model, _MOST_TERMS)
+    rows = [(shortened(term, _LONGEST_TERM), *figures) for term, *figures in coefficients.rows]
+    sections = [
+        f"{content.title(model)}\n{content.subtitle(model)}",
+        _table_text(Table(coefficients.header, rows, footnotes=coefficients.footnotes)),
+        _table_text(content.metric_table(model)),
+        _side_by_side(content.statistics(model)),
+    ]
+    if model.notes:
+        sections.append("\n".join(["Notes", *(_wrapped(note, "- ") for note in model.notes)]))
+    return "\n\n".join(filter(None, sections))
+
+
+def mapping_text(mapping: Mapping[str, Any]) -> str:
+    """One name and figure a line. A nested mapping is indented under its name."""
+    return _table_text(Table((), list(_mapping_rows(mapping, ""))))
+
+
+def frame_text(frame: pl.DataFrame) -> str:
+    """Every row of a frame, less the columns that are all null."""
+    return _table_text(content.columns_table(frame.to_dict(as_series=False)))
+
+
+def _mapping_rows(mapping: Mapping[str, Any], indent: str) -> Iterator[tuple[str, str]]:
+    for name, value in mapping.items():
+        label = indent + printable(name)
+        if isinstance(value, Mapping):
+            yield label, ""
+            yield from _mapping_rows(value, indent + "  ")
+        else:
+            yield label, f"{value:,}" if type(value) is int else cell(name, value)
+
+
+def _side_by_side(pairs: list[tuple[str, str]]) -> str:
+    half = (len(pairs) + 1) // 2 if len(pairs) > 4 else len(pairs)
+    rows = [
+        (*left, "  ", *right)
+        for left, right in zip_longest(pairs[:half], pairs[half:], fillvalue=("", ""))
+    ]
+    return _table_text(Table((), rows, frozenset({0, 3})))
+
+
+def _table_text(table: Table) -> str:
+    rows = [table.header, *table.rows] if table.header else table.rows
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    lines = [
+        "  ".join(
+            _padded(text, width, index in table.text_columns)
+            for index, (text, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    ]
+    if table.header:
+        lines.insert(1, "  ".join("-" * width for width in widths))
+    return "\n".join(lines + [_wrapped(footnote, "") for footnote in table.footnotes])
+
+
+def _padded(text: str, width: int, left: bool) -> str:
+    padding = " " * (width - _width(text))
+    return text + padding if left else padding + text
+
+
+def _width(text: str) -> int:
+    """Terminal cells: two for an East Asian wide character, none for a combining one."""
+    if text.isascii():
+        return len(text)
+    return sum(
+        2 if unicodedata.east_asian_width(character) in "WF" else 1
+        for character in text
+        if unicodedata.category(character) not in ("Mn", "Me", "Cf")
+    )
+
+
+def _wrapped(text: str, bullet: str) -> str:
+    return textwrap.fill(
+        printable(text),
+        _WIDTH,
+        initial_indent=bullet,
+        subsequent_indent="  ",
+        break_long_words=False,
+        break_on_hyphens=False,  # options such as --test-size stay whole
+    )

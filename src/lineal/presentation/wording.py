@@ -1,0 +1,78 @@
+"""Numbers and users' names as they are shown, whatever the medium."""
+
+import math
+import unicodedata
+from numbers import Integral, Real
+
+UNDEFINED = "-"
+
+# Controls, formatting characters (the bidirectional ones among them), surrogates, line breaks.
+_INVISIBLE = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
+_JOINERS = "\u200c\u200d"  # part of ordinary spelling in Persian, Indic scripts and emoji
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that could move, recolour or reorder what a reader sees."""
+    if text.isprintable():
+        return text
+    return "".join(
+        ascii(character)[1:-1]
+        if unicodedata.category(character) in _INVISIBLE and character not in _JOINERS
+        else character
+        for character in text
+    )
+
+
+def shortened(name: str, most: int) -> str:
+    """A printable name of at most `most` characters. Both ends stay: levels differ at the end."""
+    name = printable(name)
+    if len(name) <= most:
+        return name
+    head = (most - 3) // 2
+    return f"{name[:head]}...{name[head + 3 - most :]}"
+
+
+def is_defined(value: object) -> bool:
+    return value is not None and value == value
+
+
+def number(value: float | None, digits: int = 6) -> str:
+    """At least `digits` significant digits, with an exponent only for the very large or small."""
+    if value is None or math.isnan(value):
+        return UNDEFINED
+    if 10 ** (digits - 1) <= abs(value) < 1e9:
+        return f"{value:,.0f}"
+    return f"{value + 0.0:,.{digits}g}"  # the addition turns -0 into 0
+
+
+def share(value: float | None) -> str:
+    """A figure such as R², with the decimals needed to tell it from a perfect 1."""
+    if value is None or not abs(value) < 1e4:
+        return number(value, 4)
+    decimals = 4 if value >= 1 else max(4, 1 - math.floor(math.log10(1 - value)))
+    return f"{value:.{decimals if decimals <= 14 else 4}f}"
+
+
+def p_value(value: float | None) -> str:
+    if value is None or math.isnan(value):
+        return UNDEFINED
+    return "<0.0001" if value < 0.0001 else f"{value:.4f}"
+
+
+def cell(name: str, value: object) -> str:
+    """Any value, in the form that suits the column or key of that name."""
+    if not is_defined(value):
+        return UNDEFINED
+    if isinstance(value, Integral) or not isinstance(value, Real):
+        return printable(str(value))  # whole numbers may be years or codes: no separators
+    figure = float(value)
+    if name.endswith("p_value"):
+        return p_value(figure)
+    if name.endswith("r2") or name in ("explained_variance", "standardized"):
+        return number(figure, 3) if name == "standardized" else share(figure)
+    if name in ("t", "f", "vif"):
+        return f"{figure:,.2f}" if abs(figure) < 1e5 else f"{figure:.2e}"
+    return number(figure, _DIGITS.get(name, 6))
+
+
+_DIGITS = {"std_error": 4, "ci_low": 4, "ci_high": 4, "gap": 2, "seconds": 3}
