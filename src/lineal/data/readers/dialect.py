@@ -9,9 +9,11 @@ from dataclasses import dataclass, replace
 
 from lineal.data.readers.common import clean_names
 from lineal.data.readers.heading import (
+    TOTAL_NOTE,
     Heading,
     MisfitHeaderError,
     Row,
+    ends_with_total,
     find_heading,
     is_comment,
     is_figure,
@@ -33,6 +35,7 @@ class Dialect:
     file: File
     separator: str
     offset: int  # of the first data row
+    end: int | None  # where a row of totals starts
     width: int  # fields in a data row; those past the columns are empty
     columns: tuple[str, ...]
     unnamed: frozenset[str]
@@ -108,7 +111,24 @@ def sniff(file: File, reading: Reading) -> Dialect:
         notes += (f"Read as Windows-1252. If letters look wrong, set {option('encoding')}.",)
     offset = sum(map(len, raw[:line])) or (3 if sample.startswith(codecs.BOM_UTF8) else 0)
     unnamed = unnamed if heading.labels else frozenset()
-    return Dialect(file, separator, offset, heading.width, columns, unnamed, notes)
+    end = _total_row(file, separator, offset)
+    notes += () if end is None else (TOTAL_NOTE,)
+    return Dialect(file, separator, offset, end, heading.width, columns, unnamed, notes)
+
+
+def _total_row(file: File, separator: str, offset: int) -> int | None:
+    """Where the last row starts, if it holds totals and the file's end is quick to reach."""
+    with file.open() as stream:
+        if file.compression or file.encoding:
+            stream.read(offset)
+        else:
+            offset = stream.seek(max(offset, file.size - _SAMPLE_BYTES // 16))
+        tail = stream.read(_SAMPLE_BYTES)
+    lines = tail.rstrip(b" \t\r\n" + separator.encode()).splitlines(keepends=True)
+    if len(tail) == _SAMPLE_BYTES or not lines or not re.search(rb"(?i)total|sum", lines[-1]):
+        return None
+    rows = _split([line.decode(errors="replace") for line in lines[-_SAMPLE_LINES:]], separator)[1]
+    return offset + sum(map(len, lines[:-1])) if ends_with_total(rows) else None
 
 
 def _first_lines(file: File) -> list[bytes]:
@@ -193,7 +213,9 @@ def _align(rows: list[Row], width: int) -> int:
     """Give a space-aligned header as many cells as the data has, and return that number."""
     figures = [row for row in rows if len(row) > 1 and all(map(is_figure, row))]
     width = usual_width(figures)[0] if len(figures) > 1 else width
-    for at, row in enumerate(rows):
+    for at, row in enumerate(rows[:-1]):
+        if len(row) == width and is_comment(row) and rows[at + 1] in figures[:1]:
+            rows[at] = [row[0].lstrip("# "), *row[1:]]  # as NumPy writes a header
         if len(row) == width + 1 and row[0].endswith(":"):  # a caption, such as "Data:"
             rows[at] = row[1:]
     if len(rows[0]) == width - 1 and len(rows) > 1 and not any(map(is_figure, rows[0])):

@@ -1,15 +1,20 @@
 """One sheet of a workbook as a table. A sheet has at most a million rows, so it is read whole."""
 
+import logging
+
 import fastexcel
 import polars as pl
 
 from lineal.data.readers.common import blank_rows, reading_errors
-from lineal.data.readers.heading import find_heading
+from lineal.data.readers.heading import TOTAL_NOTE, ends_with_total, find_heading
 from lineal.data.readers.memory import MemoryTable
 from lineal.data.readers.stream import File
 from lineal.data.source import Reading
 from lineal.data.table import Table
 from lineal.errors import LinealError, listed, option
+
+# Otherwise it reports every empty column on standard error.
+logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 
 def excel_table(file: File, reading: Reading) -> Table:
@@ -17,8 +22,7 @@ def excel_table(file: File, reading: Reading) -> Table:
         with file.open() as stream:
             book = fastexcel.read_excel(stream.read())  # as bytes, so that any file name will do
         sheet, top, notes = _choose_sheet(book, file.name, reading.sheet)
-        rows = [[(cell or "").strip() for cell in row] for row in top.iter_rows()]
-        heading = find_heading(rows, top.width, reading.header)
+        heading = find_heading(_as_text(top), top.width, reading.header)
         frame = _cells(book, sheet, heading.first_data, top.width)
     labels = [*(heading.labels or []), *[""] * frame.width][: frame.width]
     kept = [
@@ -28,13 +32,20 @@ def excel_table(file: File, reading: Reading) -> Table:
     ]
     if (blank := blank_rows(frame)) is not None:
         frame = frame.filter(~blank)
+    notes += heading.notes
+    if ends_with_total(_as_text(frame.tail(150))):
+        frame, notes = frame.head(-1), (*notes, TOTAL_NOTE)
     table = MemoryTable(
         [labels[place] for place in kept], lambda at: frame.to_series(kept[at]), frame.height
     )
-    table.name, table.notes = file.name, notes + heading.notes
+    table.name, table.notes = file.name, notes
     if heading.labels is None:
         table.unnamed = frozenset()
     return table
+
+
+def _as_text(frame: pl.DataFrame) -> list[list[str]]:
+    return [["" if cell is None else str(cell).strip() for cell in row] for row in frame.rows()]
 
 
 def _choose_sheet(

@@ -10,8 +10,11 @@ from lineal.errors import LinealError, counted, option
 Row = Sequence[str]  # trimmed cells
 
 _FIGURE = re.compile(r"[-+−($€£¥ ]*[.,]?\d[\d.,:/'\s-]*([eE][-+]?\d+|T[\d:.+Z-]+)?[%)$€£¥ ]*")
-_NOT_A_WORD = re.compile(r"[\W_]*|#.*[!?A]|n/?a|nan|null|none|missing|[-+]?inf(inity)?", re.I)
+_NOT_A_WORD = re.compile(r"[-–—.?*_ ]*|#.*[!?A]|n/?a|nan|null|none|missing|[-+]?inf(inity)?", re.I)
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.I)
 _YEAR = re.compile(r"(1[89]|2[01])\d\d")
+
+TOTAL_NOTE = "Skipped the last row, which is labelled as the total of the others."
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +39,17 @@ def is_figure(cell: str) -> bool:
 
 def is_comment(row: Row) -> bool:
     return bool(row) and (row[0].startswith(("# ", "##")) or (row[0] == "#" and not any(row[1:])))
+
+
+def ends_with_total(rows: Sequence[Row]) -> bool:
+    """Whether the last of these rows, and no other, holds just figures and a word such as Total."""
+    words = [cell for cell in rows[-1] if _is_word(cell)] if len(rows) > 2 else []
+    return (
+        len(words) == 1
+        and _TOTAL.fullmatch(words[0]) is not None
+        and any(map(is_figure, rows[-1]))
+        and not any(words[0] in row for row in rows[:-1])
+    )
 
 
 def usual_width(rows: Sequence[Row]) -> tuple[int, int]:

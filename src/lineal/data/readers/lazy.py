@@ -9,7 +9,7 @@ from lineal.data.readers.common import at_least_one, clean_names, frame_rows, pi
 from lineal.data.readers.stream import File
 from lineal.data.table import Part, Table
 
-_PART_FRAMES = 8  # frames in a worker's part, so that few row groups are decoded twice
+_WINDOW_FRAMES = 4  # frames read at a time, so that little of a row group is decoded twice
 
 
 class LazyTable(Table):
@@ -51,15 +51,22 @@ class ScannedTable(LazyTable):
         super().__init__(partial(scan, file.path, glob=False, hive_partitioning=hive), file.name)
         self._file, self.stored_bytes = file, file.size
 
-    def _height(self) -> int:
+    def _windows(self) -> range:
         with reading_errors(self.name):
-            return int(self._scan().select(pl.len()).collect().item())
+            height = int(self._scan().select(pl.len()).collect().item())
+        return range(0, max(height, 1), _WINDOW_FRAMES * self._step)
+
+    def _batches(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        # Left to stream, Polars holds several row groups, of any size. A slice costs only its own.
+        query, windows = self._query(columns), self._windows()
+        query.collect_schema()  # the slices then share one reading of the file's footer
+        for start in windows:
+            yield from query.slice(start, windows.step).collect().iter_slices(self._step)
 
     def parts(
         self, columns: Sequence[str], plain_numbers: Collection[str] = ()
     ) -> list[Part] | None:
         if self._file.private:
             return None
-        size = _PART_FRAMES * self._step
-        starts = range(0, max(self._height(), 1), size)
-        return [partial(self._slice, tuple(columns), start, size) for start in starts]
+        windows = self._windows()
+        return [partial(self._slice, tuple(columns), start, windows.step) for start in windows]

@@ -24,7 +24,9 @@ def parse(
     places = {name: str(place) for place, name in enumerate(dialect.columns)}
     wanted = [places[name] for name in columns]
     numbers = {places[name] for name in columns if name in plain_numbers}
-    data = chunk.data.rstrip(b"\r\n") if chunk.last and dialect.width == 1 else chunk.data
+    data = chunk.data if dialect.end is None else chunk.data[: max(dialect.end - chunk.offset, 0)]
+    if chunk.last and dialect.width == 1:
+        data = data.rstrip(b"\r\n")
     frame = _parse_regular(dialect, data, wanted, numbers)
     if frame is None and not dialect.file.encoding and not data.isascii():
         data = data.decode(detect_encoding(data, dialect.file.name), "replace").encode()

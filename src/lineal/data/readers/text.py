@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -135,7 +136,9 @@ def _json_schema(file: File, chunk: Chunk) -> pl.Schema:
         return pl.Schema()
     with reading_errors(file.name):
         try:
-            return pl.scan_ndjson(chunk.data, infer_schema_length=None).collect_schema()
+            return pl.scan_ndjson(
+                _strict_json(chunk.data), infer_schema_length=None
+            ).collect_schema()
         except pl.exceptions.PolarsError:
             for before, line in enumerate(chunk.data.split(b"\n")):
                 if line.strip() and not _is_json_object(line):
@@ -144,9 +147,18 @@ def _json_schema(file: File, chunk: Chunk) -> pl.Schema:
             raise
 
 
+def _strict_json(data: bytes) -> bytes:
+    """Respell the NaN and Infinity that Python writes, and JSON does not have."""
+    if b"NaN" not in data and b"Infinity" not in data:
+        return data
+    spelled = {b"NaN": b"null", b"Infinity": b'"inf"', b"-Infinity": b'"-inf"'}
+    tokens = rb'"(?:[^"\\]++|\\.)*+"|NaN|-?Infinity'
+    return re.sub(tokens, lambda token: spelled.get(token[0], token[0]), data)
+
+
 def _is_json_object(line: bytes) -> bool:
     try:
-        return isinstance(json.loads(line, parse_constant=int), dict)  # NaN is not JSON
+        return isinstance(json.loads(line), dict)
     except (ValueError, RecursionError):
         return False
 
@@ -155,5 +167,5 @@ def _parse_json(
     file: File, schema: dict[str, pl.DataType], columns: Sequence[str], chunk: Chunk
 ) -> pl.DataFrame:
     with reading_errors(file.name):
-        frame = pl.read_ndjson(chunk.data, schema=schema)
+        frame = pl.read_ndjson(_strict_json(chunk.data), schema=schema)
     return frame.rename(dict(zip(schema, columns, strict=True))) if columns else pick(frame, ())

@@ -1,0 +1,89 @@
+import csv
+import io
+import os
+
+import openpyxl
+import pandas as pd
+import polars as pl
+import pytest
+
+from lineal import LinealError, LinealWarning
+from lineal.data.writing import atomic_output, write_frames
+
+FRAME = pl.DataFrame({"code": ["007", "-5", 'a,"b"\nc'], "value": [0.1, -2.0, 1 / 4]})
+READERS = {
+    "csv": lambda path: pd.read_csv(path, dtype={"code": str}),
+    "tsv.gz": lambda path: pd.read_csv(path, sep="\t", dtype={"code": str}),
+    "parquet": pd.read_parquet,
+    "arrow": pd.read_feather,
+    "jsonl": lambda path: pd.read_json(path, lines=True, dtype=False),
+    "xlsx": lambda path: pd.read_excel(path, dtype={"code": str}),
+}
+
+
+@pytest.mark.parametrize("suffix", READERS)
+def test_another_library_reads_back_what_was_written(tmp_path, suffix):
+    write_frames([FRAME, FRAME.clear(), FRAME], path := tmp_path / f"out.{suffix}")
+    assert list(READERS[suffix](path).itertuples(index=False, name=None)) == FRAME.rows() * 2
+
+
+@pytest.mark.parametrize("suffix", READERS)
+@pytest.mark.parametrize("failure", [LinealError, KeyboardInterrupt])
+def test_a_failure_leaves_the_earlier_file(tmp_path, suffix, failure):
+    def frames():
+        yield FRAME
+        raise failure("late")
+
+    (path := tmp_path / f"out.{suffix}").write_text("earlier")
+    with pytest.raises(failure, match="late"):
+        write_frames(frames(), path)
+    assert (path.read_text(), list(tmp_path.iterdir())) == ("earlier", [path])
+
+
+@pytest.mark.parametrize("link", [os.link, os.symlink])
+def test_an_input_is_never_overwritten(tmp_path, link):
+    (source := tmp_path / "in.csv").write_text("a\n1\n")
+    link(source, tmp_path / "out.csv")
+    with pytest.raises(LinealError, match="is an input"):
+        write_frames([FRAME], tmp_path / "out.csv", [source])
+
+
+def test_permissions_are_those_of_a_plain_write(tmp_path):
+    (plain := tmp_path / "plain").touch()
+    (private := tmp_path / "private").touch(0o600)
+    for path in (tmp_path / "new", private):
+        with atomic_output(path) as file:
+            file.write(b"x")
+    assert (tmp_path / "new").stat().st_mode == plain.stat().st_mode
+    assert private.stat().st_mode & 0o777 == 0o600
+
+
+def test_text_never_becomes_a_formula(tmp_path):
+    risky, safe = ["=1+1", "@SUM(A1)", "-2+ABS(3)"], ["-5", "+44 (20) 7946", "@name", "=", "-"]
+    frame = pl.DataFrame({"=A1": risky + safe})
+    with pytest.warns(LinealWarning, match="4 cells"):
+        write_frames([frame], tmp_path / "t.csv")
+    written = [row[0] for row in csv.reader(io.StringIO((tmp_path / "t.csv").read_text()))]
+    assert written == ["'=A1", *(f"'{cell}" for cell in risky), *safe]
+    write_frames([frame], tmp_path / "t.xlsx")
+    cells = openpyxl.load_workbook(tmp_path / "t.xlsx").active["A"]
+    assert [(c.value, c.data_type) for c in cells] == [(v, "s") for v in ["=A1", *risky, *safe]]
+
+
+@pytest.mark.parametrize(("terminal", "shown"), [(True, b"\\x1b[2J"), (False, b"\x1b[2J")])
+def test_escape_codes_are_shown_on_a_terminal_and_kept_in_a_pipe(monkeypatch, terminal, shown):
+    class Output(io.BytesIO):
+        def isatty(self):
+            return terminal
+
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(output := Output()))
+    write_frames([pl.DataFrame({"a": ["\x1b[2J"]})])
+    assert output.getvalue() == b"a\n" + shown + b"\n"
+
+
+def test_types_that_differ_between_frames_lose_nothing(tmp_path):
+    whole = pl.DataFrame({"a": [1]})
+    write_frames([whole, pl.DataFrame({"a": [2.0]})], path := tmp_path / "t.parquet")
+    assert pl.read_parquet(path)["a"].to_list() == [1, 2]
+    with pytest.raises(LinealError, match="one type a column"):
+        write_frames([whole, pl.DataFrame({"a": [2.5]})], path)
