@@ -1,1 +1,22 @@
-"""scikit-learn adapters."""
+"""scikit-learn adapters. Importing this package loads scikit-learn."""
+
+from lineal.errors import needs_extra
+
+with needs_extra("sklearn", "An estimator"):
+    from lineal.estimators.descent import GradientDescentRegressor
+    from lineal.estimators.lasso import ElasticNet, ElasticNetCV, Lasso, LassoCV
+    from lineal.estimators.linear import LinearRegression
+    from lineal.estimators.paths import lasso_path
+    from lineal.estimators.ridge import Ridge, RidgeCV
+
+__all__ = [
+    "ElasticNet",
+    "ElasticNetCV",
+    "GradientDescentRegressor",
+    "Lasso",
+    "LassoCV",
+    "LinearRegression",
+    "Ridge",
+    "RidgeCV",
+    "lasso_path",
+]

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from lineal.arrays import Floats, Numbers, as_numbers, position
 from lineal.errors import LinealError
+from lineal.solvers.penalised.problem import Sample
 
 # NaN and infinity show in the sums that the fit needs anyway, so X is not searched for them.
 X_CHECKS = {"accept_sparse": ("csr", "csc"), "dtype": "numeric", "ensure_all_finite": False}
@@ -34,6 +35,15 @@ class Training:
         with refusals():
             assert_all_finite(self.X, input_name="X")
 
+    @contextmanager
+    def sample(self, intercept: bool) -> Iterator[Sample]:
+        """The rows for the solvers. If they refuse them for a NaN, say so as scikit-learn does."""
+        try:
+            yield Sample(self.X, self.y, self.weights, bool(intercept))
+        except LinealError:
+            self.refuse_non_finite()
+            raise
+
 
 @contextmanager
 def refusals() -> Iterator[None]:
@@ -51,6 +61,7 @@ class LinearEstimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     coef_: Floats
     intercept_: Any
+    fit_intercept: bool
     _several_targets = True
     _sparse_input = True
 
@@ -72,6 +83,12 @@ class LinearEstimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.sparse = self._sparse_input
         tags.target_tags.multi_output = self._several_targets
         return tags
+
+    def _keep(self, coefs: Floats, intercepts: Floats, flat: bool) -> None:
+        """Store coefficients that came as targets × terms, in the shape that y had."""
+        self.coef_, self.intercept_ = (coefs[0], intercepts[0]) if flat else (coefs, intercepts)
+        if not self.fit_intercept:
+            self.intercept_ = 0.0
 
     def _training(self, X: Any, y: Any, sample_weight: Any, reset: bool = True) -> Training:
         """Check the arguments of `fit`, and with `reset` record the features."""

@@ -47,7 +47,7 @@ def conjugate_path(
         for scaling in scalings:
             coef, taken = _iterate(system, coef, gradient, scaling, goal, effort.iterations)
             steps += taken
-            gradient = problem.gradients(coef, target) if taken else gradient
+            gradient = problem.xy[:, target] - system.times(coef) if taken else gradient
         part = conditions.check(np.array([alpha]), coef[None], gradient[None], steps)
         met = goal.met(coef, gradient - l2 * coef, DIRECT_TOLERANCE)
         parts.append(replace(part, converged=np.array([met])))

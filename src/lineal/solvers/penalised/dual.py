@@ -8,7 +8,7 @@ from lineal.arrays import Floats
 from lineal.solvers.penalised.objective import reciprocal
 from lineal.solvers.penalised.problem import Rows
 
-_SQUARING_LIMIT = 1e7  # the condition number up to which products of the rows are good enough
+_SQUARING_LIMIT = 1e8  # the condition number up to which products of the rows are good enough
 _RANK = 1e-14
 
 
@@ -31,8 +31,13 @@ def dual_coefs(problem: Rows, l2: Floats, alphas: Floats) -> Floats:
     return coefs
 
 
+def safe_to_square(matrix: Floats, alphas: Floats) -> bool:
+    """Whether the products of the rows, plus any of the alphas, keep enough digits."""
+    return bool(np.einsum("ij,ij", matrix, matrix) <= _SQUARING_LIMIT * alphas.min())
+
+
 def _plain_ridge(matrix: Floats, targets: Floats, alphas: Floats) -> Floats:
-    if np.vdot(matrix, matrix) > _SQUARING_LIMIT * len(matrix) * alphas.min():
+    if not safe_to_square(matrix, alphas):
         # With the large columns first, the decomposition keeps the digits of the small ones.
         order = np.argsort(-np.einsum("ij,ij->j", matrix, matrix))
         right, sizes, left = np.linalg.svd(matrix.T[order], full_matrices=False)
@@ -49,13 +54,14 @@ def _plain_ridge(matrix: Floats, targets: Floats, alphas: Floats) -> Floats:
     )
 
 
-def shortest_solution(problem: Rows, rounding: float = _RANK) -> tuple[Floats, Floats]:
+def shortest_solution(problem: Rows, single_precision: bool = False) -> tuple[Floats, Floats]:
     """Minimum-norm least squares for dense rows, as targets × terms, and the singular values.
 
     The rank, which is the number of those values, is judged on columns of equal size.
     """
     sizes = np.sqrt(problem.variances + problem.x_mean**2)
     right, values, left = np.linalg.svd((problem.matrix * reciprocal(sizes)).T, full_matrices=False)
+    rounding = 2.0**-23 if single_precision else _RANK
     kept = values > rounding * np.sqrt(problem.weight * len(sizes))
     # The solutions are the b with rightᵀ·(sizes·b) = goals. Large rows go first, for accuracy.
     goals = problem.targets @ left[kept].T / values[kept]

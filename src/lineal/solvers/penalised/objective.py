@@ -65,6 +65,9 @@ class Path:
     iterations: Integers
     converged: Booleans
 
+    def take(self, places: Integers | Booleans) -> Path:
+        return Path(*(getattr(self, name)[places] for name in self.__slots__))
+
     @classmethod
     def joined(cls, parts: Sequence[Path]) -> Path:
         if len(parts) == 1:

@@ -61,16 +61,14 @@ def _sparse_solutions(
 
 def lasso_alphas(problem: Problem, penalty: Penalty, count: int, span: float) -> Floats:
     """From the least alpha that keeps every penalised term at zero, down to `span` times that."""
-    gradient, per_l1 = problem.xy[:, 0], reciprocal(penalty.l1)
+    per_l1, xy = reciprocal(penalty.l1), problem.xy
+    gradient = xy[:, 0] if xy.shape[1] == 1 else np.linalg.norm(xy, axis=1)
     if (problem.variances[penalty.l1 == 0] > 0).any():
         # No gradient exceeds the product of two spreads, so this fits the free terms alone.
         ceiling = (np.sqrt(problem.variances * problem.y_variances[0]) * per_l1).max()
         free = solve(problem, penalty, np.array([ceiling]), Effort())[0]
         gradient = problem.gradients(free.coefs[0], 0)
-    return falling_alphas((penalty.pull(gradient) * per_l1).max(initial=0.0), count, span)
-
-
-def falling_alphas(largest: float, count: int, span: float) -> Floats:
+    largest = (penalty.pull(gradient) * per_l1).max(initial=0.0)
     if not largest > 0:
         return np.full(count, _SMALLEST_ALPHA)
     return np.asarray(np.geomspace(largest, largest * span, count))

@@ -12,15 +12,39 @@ from lineal.arrays import Floats, Integers, Numbers
 from lineal.solvers.penalised.objective import dot
 
 
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """Rows as they were given."""
+
+    X: Any  # an array of any real dtype, or a SciPy sparse one
+    y: Numbers  # rows × targets
+    weights: Floats | None
+    intercept: bool
+
+    def take(self, rows: slice | Integers) -> Sample:
+        weights = None if self.weights is None else self.weights[rows]
+        return Sample(self.X[rows], self.y[rows], weights, self.intercept)
+
+
 @dataclass(frozen=True)
-class Covariances:
-    """Cross-products over the total weight. With no intercept the means are zero."""
+class Centre:
+    """The total weight, and the means of the terms and targets: zeros if there is no intercept."""
 
     weight: float
     x_mean: Floats
-    y_mean: Floats  # for each target, like `y_variances` and the columns of `xy`
+    y_mean: Floats
+
+    def intercepts(self, coefs: Floats) -> Floats:
+        """For coefficients that are targets × terms."""
+        return np.asarray(self.y_mean - dot(coefs, self.x_mean))
+
+
+@dataclass(frozen=True)
+class Covariances(Centre):
+    """Centred cross-products over the total weight."""
+
     xx: Floats
-    xy: Floats
+    xy: Floats  # terms × targets
     y_variances: Floats
 
     @property
@@ -30,30 +54,26 @@ class Covariances:
     def gradients(self, coefs: Floats, target: int) -> Floats:
         return self.xy[:, target] - coefs @ self.xx
 
-    def errors(self, coefs: Floats, intercepts: Floats, target: int) -> Floats:
-        """The MSE of each row of `coefs` with its intercept."""
+    def errors(self, coefs: Floats, target: int) -> Floats:
+        """The MSE of each row of `coefs`, for a plane through the means."""
         explained = dot(coefs, self.xy[:, target] + self.gradients(coefs, target))
-        bias = self.y_mean[target] - coefs @ self.x_mean - intercepts
-        return np.asarray(np.maximum(self.y_variances[target] - explained, 0) + bias**2)
+        return np.asarray(np.maximum(self.y_variances[target] - explained, 0))
 
 
 @dataclass(frozen=True)
-class Rows:
+class Rows(Centre):
     """Centred rows times the roots of their weights: `matrix` minus the outer product of `roots`
     and `offset`. A dense matrix is centred already; a sparse one is CSR or CSC.
     """
 
-    weight: float
-    x_mean: Floats
-    y_mean: Floats
     matrix: Any
     roots: Floats
     offset: Floats
     targets: Floats  # targets × rows
 
     @classmethod
-    def of(cls, X: Any, y: Numbers, weights: Floats | None, intercept: bool) -> Rows:
-        """Centre a dense or sparse X, and y with a column for each target."""
+    def of(cls, sample: Sample) -> Rows:
+        X, y, weights, intercept = sample.X, sample.y, sample.weights, sample.intercept
         shares = np.ones(len(y)) if weights is None else weights
         roots, weight = np.sqrt(shares), float(shares.sum())
         centre = _centre_dense if isinstance(X, np.ndarray) else _centre_sparse
@@ -103,11 +123,9 @@ class Rows:
     def gradients(self, coefs: Floats, target: int) -> Floats:
         return self.covary(self.targets[target] - self.fitted(coefs))
 
-    def errors(self, coefs: Floats, intercepts: Floats, target: int) -> Floats:
-        """The MSE of each row of `coefs` with its intercept."""
+    def errors(self, coefs: Floats, target: int) -> Floats:
+        """The MSE of each row of `coefs`, for a plane through the means."""
         residuals = self.targets[target] - self.fitted(coefs)
-        bias = self.y_mean[target] - coefs @ self.x_mean - intercepts
-        residuals += np.outer(bias, self.roots)
         return np.asarray(dot(residuals, residuals) / self.weight)
 
     def columns(self, terms: Integers) -> Floats:
@@ -116,6 +134,12 @@ class Rows:
             return np.asarray(self.matrix.T[terms])
         stored = self.matrix[:, terms].T.toarray()
         return np.asarray(stored - np.outer(self.offset[terms], self.roots))
+
+    def covariances(self) -> Covariances:
+        """The same problem as a matrix of columns by columns. The rows must be sparse."""
+        xx = (self.matrix.T @ self.matrix).toarray() / self.weight
+        xx -= np.outer(self.offset, self.offset)
+        return Covariances(self.weight, self.x_mean, self.y_mean, xx, self.xy, self.y_variances)
 
     def by_column(self) -> Rows:
         """The same problem with its matrix as CSC."""
@@ -131,10 +155,6 @@ def compressed(matrix: Any) -> tuple[Integers, Integers, Floats]:
 
 
 Problem: TypeAlias = Covariances | Rows
-
-
-def intercepts(problem: Problem, coefs: Floats, target: int = 0) -> Floats:
-    return np.asarray(problem.y_mean[target] - dot(coefs, problem.x_mean))
 
 
 def _centre_dense(X: Numbers, shares: Floats | None) -> tuple[Floats, Floats, Floats]:

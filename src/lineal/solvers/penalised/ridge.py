@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from lineal.arrays import Floats, Integers
+from lineal.solvers.factorisation import whitener_of
 from lineal.solvers.penalised.objective import reciprocal
 from lineal.solvers.penalised.problem import Covariances
 
@@ -61,10 +61,9 @@ def _whiten(system: Floats, l2: Floats) -> Floats:
     scale = reciprocal(np.sqrt(system.diagonal()))
     scaled = system * scale * scale[:, None]
     scaled.flat[:: len(scale) + 1] = 1.0
-    with suppress(np.linalg.LinAlgError):
-        inverse = _invert_lower(np.linalg.cholesky(scaled))
-        if np.vdot(inverse, inverse) * _DEPENDENT < 1:
-            return np.asarray((inverse * scale).T)
+    whitener = whitener_of(scaled)
+    if whitener is not None and np.vdot(whitener, whitener) * _DEPENDENT < 1:
+        return whitener * scale[:, None]
     values, vectors = np.linalg.eigh(scaled)
     kept = values > _DEPENDENT * values[-1]
     vectors *= scale[:, None]
@@ -74,15 +73,3 @@ def _whiten(system: Floats, l2: Floats) -> Floats:
     turn, sizes, back = np.linalg.svd(roots * null, full_matrices=False)
     real = sizes > 1e-8 * (roots[:, 0] * scale).max()
     return np.asarray(basis - null @ (back[real].T / sizes[real]) @ turn.T[real] @ (roots * basis))
-
-
-def _invert_lower(lower: Floats) -> Floats:
-    """Invert a triangle by halves. NumPy has no triangular solver, and SciPy is slow to load."""
-    half = len(lower) // 2
-    if half < 32:
-        return np.asarray(np.linalg.inv(lower))
-    inverse = np.zeros_like(lower)
-    top = inverse[:half, :half] = _invert_lower(lower[:half, :half])
-    bottom = inverse[half:, half:] = _invert_lower(lower[half:, half:])
-    inverse[half:, :half] = -bottom @ (lower[half:, :half] @ top)
-    return inverse

@@ -1,0 +1,177 @@
+"""Ridge with scikit-learn's interface. It minimises the sum of squares plus alpha·‖b‖²."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.metrics import check_scoring
+
+from lineal.arrays import Floats, Integers
+from lineal.errors import LinealError
+from lineal.estimators.base import LinearEstimator, Training
+from lineal.estimators.parameters import ALPHA_OR_SEVERAL, check_parameters
+from lineal.estimators.penalised import effort_of, read_values, splits_of, warn_unless_converged
+from lineal.fitting.penalised_arrays import folds_of, leave_one_out, problem_of
+from lineal.fitting.shortest import shortest_least_squares
+from lineal.solvers.penalised.objective import Effort, Path, Penalty
+from lineal.solvers.penalised.path import solve
+from lineal.solvers.penalised.problem import Problem, Sample
+
+
+def _solve(problem: Problem, alphas: Floats, effort: Effort, positive: bool = False) -> list[Path]:
+    """Each target's solutions, for alphas in any order that weigh against the sum of squares."""
+    distinct, places = np.unique(-alphas, return_inverse=True)
+    penalty = Penalty.mixed(0.0, np.ones(len(problem.x_mean)), positive)
+    return [p.take(places) for p in solve(problem, penalty, -distinct / problem.weight, effort)]
+
+
+class _Ridge(LinearEstimator):
+    def _finish(
+        self, problem: Problem, alphas: Floats, flat: bool, effort: Effort, positive: bool = False
+    ) -> Integers:
+        """Fit with one alpha, or one for each target. Give the iterations."""
+        paths = _solve(problem, alphas, effort, positive)
+        paths = [path.take(np.array([i % len(alphas)])) for i, path in enumerate(paths)]
+        warn_unless_converged(paths)
+        coefs = np.array([path.coefs[0] for path in paths])
+        self._keep(coefs, problem.intercepts(coefs), flat)
+        return np.array([max(path.iterations[0], 1) for path in paths])
+
+    def _keep(self, coefs: Floats, intercepts: Floats, flat: bool) -> None:
+        super()._keep(coefs, intercepts, flat)
+        self.coef_ = coefs[0] if len(coefs) == 1 else coefs
+
+
+@dataclass(eq=False, repr=False)
+class Ridge(_Ridge):
+    """Least squares with a penalty on the squared coefficients."""
+
+    alpha: Any = 1.0
+    _: KW_ONLY
+    fit_intercept: bool = True
+    copy_X: bool = True
+    max_iter: int | None = None
+    tol: float = 1e-4
+    solver: str = "auto"
+    positive: bool = False
+    random_state: Any = None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        """Fit with one alpha, or one for each target."""
+        check_parameters(type(self).__name__, vars(self), alpha=ALPHA_OR_SEVERAL)
+        alphas, training = read_values(self.alpha, "alpha"), self._training(X, y, sample_weight)
+        targets = training.y.shape[1]
+        if len(alphas) not in (1, targets):
+            raise LinealError(f"`alpha` holds {len(alphas)} values for {targets} targets.")
+        with training.sample(self.fit_intercept) as sample:
+            if alphas.any() or self.positive:
+                problem, effort = problem_of(sample), effort_of(self.tol, self.max_iter)
+                self.n_iter_ = self._finish(problem, alphas, training.flat, effort, self.positive)
+            else:
+                shortest = shortest_least_squares(sample)
+                warn_unless_converged(shortest.paths)
+                self._keep(shortest.coefs, shortest.intercepts, training.flat)
+                self.n_iter_ = np.ones(targets, dtype=int)
+        usual = "cholesky" if isinstance(training.X, np.ndarray) else "sparse_cg"
+        self.solver_ = self.solver if self.solver != "auto" else "lbfgs" if self.positive else usual
+        return self
+
+
+@dataclass(eq=False, repr=False)
+class RidgeCV(_Ridge):
+    """Ridge with alpha chosen by leaving out one row at a time, or by the folds of `cv`."""
+
+    alphas: Any = (0.1, 1.0, 10.0)
+    _: KW_ONLY
+    fit_intercept: bool = True
+    scoring: Any = None
+    cv: Any = None
+    gcv_mode: str | None = None
+    store_cv_results: bool = False
+    alpha_per_target: bool = False
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Any:
+        """Choose the alpha that scores best, and fit all rows. `groups` goes to the splitter."""
+        check_parameters(type(self).__name__, vars(self), alphas=ALPHA_OR_SEVERAL)
+        alphas, training = read_values(self.alphas, "alphas"), self._training(X, y, sample_weight)
+        with training.sample(self.fit_intercept) as sample:
+            if self.cv is None:
+                problem, scores = self._score_rows(training, sample, alphas, groups)
+            else:
+                problem, scores = self._score_folds(training, sample, alphas, groups)
+        best = np.nan_to_num(scores, nan=-np.inf).argmax(axis=1)
+        chosen, top = alphas[best], scores[np.arange(len(best)), best]
+        self.alpha_: Any = chosen if len(best) > 1 else float(chosen[0])
+        self.best_score_: Any = top if len(best) > 1 else float(top[0])
+        self._finish(problem, chosen, training.flat, Effort())
+        return self
+
+    def _score_rows(
+        self, training: Training, sample: Sample, alphas: Floats, groups: Any
+    ) -> tuple[Problem, Floats]:
+        """Leave-one-out scores by alpha: one row of them, or one for each target."""
+        if groups is not None:
+            raise LinealError("`groups` needs a splitter that uses them as `cv`.")
+        if not alphas.all():
+            raise LinealError("To leave rows out, each of `alphas` must be > 0.0. Or set `cv`.")
+        problem, left = leave_one_out(sample, alphas, self.store_cv_results or bool(self.scoring))
+        scores, results = -left.squares / len(sample.y), left.errors
+        if not self.alpha_per_target:
+            scores = scores.mean(axis=0, keepdims=True)
+        if results is not None and self.scoring:
+            results = sample.y.T[:, None] - results
+            if self.alpha_per_target:
+                pairs = zip(results, sample.y.T, strict=True)
+                scores = np.array([self._score(rows, y, sample.weights) for rows, y in pairs])
+            else:
+                by_alpha = results[0] if training.flat else results.transpose(1, 2, 0)
+                y = sample.y[:, 0] if training.flat else sample.y
+                scores = np.array([self._score(by_alpha, y, sample.weights)])
+        elif results is not None:
+            results = results**2 * (1 if sample.weights is None else sample.weights)
+        if results is not None and self.store_cv_results:
+            self.cv_results_ = results[0].T if training.flat else results.transpose(2, 0, 1)
+        return problem, scores
+
+    def _score(self, predictions: Floats, y: Any, weights: Floats | None) -> list[float]:
+        return [self._ask(_Echo(), guess, y, weights) for guess in predictions]
+
+    def _ask(self, model: Any, X: Any, y: Any, weights: Floats | None) -> float:
+        extra = {} if weights is None else {"sample_weight": weights}
+        return float(check_scoring(model, self.scoring)(model, X, y, **extra))
+
+    def _score_folds(
+        self, training: Training, sample: Sample, alphas: Floats, groups: Any
+    ) -> tuple[Problem, Floats]:
+        """The mean score over the folds, by alpha. It is R² unless `scoring` is set."""
+        for name in ("store_cv_results", "alpha_per_target"):
+            if getattr(self, name):
+                raise LinealError(f"cv!=None and {name}=True are incompatible.")
+        splits = splits_of(self.cv, training, groups)
+        whole, folds = folds_of(sample, splits)
+        scores = []
+        for make, (_, rows) in zip(folds, splits, strict=True):
+            fold = make()
+            paths = _solve(fold.train, alphas, Effort())
+            warn_unless_converged(paths)
+            if self.scoring is None and len(rows) > 1:
+                scores.append(fold.r2(paths))
+                continue
+            held, model = sample.take(rows), Ridge(fit_intercept=self.fit_intercept)
+            model.n_features_in_, y = self.n_features_in_, held.y[:, 0] if training.flat else held.y
+            scores.append(np.empty(len(alphas)))
+            for index, coefs in enumerate(np.stack([path.coefs for path in paths], axis=1)):
+                model._keep(coefs, fold.train.intercepts(coefs), training.flat)
+                scores[-1][index] = self._ask(model, held.X, y, held.weights)
+        return whole, np.array([np.mean(scores, axis=0)])
+
+
+class _Echo(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Lets a scorer, which expects a model, judge predictions that have been made already."""
+
+    def fit(self, X: Any, y: Any) -> Any:
+        return self
+
+    def predict(self, X: Floats) -> Floats:
+        return X
