@@ -78,6 +78,17 @@ def test_an_ambiguous_mark_needs_the_option(cell, separator):
     assert values(cells, separator=separator, decimal=cell[1])[-1] == 1.234
 
 
+def test_whole_dollars_are_not_ambiguous():
+    assert values(["$950", "$1,234", "($2,000)"]) == [950, 1234, -2000]
+
+
+def test_many_distinct_texts_are_read_like_few():
+    cells = [f"{row},5" for row in range(5000)] + ["n/a"]
+    assert values(cells, size=6000) == [row + 0.5 for row in range(5000)]
+    with pytest.raises(LinealError, match="row 5,002 has 'x'"):
+        values([*cells, "x"], size=6000)
+
+
 def test_mixed_currencies_are_refused():
     with pytest.raises(LinealError, match="mixes the units"):
         values(["$5", "6 €"])

@@ -132,6 +132,20 @@ def test_more_rows_keep_the_first_columns_and_may_bring_levels():
     }
 
 
+def test_an_encoder_refuses_a_doubt_that_the_first_rows_did_not_raise():
+    design = encoded({"d": ["2024-01-01", "2024-01-02"]}).design
+    table = CutTable({"d": ["01/01/2024"] * 5 + ["01/02/2024"]})
+    with pytest.raises(LinealError, match="day_first"):
+        design.encoder(table, Reading())(table.frame, 0)
+
+
+def test_a_column_named_beside_the_dot_is_kept():
+    data = {"a": [1, 2, 3], "x": [5, None, None], "id": [1, 2, 3]}
+    fitted = encoded(data, formula="y ~ .:x - id:x", missing="indicator")
+    assert fitted.columns["a:x"] == [5, 10, 15]
+    assert "Left out" not in fitted.notes
+
+
 def test_single_precision_follows_the_columns():
     data = {"a": np.ones(2, np.float32), "c": ["p", "q"], "b": np.ones(2)}
     assert encoded(data).design.single_precision == [True, False]

@@ -23,11 +23,12 @@ _STARTS = "|".join([*(month[:3] for month in MONTHS), WEEKDAYS, "q[1-4]", r"[a-z
 # Most words fail this at once, which spares them every parser.
 _MAY_BE_VALUE = rf"(?i)^(?:[^a-z]|inf|true$|false$|(?:{_STARTS}).*[0-9])"
 _AMBIGUITIES: Mapping[str, tuple[Kind, str]] = {
-    ",": ("number", ","),
+    ",": ("number", r"^[-(]*[^-($£¥₹].*,"),  # $1,234 is no fraction
     ".": ("number", r"\."),
     "date": ("date", ""),
 }
 _LONGEST_SPELLING = max(map(len, SPELLINGS))
+_SAMPLE = 4 * MOST_LEVELS
 _FEW = 200  # texts, for which a Python loop beats the overhead of several Polars calls
 
 
@@ -40,11 +41,24 @@ class Values:
     misfit: int | None = None  # the first cell that is neither a number nor missing
 
 
-def cells_of(series: pl.Series, absent: Absent, by_level: bool) -> Cells:
-    """Levels may be asked for only with `by_level`, which parses each distinct text once."""
-    if series.dtype == pl.String or isinstance(series.dtype, pl.Categorical | pl.Enum):
-        return _TextCells(series, absent, by_level or series.dtype != pl.String)
+def cells_of(series: pl.Series, absent: Absent, labelled: bool = False) -> Cells:
+    """Only `labelled` cells can be asked for their levels."""
+    if series.dtype == pl.String:
+        return _TextCells(series, absent, labelled or not _is_mostly_distinct(series))
+    if isinstance(series.dtype, pl.Categorical | pl.Enum):
+        return _TextCells(series, absent, by_level=True)
     return _TypedCells(series, absent)
+
+
+def _is_mostly_distinct(series: pl.Series) -> bool:
+    """Then finding the distinct values saves no parsing, and they are too many to count."""
+    if len(series) < _SAMPLE:
+        return False
+    sample = series.head(_SAMPLE)
+    present = _SAMPLE - sample.null_count()
+    if sample.n_unique() < max(0.9 * present, _SAMPLE / 2):
+        return False
+    return as_labels(sample).n_unique() >= _SAMPLE / 2
 
 
 def is_readable(dtype: pl.DataType) -> bool:
@@ -52,6 +66,8 @@ def is_readable(dtype: pl.DataType) -> bool:
 
 
 class Cells(ABC):
+    _by_level = True
+
     def __init__(self, series: pl.Series, absent: Absent) -> None:
         self.series = series
         self._absent = absent
@@ -65,7 +81,7 @@ class Cells(ABC):
 
     def evidence(self, count_levels: bool) -> Evidence:
         evidence = self._evidence()
-        if not count_levels:
+        if not (count_levels and self._by_level):
             return evidence
         codes, labels = self.levels("text")
         if len(labels) > MOST_LEVELS:
@@ -188,11 +204,9 @@ class _TextCells(Cells):
         rest = rest[matches(self._texts.gather(rest), _MAY_BE_VALUE)]
         if len(rest):
             words = self._texts.gather(rest)
-            truths = words.str.to_lowercase().replace_strict(
-                {"true": 1.0, "false": 0.0}, default=np.nan
-            )
+            truth = [matches(words, f"(?i)^{word}$") for word in ("false", "true")]
             forms: tuple[Form, ...] = ("day_first", "month_first", "hours", "boolean")
-            found = (*read_dates(words), read_hours(words), truths.to_numpy())
+            found = (*read_dates(words), read_hours(words), np.select(truth, [0.0, 1.0], np.nan))
             for form, numbers in zip(forms, found, strict=True):
                 readings[form] = np.full(len(point), np.nan)
                 readings[form][rest] = numbers

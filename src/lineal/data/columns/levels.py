@@ -1,6 +1,6 @@
 """A column as codes into its distinct values, and those values as the labels of levels."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
@@ -9,8 +9,8 @@ from lineal.arrays import Integers
 
 MISSING = "(missing)"
 
-_UNTIDY = r"^\s|\s$|[^\x00-\x7f]|[.,]00?$|^$"
-_INVISIBLE = "\u200b\ufeff"
+_UNTIDY = r"^[\x00- ]|[\x00- ]$|[^\x00-\x7f]|[.,]00?$|^$"
+_BLANKS = "\0\t\n\v\f\r \x85\xa0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
 _WHOLE = r"^(-?[0-9]+)[.,]00?$"
 _EXACT = 2.0**53
 
@@ -51,7 +51,7 @@ def _small_keys(series: pl.Series) -> Integers | None:
 
 
 def trimmed(texts: pl.Series) -> pl.Series:
-    return texts.fill_null("").str.strip_chars().str.strip_chars(_INVISIBLE)
+    return (texts.fill_null("") if texts.null_count() else texts).str.strip_chars(_BLANKS)
 
 
 def as_labels(values: pl.Series) -> pl.Series:
@@ -89,7 +89,7 @@ def as_number(label: str) -> float | None:
 
 def in_order(labels: Iterable[str]) -> list[str]:
     """Sorted, by value if all are numbers, with the missing level last."""
-    distinct: Collection[str] = set(labels)
+    distinct = set(labels)
     ordered = sorted(label for label in distinct if label != MISSING)
     if all(as_number(label) is not None for label in ordered):
         ordered.sort(key=float)

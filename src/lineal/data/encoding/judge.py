@@ -98,7 +98,7 @@ class Judge:
         return not verdict.refusal and not self._in_doubt(verdict.findings, read)
 
     def _sample(self, series: pl.Series) -> Evidence:
-        cells = cells_of(series, declared(self._na), by_level=True)
+        cells = cells_of(series, declared(self._na))
         return cells.evidence(count_levels=self.learns and series.dtype == pl.String)
 
     def verdict(self, findings: Findings, earlier: Verdict | None) -> Verdict:
@@ -193,7 +193,11 @@ class Judge:
         if not conventions.trusts_points(findings.values()):
             return counted, frozenset()
         # A column that is left out for its gaps is still read, as later rows may fill it.
-        numbers = (name for name in findings if reader.kinds.get(name, "number") == "number")
+        numbers = (
+            name
+            for name in findings
+            if (reader.kinds.get(name) or findings[name].likeliest) == "number"
+        )
         return counted, frozenset(numbers) - counted - reader.labelled
 
 

@@ -48,7 +48,7 @@ class Pass(Generic[Result]):
         if not self.provisional:
             rows = reader.read(reader.cells(frame), start, frame.height)
             return Outcome({}, (self.work(reader, rows), rows.tally))
-        cells = reader.cells(frame, self.counted)
+        cells = reader.cells(frame, left_out_too=True)
         findings = {name: own.evidence(name in self.counted) for name, own in cells.items()}
         if self._overflows(findings) or start > self.abandoned_at:
             return Outcome(findings)

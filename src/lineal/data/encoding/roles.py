@@ -77,6 +77,7 @@ def choose(table: Table, roles: Roles) -> Choice:
     excluded = find_columns(table, roles.exclude)
     categorical = find_columns(table, roles.categorical)
     features = None if roles.features is None else find_columns(table, roles.features)
+    mentioned = tuple(formula.right.names()) if formula else ()
     named = features or _named_in(formula)
     weights = (roles.weights,) if isinstance(roles.weights, str) else ()
     _refuse_shared(response.columns, "the target", excluded, "excluded")
@@ -90,7 +91,7 @@ def choose(table: Table, roles: Roles) -> Choice:
     free = [name for name in table.columns if name not in taken]
     if formula is not None and formula.terms(free) == formula.terms():
         free = []
-    asked = {*named, *categorical}
+    asked = {*named, *mentioned, *categorical}
     labels: tuple[str, ...] = ()
     if features is None:
         labels = tuple(name for name in free if name not in asked and _is_row_label(table, name))

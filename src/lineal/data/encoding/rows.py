@@ -72,19 +72,11 @@ class RowReader:
         weights = [self.weights] if isinstance(self.weights, str) else []
         return frozenset(filled) - {*self.targets, *weights}
 
-    def cells(
-        self, frame: pl.DataFrame, counted: Collection[str] | None = None
-    ) -> dict[str, Cells]:
-        """The columns in use, or, with the names of those whose levels are `counted`, all."""
-        names, counted = (self.kinds, ()) if counted is None else (self.sources, counted)
+    def cells(self, frame: pl.DataFrame, left_out_too: bool = False) -> dict[str, Cells]:
         series = {column.name: column for column in frame.get_columns()}
         return {
-            name: cells_of(
-                series[self.sources[name]],
-                self.absent,
-                name in self.labelled or name in counted or self.kinds.get(name) != "number",
-            )
-            for name in names
+            name: cells_of(series[self.sources[name]], self.absent, name in self.labelled)
+            for name in (self.sources if left_out_too else self.kinds)
         }
 
     def read(self, cells: Mapping[str, Cells], start: int, height: int) -> Rows:
