@@ -49,9 +49,11 @@ SAVED = {
     "separator after header only": CLEAN.replace("price", "price,"),
     "units": CLEAN.replace("price\n", "price\n,m2,EUR\n"),
     "total": CLEAN + "Total,7.5,60\n\n",
+    "one unit": CLEAN.replace("price\n", "price\n,-,$\n"),
     "groups": "place,house,\n" + CLEAN,
     "no last line end": CLEAN.strip(),
     "crlf": CLEAN.replace("\n", "\r\n"),
+    "doubled cr": CLEAN.replace("\n", "\r\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "mixed": CLEAN.replace("10\n", "10\r").replace("20\n", "20\r\n"),
     "spaced quotes": CLEAN.replace(",2.5,", ', "2.5" ,'),
@@ -124,7 +126,9 @@ def test_windows_letters_may_first_appear_late(opened):
 
 
 @pytest.mark.parametrize("columns", [["area"], ["city", "area", "price"]])
-@pytest.mark.parametrize("bad", ["a,1", "a,1,2,3", "a,1\na,1,2,3", '"a,b",1', "a,1,2,3\na,1"])
+@pytest.mark.parametrize(
+    "bad", ["a,1", "#7,1", "a,1,2,3", "a,1\na,1,2,3", '"a,b",1', "a,1,2,3\na,1"]
+)
 def test_a_row_of_the_wrong_length_is_named(opened, monkeypatch, bad, columns):
     monkeypatch.setattr(stream, "CHUNK_BYTES", 1000)
     with pytest.raises(

@@ -77,7 +77,7 @@ def refuse_options(reading: Reading, what: str, allowed: Sequence[str] = ()) -> 
 @contextmanager
 def reading_errors(name: str, also: tuple[type[Exception], ...] = ()) -> Iterator[None]:
     """Turn what the libraries raise about a damaged input into a refusal."""
-    polars = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+    damage = (OSError, zlib.error, pl.exceptions.PolarsError, pl.exceptions.PanicException, *also)
     try:
         yield
     except UnicodeError as error:
@@ -87,6 +87,6 @@ def reading_errors(name: str, also: tuple[type[Exception], ...] = ()) -> Iterato
         ) from error
     except EOFError as error:
         raise LinealError(f"{name} is cut short: its compressed data ends early.") from error
-    except (OSError, zlib.error, *polars, *also) as error:
+    except damage as error:
         reason = getattr(error, "strerror", None) or str(error).strip().partition("\n")[0][:200]
         raise LinealError(f"Cannot read {name}: {reason.rstrip('.')!r}.") from error

@@ -85,7 +85,7 @@ def as_lines(file: File, encoding: str | None) -> File:
             raise LinealError(f"{option('encoding', encoding)} is not a known encoding.") from None
     elif b"\0" in start[:64] or start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         encoding = detect_encoding(start[:256], file.name)
-    elif re.search(rb"\r[^\r\n]", start):
+    elif re.search(rb"\r[^\n]", start):
         encoding = detect_encoding(file.start(_SAMPLE_BYTES).rpartition(b"\r")[0], file.name)
     return replace(file, encoding=encoding)
 

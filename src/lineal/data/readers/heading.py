@@ -12,6 +12,7 @@ Row = Sequence[str]  # trimmed cells
 _FIGURE = re.compile(r"[-+−($€£¥ ]*[.,]?\d[\d.,:/'\s-]*([eE][-+]?\d+|T[\d:.+Z-]+)?[%)$€£¥ ]*")
 _NOT_A_WORD = re.compile(r"[-–—.?*_ ]*|#.*[!?A]|n/?a|nan|null|none|missing|[-+]?inf(inity)?", re.I)
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.I)
+_UNIT = re.compile(r"\(.*\)|\[.*\]|\D*[$€£¥%°²³]\D*")
 _YEAR = re.compile(r"(1[89]|2[01])\d\d")
 
 TOTAL_NOTE = "Skipped the last row, which is labelled as the total of the others."
@@ -88,7 +89,8 @@ def _under_header(grid: "_Grid", top: int) -> Heading:
     if grid.is_second_header(top + 1):
         first_data += 1
         lower = rows[top + 1]
-        if len(set(labels) - {""}) < len(set(lower) - {""}):  # groups above, names below
+        groups_above = len(set(labels) - {""}) < len(set(lower) - {""})
+        if groups_above or (labels[0].startswith("#") and labels[0] != "#"):
             labels = [name or group for name, group in zip(lower, labels, strict=False)]
             notes += ("The header has two rows; the names are taken from the second.",)
         else:
@@ -182,8 +184,12 @@ class _Grid:
             return False
         if any(map(is_figure, self.rows[at])):
             return False
+        if any(
+            _is_word(c) and c in self._below(at, place) for place, c in enumerate(self.rows[at])
+        ):
+            return False  # a level of a category, so this is data
         words = self._words_over_figures(at)
-        return len(words) > 1 or any(word[0] + word[-1] in ("()", "[]") for word in words)
+        return len(words) > 1 or any(map(_UNIT.fullmatch, words))
 
     def _below(self, at: int, place: int) -> list[str]:
         rows = self.rows[at + 1 : at + 21]

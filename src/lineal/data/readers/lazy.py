@@ -1,5 +1,6 @@
 """Tables that Polars streams: LazyFrames, Parquet files and Arrow files."""
 
+import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 
@@ -50,6 +51,7 @@ class ScannedTable(LazyTable):
     def __init__(self, file: File, scan: Callable[..., pl.LazyFrame], hive: bool = False) -> None:
         super().__init__(partial(scan, file.path, glob=False, hive_partitioning=hive), file.name)
         self._file, self.stored_bytes = file, file.size
+        self._step = 2 ** round(math.log2(self._step))  # as most large row groups are
 
     def _windows(self) -> range:
         with reading_errors(self.name):

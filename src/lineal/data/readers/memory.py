@@ -111,7 +111,7 @@ def _series(name: str, column: Column) -> pl.Series:
     dtype = column.dtype.newbyteorder("=")
     if dtype.kind == "f":
         dtype = np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64)
-    return pl.Series(name, np.require(column, dtype, "CA"))
+    return pl.Series(name, np.require(column, dtype, ("C", "A")))
 
 
 def _flat_label(label: object) -> object:

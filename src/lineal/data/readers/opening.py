@@ -1,7 +1,6 @@
 """Decide what the user has passed, and which reader opens it."""
 
 import glob
-import io
 import os
 import re
 import shutil
@@ -93,7 +92,7 @@ def _open_folder(folder: str, reading: Reading) -> list[Table]:
     if not names:
         pattern = os.path.join(folder, "*.csv")
         raise LinealError(
-            f"The folder {folder!r} holds no Parquet files. For others, give a pattern: {pattern!r}."
+            f"The folder {folder!r} has no Parquet files. For others, use a glob: {pattern!r}."
         )
     refuse_options(reading, "Parquet files")
     tables: list[Table] = []
@@ -131,9 +130,9 @@ def _open_file(file: File, reading: Reading) -> Table:
     return DelimitedTable(file, reading)
 
 
-def _read_whole(file: File, read: Callable[[IO[bytes]], pl.DataFrame]) -> Table:
+def _read_whole(file: File, read: Callable[[bytes], pl.DataFrame]) -> Table:
     with file.open() as stream:
-        table = open_table(read(io.BytesIO(stream.read())), Reading())
+        table = open_table(read(stream.read()), Reading())
     table.name = file.name
     return table
 

@@ -15,6 +15,7 @@ from lineal.data.readers.common import blank_rows, pick
 from lineal.data.readers.dialect import SPACES, BadLineError, Dialect, records, wrong_width
 from lineal.data.readers.stream import QUOTED, Chunk, count_byte, detect_encoding
 
+_COMMENT = re.compile(r"#(?!\d|[A-Z/0]+!|N/A|NAME\?)")  # not #12, nor a spreadsheet's error
 _ZERO_PADDED = r"^\s*0\d+$"
 
 
@@ -52,8 +53,11 @@ def _parse_regular(
 ) -> pl.DataFrame | None:
     """The wanted columns and perhaps others, or None unless every row is known to be right."""
     quoted = b'"' in data
-    if dialect.width == 1 or (quoted and not _quotes_are_regular(data, dialect.separator)):
+    if quoted and not _quotes_are_regular(data, dialect.separator):
         return None
+    if dialect.width == 1:  # an empty line is a row here, so none is filtered out
+        odd = quoted or data[:1].isspace() or re.search(rb"\r(?!\n)", data) or b"#" in data
+        return None if odd else _read(dialect, data, ["0"], set())
     if dialect.separator == SPACES and not (data := _single_spaces(data)):
         return None
     spare = [str(place) for place in range(len(dialect.columns), dialect.width)]
@@ -159,20 +163,21 @@ def _hides_codes(dialect: Dialect, data: bytes, frame: pl.DataFrame) -> bool:
 
 
 def _is_whole(cells: pl.Series) -> bool:
-    if any(value and value % 1 > 0 for value in cells.head(8).to_list()):
-        return False
-    return bool((cells.floor() == cells).all())
+    """Whether the first values are whole numbers, as codes are."""
+    return not any(value and value % 1 > 0 for value in cells.head(64).to_list())
 
 
 def _has_leading_zero(data: bytes, separator: int) -> bool:
     """Whether any cell may start with a zero and another digit."""
-    values, step = np.frombuffer(b"\n" + data[:2], np.uint8), 2**18
-    blocks = [values]
-    values = np.frombuffer(data, np.uint8)
+    values, step = np.frombuffer(data, np.uint8), 2**19
+    blocks = [np.frombuffer(b"\n" + data[:2], np.uint8)]
     blocks += [values[at : at + step + 2] for at in range(0, len(values), step)]
     for block in blocks:
         found = block[1:-1] == ord("0")
-        found &= (block[:-2] <= ord('"')) | (block[:-2] == separator)
+        if separator <= ord(","):  # a false alarm, as for 1e+05, costs only time
+            found &= block[:-2] <= ord(",")
+        else:
+            found &= (block[:-2] <= ord('"')) | (block[:-2] == separator)
         found &= block[2:] - np.uint8(ord("0")) < 10
         if found.any():
             return True
@@ -201,7 +206,7 @@ def _parse_by_line(dialect: Dialect, data: bytes) -> pl.DataFrame:
                 rows.append([""])
         elif len(row) >= width and not "".join(row[width:]).strip():
             rows.append(row[:width])
-        elif not row[0].startswith("#") or row[0].startswith("#N/A"):
+        elif not _COMMENT.match(row[0]):
             raise BadLineError(before, wrong_width(len(row), width, dialect.separator))
     schema = dict.fromkeys(map(str, range(width)), pl.String)
     return pl.DataFrame(rows, schema, orient="row").with_columns(pl.all().replace("", None))

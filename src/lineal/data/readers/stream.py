@@ -82,11 +82,21 @@ class File:
         """From `offset` on, in pieces of about `size` bytes that end where a record ends."""
         with self.open() as stream:
             stream.read(offset)
-            while data := stream.read(size) + self.read_line(stream):
+            direct = not (self.compression or self.encoding)
+            while data := self._read_lines(stream, size, direct):
                 while quoting and (opened := _open_quote(data)) is not None:
                     data += self._rest_of_cell(stream, offset, data[:opened])
                 yield Chunk(offset, data, last=len(data) < size)
                 offset += len(data)
+
+    def _read_lines(self, stream: IO[bytes], size: int, direct: bool) -> bytes:
+        if not direct:
+            return stream.read(size) + self.read_line(stream)
+        start = stream.tell()  # finding the end first saves a copy
+        stream.seek(start + size)
+        size += len(self.read_line(stream))
+        stream.seek(start)
+        return stream.read(size)
 
     def _rest_of_cell(self, stream: IO[bytes], offset: int, before: bytes) -> bytes:
         rest = bytearray()
