@@ -77,7 +77,8 @@ def refuse_options(reading: Reading, what: str, allowed: Sequence[str] = ()) -> 
 @contextmanager
 def reading_errors(name: str, also: tuple[type[Exception], ...] = ()) -> Iterator[None]:
     """Turn what the libraries raise about a damaged input into a refusal."""
-    damage = (OSError, zlib.error, pl.exceptions.PolarsError, pl.exceptions.PanicException, *also)
+    polars = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+    damage: tuple[type[BaseException], ...] = (OSError, zlib.error, *polars, *also)
     try:
         yield
     except UnicodeError as error:
