@@ -11,7 +11,7 @@ import numpy as np
 
 from lineal.arrays import Floats
 from lineal.estimators.base import LinearEstimator
-from lineal.estimators.parameters import SHARE, check_parameters
+from lineal.estimators.parameters import SHARE, check_estimator_parameters
 from lineal.estimators.paths import enet_path, lasso_path, read_alphas
 from lineal.estimators.penalised import effort_of, read_values, splits_of, warn_unless_converged
 from lineal.fitting.penalised_arrays import folds_of, problem_of
@@ -64,7 +64,7 @@ class ElasticNet(_Net):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Any:
         """Fit each target separately. The input is checked whatever `check_input` says."""
-        check_parameters(type(self).__name__, vars(self))
+        check_estimator_parameters(self)
         training = self._training(X, y, sample_weight)
         with training.sample(self.fit_intercept) as sample:
             self._solve(problem_of(sample), self.alpha, self.l1_ratio, training.flat)
@@ -108,7 +108,7 @@ class _NetCV(_Net):
 
         `groups` goes to the splitter.
         """
-        check_parameters(type(self).__name__, vars(self), l1_ratio=[SHARE, "array-like"])
+        check_estimator_parameters(self, l1_ratio=[SHARE, "array-like"])
         ratios = read_values(getattr(self, "l1_ratio", 1.0), "l1_ratio", most=1)
         training = self._training(X, y, sample_weight)
         with training.sample(self.fit_intercept) as sample:

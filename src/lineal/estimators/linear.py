@@ -7,7 +7,7 @@ import numpy as np
 
 from lineal.arrays import Floats
 from lineal.estimators.base import LinearEstimator
-from lineal.estimators.parameters import check_parameters
+from lineal.estimators.parameters import check_estimator_parameters
 from lineal.estimators.penalised import warn_unless_converged
 from lineal.fitting.shortest import non_negative_least_squares, shortest_least_squares
 
@@ -25,7 +25,7 @@ class LinearRegression(LinearEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """Fit each target separately."""
-        check_parameters(type(self).__name__, vars(self))
+        check_estimator_parameters(self)
         training = self._training(X, y, sample_weight)
         method = non_negative_least_squares if self.positive else shortest_least_squares
         with training.sample(self.fit_intercept) as sample:
@@ -33,9 +33,10 @@ class LinearRegression(LinearEstimator):
         warn_unless_converged(solution.paths)
         self._keep(solution.coefs, solution.intercepts, training.flat)
         self._singular_values, self._directions = solution.singular_values, min(sample.X.shape)
-        vars(self).pop("rank_", None)
         if solution.rank is not None:
             self.rank_ = solution.rank
+        elif hasattr(self, "rank_"):
+            del self.rank_
         return self
 
     @property

@@ -1,5 +1,6 @@
 """The values that each parameter may take, wherever it appears."""
 
+from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -37,6 +38,13 @@ _COMMON: dict[str, list[Any]] = {
 ALPHA_OR_SEVERAL = [_NOT_NEGATIVE, "array-like"]
 
 
-def check_parameters(owner: str, given: dict[str, Any], **particular: list[Any]) -> None:
+def check_parameters(owner: str, given: Mapping[str, Any], **particular: list[Any]) -> None:
     """Raise scikit-learn's InvalidParameterError for a value that its own class would refuse."""
     validate_parameter_constraints({**_COMMON, **particular}, given, owner)
+
+
+def check_estimator_parameters(estimator: object, **particular: list[Any]) -> None:
+    """Check the parameters that are not at their defaults, which saves time on tiny arrays."""
+    kind = type(estimator)
+    changed = {k: v for k, v in vars(estimator).items() if v is not getattr(kind, k, ...)}
+    check_parameters(kind.__name__, changed, **particular)

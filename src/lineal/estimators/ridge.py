@@ -10,7 +10,7 @@ from sklearn.metrics import check_scoring
 from lineal.arrays import Floats, Integers
 from lineal.errors import LinealError
 from lineal.estimators.base import LinearEstimator, Training
-from lineal.estimators.parameters import ALPHA_OR_SEVERAL, check_parameters
+from lineal.estimators.parameters import ALPHA_OR_SEVERAL, check_estimator_parameters
 from lineal.estimators.penalised import effort_of, read_values, splits_of, warn_unless_converged
 from lineal.fitting.penalised_arrays import folds_of, leave_one_out, problem_of
 from lineal.fitting.shortest import shortest_least_squares
@@ -59,7 +59,7 @@ class Ridge(_Ridge):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """Fit with one alpha, or one for each target."""
-        check_parameters(type(self).__name__, vars(self), alpha=ALPHA_OR_SEVERAL)
+        check_estimator_parameters(self, alpha=ALPHA_OR_SEVERAL)
         alphas, training = read_values(self.alpha, "alpha"), self._training(X, y, sample_weight)
         targets = training.y.shape[1]
         if len(alphas) not in (1, targets):
@@ -93,7 +93,7 @@ class RidgeCV(_Ridge):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Any:
         """Choose the alpha that scores best, and fit all rows. `groups` goes to the splitter."""
-        check_parameters(type(self).__name__, vars(self), alphas=ALPHA_OR_SEVERAL)
+        check_estimator_parameters(self, alphas=ALPHA_OR_SEVERAL)
         alphas, training = read_values(self.alphas, "alphas"), self._training(X, y, sample_weight)
         with training.sample(self.fit_intercept) as sample:
             if self.cv is None:

@@ -26,6 +26,7 @@ from lineal.summary.equations import Profile
 
 _FOLDS = 5
 _ALPHAS = 100
+_EXACT = 1e-11  # a violation that only a direct method reaches unasked
 _SCORING = Effort(tolerance=1e-4)  # held-out errors need fewer digits than the model does
 
 
@@ -53,10 +54,13 @@ def penalise(source: Source, settings: Settings) -> Fitted:
     if search:
         notes.insert(0, _choice(settings, len(prepared.folds), chosen == len(alphas) - 1))
 
-    (path,) = solve(problem, penalty, alphas, Effort())
-    coef = path.coefs[chosen].copy()
+    (path,) = solve(problem, penalty, alphas, _SCORING if search else Effort())
+    final = path.take(np.array([chosen]))
+    if search and not final.violations[0] < _EXACT:
+        (final,) = solve(problem, penalty, alphas[chosen : chosen + 1], Effort())
+    coef = path.coefs[chosen] = final.coefs[0]
     mse = float(problem.errors(coef[None], 0)[0])
-    notes = [_objective(settings), *notes, *_shortfall([path.take(np.array([chosen]))], "the fit")]
+    notes = [_objective(settings), *notes, *_shortfall([final], "the fit")]
     solution = Solution.through(
         coef, problem.x_mean, float(problem.y_mean[0]), mse, stats=stats, notes=tuple(notes)
     )
@@ -98,7 +102,7 @@ def _factors(given: Mapping[str, float], layout: Layout) -> Floats:
     if not isinstance(given, Mapping):
         raise LinealError(f"{name} must map names to numbers, such as {{'age': 0}}.")
     known = dict.fromkeys((*layout.terms, *layout.owners)) if given else {}
-    found = {}
+    found: dict[str, float] = {}
     for key, factor in given.items():
         if not isinstance(factor, Real) or not 0 <= float(factor) < math.inf:
             raise LinealError(f"{name} must be numbers of at least 0, but {key!r} has {factor!r}.")

@@ -103,7 +103,7 @@ def leave_one_out(sample: Sample, alphas: Floats, keep: bool) -> tuple[Problem, 
         )
     if width >= rows - 1:
         wide = rows_of(sample)
-        return wide, wide_left_out(wide, sample.intercept, alphas / wide.weight)
+        return wide, wide_left_out(wide, alphas / wide.weight)
     problem = problem_of(sample)
     tall = problem.covariances() if isinstance(problem, Rows) else problem
     if is_sparse(sample.X):

@@ -9,19 +9,21 @@ from functools import partial
 import numpy as np
 
 from lineal.arrays import Floats
-from lineal.data.arrays import is_sparse
+from lineal.data.arrays import ArrayDesign, is_sparse
 from lineal.fitting.exact import solve_summary, summarise_source
 from lineal.fitting.penalised_arrays import problem_of, rows_of, source_of
+from lineal.solvers import exact
 from lineal.solvers.exact import LeastSquares
 from lineal.solvers.penalised.dual import shortest_solution
 from lineal.solvers.penalised.objective import Effort, Path, Penalty
 from lineal.solvers.penalised.path import solve
 from lineal.solvers.penalised.problem import Problem, Sample
-from lineal.summary.equations import means_and_variances
-from lineal.summary.summary import MAX_TERMS
+from lineal.summary.equations import Equations, means_and_variances
+from lineal.summary.summary import MAX_TERMS, Summary
 
 _DENSE_WORK = 4e9  # multiply-adds up to which sparse rows are worth the exact solver
 _NARROW = 64  # columns, likewise
+_MAY_HAVE_UNDERFLOWED = 1e-250
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,19 +62,30 @@ def _unpenalised(problem: Problem, positive: bool) -> Plane:
 def _from_summary(sample: Sample) -> Plane:
     """Take the exact solver's answer, less its part along the combinations that are constant."""
     source = source_of(sample)
-    fit = solve_summary(summarise_source(source), source.design)
-    fit = fit or solve_summary(summarise_source(source, precise=True), source.design)
-    assert fit is not None  # a precise summary always solves
-    found = fit.least_squares
+    for precise in (False, True):
+        summary = summarise_source(source, precise)
+        if found := _solve(summary, source.design):
+            break
+    assert found is not None  # a precise summary always solves
     slopes, intercepts = found.slopes, found.intercepts()
     if len(found.aliased):
         null = found.null_vectors
         basis, triangle = np.linalg.qr(null)
         idle = null @ np.linalg.solve(triangle, basis.T @ slopes)
         slopes = slopes - idle
-        intercepts = intercepts + means_and_variances(fit.summary)[0][1 : 1 + len(idle)] @ idle
+        intercepts = intercepts + means_and_variances(summary)[0][1 : 1 + len(idle)] @ idle
     rank = len(slopes) - len(found.aliased)
     return Plane(slopes.T.copy(), intercepts, rank, partial(_singular_values, found))
+
+
+def _solve(summary: Summary, design: ArrayDesign) -> LeastSquares | None:
+    """`solve_summary` also describes the fit, which is a fifth of the time on a tiny array."""
+    if summary.products.high.diagonal().min() < _MAY_HAVE_UNDERFLOWED:
+        fit = solve_summary(summary, design)
+        return fit.least_squares if fit else None
+    return exact.solve(
+        Equations(summary, np.arange(design.width)), design.intercept, design.float32
+    )
 
 
 def _singular_values(found: LeastSquares) -> Floats:

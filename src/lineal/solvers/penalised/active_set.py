@@ -45,10 +45,10 @@ class ActiveSet:
             l1, l2 = alpha * penalty.l1, alpha * penalty.l2
             factored = self._refactor(l2) if ridged else self._count
             self._count, rounds[index] = minimise(
-                *(self.gram, self._xy, self._norms, l1, l2, penalty.positive),
-                *(self.coef, self._gradient, self._factor, self._active, self._count),
-                *(factored, scratch),
-            )
+                self.gram, self._xy, self._norms, l1, l2, penalty.positive,
+                self.coef, self._gradient, self._factor, self._active,
+                self._count, factored, scratch,
+            )  # fmt: skip
             coefs[index] = self.coef
         return coefs, rounds
 

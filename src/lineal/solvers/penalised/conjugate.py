@@ -41,7 +41,7 @@ def conjugate_path(
             # Unscaled steps from zero lead to the shortest solution. Scaled ones finish the job
             # where the columns' units keep those from converging.
             coef, gradient = np.zeros(len(l2)), problem.xy[:, target]
-            scalings.insert(0, (problem.variances > 0) * 1.0)
+            scalings.insert(0, np.sign(problem.variances))
         goal = _Goal(conditions, problem.xy[:, target], l2, effort.tolerance)
         steps = 0
         for scaling in scalings:

@@ -32,15 +32,16 @@ class _Descent:
         """Sweep over the chosen terms until none moves the fit by `move`. Give the sweeps."""
         from lineal.kernels.coordinate import sweep
 
-        problem = self.problem
+        problem, (starts, rows, values) = self.problem, self._columns
         coefs = np.empty((_MEMORY + 1, len(chosen)))
         residuals = np.empty((_MEMORY + 1, len(self.residual)))
         for count in range(most):
+            total = float(dot(self.residual, problem.roots))
             largest = sweep(
-                *(*self._columns, problem.offset, self._squares),
-                *(penalty.l1, penalty.l2, penalty.positive, chosen, self.coef, self.residual),
-                *(dot(self.residual, problem.roots), problem.weight),
-            )
+                starts, rows, values, problem.offset, self._squares,
+                penalty.l1, penalty.l2, penalty.positive,
+                chosen, self.coef, self.residual, total, problem.weight,
+            )  # fmt: skip
             if largest <= move**2 * problem.weight:
                 break
             slot = count % len(coefs)

@@ -2,18 +2,52 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 
 from lineal.arrays import Floats
 from lineal.solvers.penalised.objective import reciprocal
 from lineal.solvers.penalised.problem import Rows
 
-_SQUARING_LIMIT = 1e8  # the condition number up to which products of the rows are good enough
+_SQUARING_LIMIT = 1e7  # the condition number up to which products of the rows are good enough
 _RANK = 1e-14
+
+
+@dataclass(frozen=True, slots=True)
+class RowSpectrum:
+    """The eigenvalues and vectors of the rows' products, without the intercept's direction."""
+
+    values: Floats  # falling
+    vectors: Floats
+
+    @classmethod
+    def of(cls, problem: Rows, precise: bool = False) -> RowSpectrum:
+        # Make that direction the largest, so that it cannot mix with those of no variance.
+        lead = problem.roots * np.sqrt(2 * problem.variances.sum() or 1.0) * problem.intercept
+        if precise:
+            stacked = np.vstack([lead, problem.matrix.T[np.argsort(-problem.variances)]])
+            _, sizes, vectors = np.linalg.svd(np.linalg.qr(stacked, mode="r"))
+            values, vectors = np.pad(sizes**2, (0, len(lead) - len(sizes))), vectors.T
+        else:
+            values, vectors = np.linalg.eigh(problem.row_products + np.outer(lead, lead))
+            values, vectors = values[::-1].clip(0), np.ascontiguousarray(vectors[:, ::-1])
+        return cls(values[int(problem.intercept) :], vectors[:, int(problem.intercept) :])
+
+    def keeps_digits(self, penalties: Floats) -> bool:
+        values = self.values
+        return bool(len(values) and values.sum() < _SQUARING_LIMIT * (values[-1] + penalties.min()))
+
+    def multipliers(self, targets: Floats, penalties: Floats) -> Floats:
+        """The mix of the rows that is each solution, as targets × penalties × rows."""
+        coordinates = (targets @ self.vectors)[:, None] / (self.values + penalties[:, None])
+        return coordinates @ self.vectors.T
 
 
 def dual_coefs(problem: Rows, l2: Floats, alphas: Floats) -> Floats:
     """The ridge solutions for dense rows and positive alphas, as targets × alphas × terms."""
+    if (l2 == l2[0]).all():
+        return _plain_ridge(problem, alphas * l2[0] * problem.weight)
     free = np.flatnonzero(l2 == 0)
     scale = reciprocal(np.sqrt(l2 * problem.weight))
     matrix, targets = problem.matrix * scale, problem.targets
@@ -24,34 +58,28 @@ def dual_coefs(problem: Rows, l2: Floats, alphas: Floats) -> Floats:
         inverse = np.linalg.pinv(columns, rtol=_RANK * len(free))
         matrix -= columns @ (inverse @ matrix)
         targets = targets - targets @ inverse.T @ columns.T
-    coefs = _plain_ridge(matrix, targets, alphas) * scale
+    coefs = _plain_ridge(replace(problem, matrix=matrix, targets=targets), alphas) * scale
     if len(free):
         rest = problem.targets[:, None] - coefs @ problem.matrix.T
         coefs[..., free] = rest @ inverse.T * per_spread
     return coefs
 
 
-def safe_to_square(matrix: Floats, alphas: Floats) -> bool:
-    """Whether the products of the rows, plus any of the alphas, keep enough digits."""
-    return bool(np.einsum("ij,ij", matrix, matrix) <= _SQUARING_LIMIT * alphas.min())
-
-
-def _plain_ridge(matrix: Floats, targets: Floats, alphas: Floats) -> Floats:
-    if not safe_to_square(matrix, alphas):
-        # With the large columns first, the decomposition keeps the digits of the small ones.
-        order = np.argsort(-np.einsum("ij,ij->j", matrix, matrix))
-        right, sizes, left = np.linalg.svd(matrix.T[order], full_matrices=False)
-        sizes[sizes < 1e-15 * sizes[0]] = 0
-        gains = sizes / (sizes**2 + alphas[:, None])
-        return np.asarray((targets @ left.T)[:, None] * gains @ right[np.argsort(order)].T)
-    products = matrix @ matrix.T
-    if len(alphas) == 1:
-        products.flat[:: len(products) + 1] += alphas[0]
-        return np.asarray((np.linalg.solve(products, targets.T).T @ matrix)[:, None])
-    values, vectors = np.linalg.eigh(products)
-    return np.asarray(
-        (targets @ vectors)[:, None] / (values + alphas[:, None]) @ vectors.T @ matrix
-    )
+def _plain_ridge(problem: Rows, penalties: Floats) -> Floats:
+    """Minimise the sum of squares plus each penalty times ‖b‖²."""
+    matrix, targets, products = problem.matrix, problem.targets, problem.row_products
+    if len(penalties) == 1 and products.trace() < _SQUARING_LIMIT * penalties[0]:
+        system = products + penalties[0] * np.eye(len(products))
+        return np.asarray((np.linalg.solve(system, targets.T).T @ matrix)[:, None])
+    spectrum = RowSpectrum.of(problem)
+    if spectrum.keeps_digits(penalties):
+        return np.asarray(spectrum.multipliers(targets, penalties) @ matrix)
+    # With the large columns first, the decomposition keeps the digits of the small ones.
+    order = np.argsort(-problem.variances)
+    right, sizes, left = np.linalg.svd(matrix.T[order], full_matrices=False)
+    sizes[sizes < 1e-15 * sizes[0]] = 0
+    gains = sizes / (sizes**2 + penalties[:, None])
+    return np.asarray((targets @ left.T)[:, None] * gains @ right[np.argsort(order)].T)
 
 
 def shortest_solution(problem: Rows, single_precision: bool = False) -> tuple[Floats, Floats]:
@@ -59,6 +87,13 @@ def shortest_solution(problem: Rows, single_precision: bool = False) -> tuple[Fl
 
     The rank, which is the number of those values, is judged on columns of equal size.
     """
+    spectrum = RowSpectrum.of(problem)
+    if spectrum.keeps_digits(np.zeros(1)):
+        coefs = np.zeros((len(problem.targets), problem.matrix.shape[1]))
+        for _ in range(2):  # the second round wins back what squaring lost
+            residuals = problem.targets - problem.fitted(coefs)
+            coefs += spectrum.multipliers(residuals, np.zeros(1))[:, 0] @ problem.matrix
+        return coefs, np.sqrt(spectrum.values)
     sizes = np.sqrt(problem.variances + problem.x_mean**2)
     right, values, left = np.linalg.svd((problem.matrix * reciprocal(sizes)).T, full_matrices=False)
     rounding = 2.0**-23 if single_precision else _RANK

@@ -9,7 +9,7 @@ import numpy as np
 
 from lineal import threads
 from lineal.arrays import Floats
-from lineal.solvers.penalised.dual import safe_to_square
+from lineal.solvers.penalised.dual import RowSpectrum
 from lineal.solvers.penalised.objective import dot, reciprocal
 from lineal.solvers.penalised.problem import Covariances, Rows, Sample
 from lineal.solvers.penalised.ridge import Spectrum, spectra
@@ -61,31 +61,11 @@ def _score(
     return squares
 
 
-def wide_left_out(problem: Rows, intercept: bool, alphas: Floats) -> LeftOut:
+def wide_left_out(problem: Rows, alphas: Floats) -> LeftOut:
     """Read the errors off the inverse of the penalised matrix of rows by rows."""
-    penalties = alphas * problem.weight
-    values, vectors = _row_spectrum(problem, intercept, penalties)
-    gains = 1 / (values + penalties[:, None])
-    weighted = (problem.targets @ vectors)[:, None] * gains @ vectors.T
-    weighted *= reciprocal(gains @ vectors.T**2)
+    penalties, spectrum = alphas * problem.weight, RowSpectrum.of(problem)
+    if not (problem.sparse or spectrum.keeps_digits(penalties)):
+        spectrum = RowSpectrum.of(problem, precise=True)
+    diagonals = 1 / (spectrum.values + penalties[:, None]) @ spectrum.vectors.T**2
+    weighted = spectrum.multipliers(problem.targets, penalties) * reciprocal(diagonals)
     return LeftOut(dot(weighted, weighted), weighted * reciprocal(problem.roots))
-
-
-def _row_spectrum(problem: Rows, intercept: bool, penalties: Floats) -> tuple[Floats, Floats]:
-    """The eigenvalues and vectors of the rows' products, without the intercept's direction."""
-    matrix, roots = problem.matrix, problem.roots
-    # Make that direction the largest, so that it cannot mix with those of no variance.
-    lead = roots * np.sqrt(2 * problem.variances.sum() + penalties.min() / problem.weight)
-    lead *= intercept
-    if problem.sparse or safe_to_square(matrix, penalties):
-        products = matrix @ matrix.T
-        if problem.sparse:
-            offset = problem.offset
-            cross = np.outer(matrix @ offset - roots * dot(offset, offset) / 2, roots)
-            products = products.toarray() - cross - cross.T
-        values, vectors = np.linalg.eigh(products + np.outer(lead, lead))
-        values, vectors = values[::-1].clip(0), vectors[:, ::-1]
-    else:
-        vectors, sizes, _ = np.linalg.svd(np.column_stack([lead, matrix]), full_matrices=False)
-        values = sizes**2
-    return values[int(intercept) :], vectors[:, int(intercept) :]

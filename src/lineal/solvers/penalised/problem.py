@@ -70,6 +70,7 @@ class Rows(Centre):
     roots: Floats
     offset: Floats
     targets: Floats  # targets × rows
+    intercept: bool
 
     @classmethod
     def of(cls, sample: Sample) -> Rows:
@@ -82,7 +83,7 @@ class Rows(Centre):
             targets, y_mean, _ = _centre_dense(y, shares / weight if intercept else None)
             if weights is not None:
                 matrix = _scale_rows(matrix, roots)
-            return cls(weight, x_mean, y_mean, matrix, roots, offset, targets.T * roots)
+            return cls(weight, x_mean, y_mean, matrix, roots, offset, targets.T * roots, intercept)
 
     @property
     def sparse(self) -> bool:
@@ -104,6 +105,16 @@ class Rows(Centre):
     @cached_property
     def xy(self) -> Floats:
         return self.covary(self.targets).T
+
+    @cached_property
+    def row_products(self) -> Floats:
+        """The matrix of rows by rows."""
+        products = self.matrix @ self.matrix.T
+        if not self.sparse:
+            return np.asarray(products)
+        along = self.matrix @ self.offset - self.roots * dot(self.offset, self.offset) / 2
+        cross = np.outer(along, self.roots)
+        return np.asarray(products.toarray() - cross - cross.T)
 
     def fitted(self, coefs: Floats) -> Floats:
         """The centred, weighted predictions of a vector of coefficients, or of each row of them."""
