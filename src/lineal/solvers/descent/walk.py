@@ -58,6 +58,16 @@ def shuffle(order: Integers, rng: np.random.Generator) -> None:
     descent.shuffle(order, int(rng.integers(1 << 62)))
 
 
+def load_kernels() -> None:
+    """Compile or load every kernel now, so that a timing need not include it."""
+    from lineal.kernels.descent import standardise
+
+    rows, ones, order = np.ones((1, 1)), np.ones(1), np.arange(1)
+    standardise(rows, ones, ones, ones, np.inf, order.copy())
+    shuffle(order, np.random.default_rng(0))
+    Walk(ones, 1, 1).over(rows, ones, order)
+
+
 def largest_eigenvalue(gram: Floats) -> float:
     if len(gram) <= 300:
         return float(np.linalg.eigvalsh(gram).max(initial=0))

@@ -1,0 +1,94 @@
+"""The exact fit and the three kinds of descent, side by side."""
+
+import os
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+import polars as pl
+
+from lineal.data.readers import open_table
+from lineal.data.source import Reading
+from lineal.errors import LinealError, listed, option
+from lineal.fitting.fit import fit
+from lineal.fitting.settings import Settings
+from lineal.model.model import Model
+from lineal.solvers.descent.walk import load_kernels
+
+_OWN_SETTINGS = ("epochs", "learning_rate", "batch_size", "shuffle")
+_SHARED_SETTINGS = ("test_size", "seed", "weight_type")
+_METRICS = ("mae", "mse", "rmse")
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """One model a solver, all trained on the same rows."""
+
+    models: dict[str, Model]
+    seconds: dict[str, float]
+
+    def table(self) -> pl.DataFrame:
+        """One row a solver. `gap` is its MSE's relative excess over the optimum."""
+        return pl.DataFrame([self._row(solver) for solver in self.models])
+
+    def _row(self, solver: str) -> dict[str, Any]:
+        stats = self.models[solver].stats
+        return {
+            "solver": solver,
+            **{name: stats[name] for name in _METRICS},
+            "gap": stats.get("gap", 0.0),
+            "epochs": stats.get("epochs"),
+            "seconds": self.seconds[solver],
+            **{f"test_{name}": stats["test"][name] for name in _METRICS if "test" in stats},
+        }
+
+
+def compare(
+    data: Any,
+    target: Any = None,
+    *,
+    batch: Mapping[str, Any] | None = None,
+    minibatch: Mapping[str, Any] | None = None,
+    sgd: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Comparison:
+    """Fit with every solver. `options` are the data options of `fit`, `test_size` and `seed`.
+
+    `batch`, `minibatch` and `sgd` hold each kind's own settings, such as `{"epochs": 15}`.
+    """
+    plans = {"exact": {}, "batch": batch or {}, "minibatch": minibatch or {}, "sgd": sgd or {}}
+    _check(plans, options)
+    data = _opened(data, options)
+    load_kernels()
+    if not getattr(data, "stored_bytes", 0):  # rows in memory may need the summary's kernel too
+        fit(data, target, **options)
+    models, seconds = {}, {}
+    for solver, settings in plans.items():
+        started = time.perf_counter()
+        models[solver] = fit(data, target, solver=solver, **options, **settings)
+        seconds[solver] = time.perf_counter() - started
+    return Comparison(models, seconds)
+
+
+def _check(plans: Mapping[str, Mapping[str, Any]], options: Mapping[str, Any]) -> None:
+    """Refuse bad settings before the first fit, and not after the third."""
+    for name in ("cluster", *(field.name for field in fields(Settings))):
+        if name in options and name not in _SHARED_SETTINGS:
+            hint = f' Give it to one kind, as in sgd={{"{name}": ...}}.'
+            raise LinealError(
+                f"compare does not take {option(name)}.{hint * (name in _OWN_SETTINGS)}"
+            )
+    for solver, settings in plans.items():
+        if not isinstance(settings, Mapping) or not set(settings) <= set(_OWN_SETTINGS):
+            raise LinealError(f"{option(solver)} must be a mapping of {listed(_OWN_SETTINGS)}.")
+        Settings(solver, **settings)
+
+
+def _opened(data: Any, options: Mapping[str, Any]) -> Any:
+    """Open files and streams once for all four fits, since a stream cannot be read again."""
+    first = data[0] if isinstance(data, list | tuple) and data else data
+    if not (isinstance(first, str | os.PathLike) or hasattr(type(data), "__enter__")):
+        return data
+    given = [field.name for field in fields(Reading) if field.name in options]
+    return open_table(data, Reading(**{name: options[name] for name in given}))

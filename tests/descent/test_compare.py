@@ -1,0 +1,51 @@
+import io
+
+import numpy as np
+import pytest
+
+import lineal
+from lineal import LinealError, LinealWarning
+
+
+@pytest.fixture(scope="module")
+def houses():
+    return lineal.datasets.california_housing()
+
+
+def test_table_holds_each_models_errors(houses):
+    with pytest.warns(LinealWarning, match="not converged"):
+        comparison = lineal.compare(houses, "MedHouseVal", batch={"epochs": 2})
+    table, y = comparison.table(), houses["MedHouseVal"].to_numpy()
+    assert table["solver"].to_list() == ["exact", "batch", "minibatch", "sgd"]
+    assert table["epochs"][:2].to_list() == [None, 2]
+    for row in table.to_dicts():
+        errors = comparison.models[row["solver"]].predict(houses) - y
+        assert row["mae"] == pytest.approx(np.abs(errors).mean())
+        assert row["mse"] == pytest.approx((errors**2).mean())
+        assert row["gap"] == pytest.approx(row["mse"] / table["mse"][0] - 1, abs=1e-12)
+
+
+def test_a_stream_is_read_once_and_split_alike(houses):
+    stream = io.BytesIO(houses.head(2000).write_csv(separator=";").encode())
+    table = lineal.compare(stream, "MedHouseVal", test_size=0.25, separator=";").table()
+    assert table["test_rmse"][1] == pytest.approx(table["test_rmse"][0], rel=1e-5)
+    assert table["gap"].max() <= 1e-3
+
+
+def test_arrays(rng):
+    X = rng.normal(size=(200, 3))
+    assert lineal.compare(X, X[:, 0] + rng.normal(size=200)).table()["gap"].max() <= 1e-3
+
+
+@pytest.mark.parametrize(
+    ("options", "name"),
+    [
+        ({"epochs": 3}, "epochs"),
+        ({"penalty": "ridge"}, "penalty"),
+        ({"sgd": {"rate": 1}}, "sgd"),
+        ({"sgd": {"epochs": 0}}, "epochs"),
+    ],
+)
+def test_refusals(houses, options, name):
+    with pytest.raises(LinealError, match=name):
+        lineal.compare(houses, "MedHouseVal", **options)
