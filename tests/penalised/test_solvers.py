@@ -71,7 +71,7 @@ def test_awkward_columns_are_solved(seed, form, l1_ratio, positive):
     X, y, weights = table(rng, rng.integers(3, 40), rng.integers(6, 60), rng.choice([0, 0.999]))
     X[:, 1], X[:, 2], X[:, 3] = X[:, 0], 7.0, X[:, 4] - X[:, 5]
     X *= 10.0 ** rng.integers(-3, 4, X.shape[1]) if seed % 2 else 1
-    penalty = Penalty.mixed(l1_ratio, np.ones(X.shape[1]), positive)
+    penalty = Penalty.mixed(l1_ratio, 1.0 * (np.arange(X.shape[1]) >= seed % 5), positive)
     alphas = np.geomspace(1e-4, 10, rng.integers(1, 12))[::-1]
     (path,) = solve(FORMS[form](X, y, weights), penalty, alphas, Effort())
     assert path.converged.all()

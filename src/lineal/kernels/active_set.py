@@ -183,20 +183,20 @@ def minimise(
                 count, entries, changed = count + 1, entries - 1, True
             elif changed:
                 break
-            elif l1[j] > 0.0 and rounds > 1:
+            elif rounds > 1:
                 # The active terms explain this one, but at a higher penalty: trade one for it.
                 _backward(factor, column, step, count)
-                saving = -l1[j]
+                saving, way = -l1[j], math.copysign(1.0, gradient[j])
                 for i in range(count):
-                    step[i] *= -signs[j]
+                    step[i] *= -way
                     saving -= step[i] * l1[active[i]] * signs[active[i]]
-                if saving > 1e-10 * l1[j]:
+                if saving > max(1e-10 * l1[j], (abs(gradient[j]) - l1[j]) / 2):
                     place, length = _advance(coef, signs, active, step, count, math.inf)
                     if place >= 0:
                         _remove(factor, active, pull, place, count)
                         count -= 1
                         if _border(gram[j], gram[j, j] + l2[j], factor, active, column, count):
-                            coef[j], active[count] = length * signs[j], j
+                            coef[j], active[count] = length * way, j
                             count += 1
                         for i in range(count):
                             pull[i] = 0.0

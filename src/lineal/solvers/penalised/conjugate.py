@@ -49,7 +49,8 @@ def conjugate_path(
             steps += taken
             gradient = problem.xy[:, target] - system.times(coef) if taken else gradient
         part = conditions.check(np.array([alpha]), coef[None], gradient[None], steps)
-        met = goal.met(coef, gradient - l2 * coef, DIRECT_TOLERANCE)
+        slope = gradient - l2 * coef
+        met = goal.met(coef, slope, goal.size(slope), DIRECT_TOLERANCE)
         parts.append(replace(part, converged=np.array([met])))
     return Path.joined(parts)
 
@@ -68,16 +69,18 @@ class _System:
         self._pieces = [starts[first : last + 1] for first, last in pairwise(cuts)]
 
     def times(self, vector: Floats) -> Floats:
-        from lineal.kernels.sparse_product import add_normal_product
+        from lineal.kernels.conjugate import add_normal_product
 
         def product(starts: Integers) -> Floats:
             out = np.zeros(len(vector))
             add_normal_product(starts, self._columns, self._values, vector, out)
             return out
 
-        offset = self._problem.offset
+        problem = self._problem
         total = reduce(iadd, threads.ordered_map(product, self._pieces))
-        return np.asarray(total / self._problem.weight - offset * dot(offset, vector))
+        total *= 1 / problem.weight
+        total -= problem.offset * dot(problem.offset, vector)
+        return np.asarray(total)
 
 
 class _Goal:
@@ -88,36 +91,33 @@ class _Goal:
     def __init__(self, conditions: Conditions, xy: Floats, l2: Floats, tolerance: float) -> None:
         self.l2, self._tolerance = l2, tolerance
         self._per_l2 = reciprocal(l2) if l2.all() else None
-        self._per_spread = reciprocal(np.sqrt(conditions.variances * conditions.y_variance))
-        self._small = tolerance**2 / 4 * dot(xy * self._per_spread, xy * self._per_spread)
+        # Turns slopes into correlations.
+        self.gauge = reciprocal(np.sqrt(conditions.variances) * np.sqrt(conditions.y_variance))
+        self._small = tolerance**2 / 4 * self.size(xy)
 
-    def met(self, coef: Floats, slope: Floats, rounding: float = _ROUNDING) -> bool:
-        correlations = slope * self._per_spread
-        size = dot(correlations, correlations)
+    def size(self, slope: Floats) -> float:
+        correlations = slope * self.gauge
+        return float(dot(correlations, correlations))
+
+    def met(self, coef: Floats, slope: Floats, size: float, rounding: float = _ROUNDING) -> bool:
         if size <= self._small and self._per_l2 is not None:
             error = dot(slope, slope * self._per_l2)
             if error <= (100 * self._tolerance) ** 2 * dot(coef, coef * self.l2):
                 return True
-        return size <= rounding**2 * len(coef) and bool(np.abs(correlations).max() <= rounding)
+        possible = size <= rounding**2 * len(coef)
+        return possible and bool(np.abs(slope * self.gauge).max() <= rounding)
 
 
 def _iterate(
     system: _System, start: Floats, gradient: Floats, scaling: Floats, goal: _Goal, most: int
 ) -> tuple[Floats, int]:
+    from lineal.kernels.conjugate import conjugate_step
+
     coef, slope = start.copy(), gradient - goal.l2 * start
-    direction, before = np.zeros(len(coef)), 1.0
+    direction, size = slope * scaling, goal.size(slope)
     for step in range(most):
-        if goal.met(coef, slope):
+        if np.isnan(size) or goal.met(coef, slope, size):
             return coef, step
-        scaled = slope * scaling
-        size = dot(slope, scaled)
-        direction *= size / before
-        direction += scaled
-        change = system.times(direction) + goal.l2 * direction
-        curvature = dot(direction, change)
-        if not curvature > 0:
-            return coef, step
-        coef += size / curvature * direction
-        slope -= size / curvature * change
-        before = size
+        product = system.times(direction)
+        size = conjugate_step(product, goal.l2, scaling, goal.gauge, coef, slope, direction)
     return coef, most
