@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_WORTH_A_THREAD = 4_000_000  # multiply-adds
 _local = threading.local()
 
 
@@ -36,6 +37,12 @@ def serial() -> Iterator[None]:
         yield
     finally:
         _local.serial = before
+
+
+def shares(rows: int, cost: int) -> list[slice]:
+    """Even shares of the rows, one a thread, if `cost` multiply-adds a row make that worthwhile."""
+    count = max(1, min(thread_count(), rows * cost // _WORTH_A_THREAD))
+    return [slice(rows * k // count, rows * (k + 1) // count) for k in range(count)]
 
 
 def ordered_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

@@ -60,13 +60,16 @@ class Table(ABC):
         merge: Callable[[Result, Result], Result],
     ) -> Result:
         """Apply `work` to each frame and its first row's position, and merge in row order."""
+        placed = self.placed(columns, plain_numbers)
+        return reduce(merge, threads.ordered_map(lambda item: work(*item), placed))
 
-        def placed() -> Iterator[tuple[pl.DataFrame, int]]:
-            start = 0
-            with progress.track("Reading", "rows", self.rows) as advance:
-                for frame in self.frames(columns, plain_numbers):
-                    yield frame, start
-                    start += frame.height
-                    advance(frame.height)
-
-        return reduce(merge, threads.ordered_map(lambda item: work(*item), placed()))
+    def placed(
+        self, columns: Sequence[str], plain_numbers: Collection[str] = ()
+    ) -> Iterator[tuple[pl.DataFrame, int]]:
+        """`frames`, each with its first row's position, showing progress."""
+        start = 0
+        with progress.track("Reading", "rows", self.rows) as advance:
+            for frame in self.frames(columns, plain_numbers):
+                yield frame, start
+                start += frame.height
+                advance(frame.height)

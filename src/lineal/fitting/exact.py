@@ -132,7 +132,7 @@ def unseen_in_folds(count: int) -> tuple[Note, ...]:
     )
 
 
-def solve_summary(summary: Summary, design: Design) -> ExactFit | None:
+def solve_summary(summary: Summary, design: Design, last_resort: bool = False) -> ExactFit | None:
     """The exact fit of a summary, or None where it must be precise and is not."""
     layout = design.layout(summary.labels)
     system = equations(summary, layout, absorb=True)
@@ -140,7 +140,7 @@ def solve_summary(summary: Summary, design: Design) -> ExactFit | None:
     single = np.zeros(len(layout.terms), bool)
     if any(design.single_precision):
         single[list(layout.numbers)] = design.single_precision
-    found = solve(system, design.intercept, single[system.terms])
+    found = solve(system, design.intercept, single[system.terms], last_resort)
     if found is None:
         return None
     solution = _solution(found, system, len(layout.terms), design.intercept)

@@ -5,10 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
 
-from lineal.errors import LinealError, listed, option
+from lineal.errors import LinealError, check_choice, option
 
-SOLVERS = ("exact", "batch", "minibatch", "sgd")
-PENALTIES = ("ridge", "lasso", "elasticnet")
+SOLVERS = {
+    "exact": "Least squares",
+    "batch": "Batch gradient descent",
+    "minibatch": "Mini-batch gradient descent",
+    "sgd": "Stochastic gradient descent",
+}
+PENALTIES = {"ridge": "Ridge", "lasso": "Lasso", "elasticnet": "Elastic net"}
 COVARIANCES = ("classical", "HC0", "HC1", "HC2", "HC3")
 MAX_FOLDS = 1_000
 
@@ -44,6 +49,26 @@ class Settings:
     @property
     def least_squares(self) -> bool:
         return self.solver == "exact" and not self.penalised
+
+    @property
+    def method(self) -> str:
+        if self.penalty is not None:
+            return PENALTIES[self.penalty]
+        return "Non-negative least squares" if self.positive else SOLVERS[self.solver]
+
+    @property
+    def needs_rows(self) -> str | None:
+        """The first option whose result a summary alone cannot update."""
+        given = {
+            "solver": self.solver != "exact",
+            "penalty": self.penalty,
+            "positive": self.positive,
+            "covariance": self.covariance != "classical",
+            "cluster": self.clustered,
+            "test_size": self.test_size,
+            "cv": self.cv,
+        }
+        return next((name for name, value in given.items() if value), None)
 
     def __post_init__(self) -> None:
         self._check_values()
@@ -101,11 +126,6 @@ class Settings:
         for name, given, in_force, other in conflicts:
             if given and in_force:
                 raise LinealError(f"{option(name)} cannot be used with {option(*other)}.")
-
-
-def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise LinealError(f"{option(name)} must be one of {listed(choices)}, not {value!r}.")
 
 
 _RANGES = (

@@ -19,7 +19,6 @@ from lineal.summary.twofold import inner
 UNSEEN = REFERENCE - 1  # the term of a level that training did not have
 
 _PIECE_CELLS = 65_536
-_SHARE_CELLS = 1_000_000
 _HARMLESS_OFFSET = 1e3  # costs three digits of sixteen
 
 
@@ -131,15 +130,12 @@ class Predictor:
                 np.dot(matrix.astype(np.float64, copy=False), slopes, out=out)
             out += base
 
-        def work(share: range) -> None:
+        def work(share: slice) -> None:
             with np.errstate(all="ignore"):  # the caller looks for NaN in the result
-                for start in share:
-                    fill(slice(start, start + share.step))
+                for start in range(share.start, share.stop, rows + 1):
+                    fill(slice(start, min(start + rows + 1, share.stop)))
 
-        starts = range(0, len(block), max(rows, 16))
-        shares = max(1, min(threads.thread_count(), len(block) * len(slopes) // _SHARE_CELLS))
-        cuts = [len(starts) * k // shares for k in range(shares + 1)]
-        list(threads.ordered_map(work, map(starts.__getitem__, map(slice, cuts, cuts[1:]))))
+        list(threads.ordered_map(work, threads.shares(len(block), 8 * len(slopes))))
         return result
 
     def _refuse_unseen(self, index: int, factor: Factor, unseen: Booleans) -> None:

@@ -46,7 +46,7 @@ def score(
     rescale: Callable[[Floats], Floats] | None = None,
 ) -> Score:
     """Score every row, after `rescale` on both the target and the prediction."""
-    work = partial(_score_block, predictor, unseen, rescale)
+    work = partial(score_block, predictor, unseen, rescale)
     return reduce_in_pieces(source, work, Score.merge, 500_000, 1)
 
 
@@ -56,6 +56,8 @@ def _in_pieces(
     rows: int,
     block: Block,
 ) -> Result:
+    # Each piece looks all of the block's labels up, so it needs enough rows to pay for that.
+    rows = max([rows, *(4 * len(factor.labels) for factor in block.factors)])
     if block.weights is not None:
         work = partial(_on_weighted_rows, work)
     return reduce(merge, threads.ordered_map(work, block.pieces(rows)))
@@ -66,7 +68,7 @@ def _on_weighted_rows(work: Callable[[Block], Result], block: Block) -> Result:
     return work(block.where(block.weights != 0))
 
 
-def _score_block(
+def score_block(
     predictor: Predictor, unseen: str, rescale: Callable[[Floats], Floats] | None, block: Block
 ) -> Score:
     new = predictor.unseen_rows(block)

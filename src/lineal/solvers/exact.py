@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lineal.arrays import Floats, Integers
+from lineal.arrays import Booleans, Floats, Integers
 from lineal.solvers.factorisation import Factorisation, factorise_precisely, whitener_of
 from lineal.summary.equations import Equations
 from lineal.summary.twofold import Twofold, exact_product, power_of_two_above
@@ -52,11 +52,15 @@ class LeastSquares:
 
 
 def solve(
-    equations: Equations, intercept: bool, single_precision: Sequence[bool] | bool = False
+    equations: Equations,
+    intercept: bool,
+    single_precision: Sequence[bool] | Booleans | bool = False,
+    last_resort: bool = False,
 ) -> LeastSquares | None:
     """Solve, or give None where only a precise summary can keep the accuracy promise.
 
-    `single_precision` says which of the equations' terms were stored as float32.
+    `single_precision` says which of the equations' terms were stored as float32. As a
+    `last_resort`, where rows cannot be read again, a float64 summary gets the precise solver.
     """
     summary, absorbed = equations.summary, equations.absorbed
     count = 1 + len(equations.terms)
@@ -71,10 +75,12 @@ def solve(
     products, tolerance, noise = products[first:, first:], tolerance[first:], summary.noise[first:]
 
     rough = False
-    if summary.precise:
+    if summary.precise or last_resort:
         found = _solve_precisely(
             products, tolerance, noise, summary.products.high.diagonal()[first:]
         )
+        if not summary.precise and not _holds_up(found, products.high, noise, first == 0):
+            return None
     else:
         quick = _solve_quickly(products.high, tolerance, noise, has_constant=first == 0)
         if quick is None:
@@ -109,7 +115,7 @@ def error_estimates(
     """
     count = inverse.shape[-1]
     squares = np.diagonal(products, axis1=-2, axis2=-1)
-    slack = noise**2 + _SOLVE_ROUNDING * np.abs(squares)
+    slack = noise**2
     residual_error = (slack[..., None, :count] @ coef**2)[..., 0, :] + slack[..., count:]
     scaled = inverse * np.sqrt(slack[..., None, :count])
     exposure = np.einsum("...ij,...ij->...i", scaled, scaled)
@@ -130,6 +136,7 @@ def _solve_quickly(
     products: Floats, tolerance: Floats, noise: Floats, has_constant: bool
 ) -> tuple[Factorisation, bool] | None:
     count = len(tolerance)
+    noise = np.sqrt(noise**2 + _SOLVE_ROUNDING * np.abs(products.diagonal()))
     with np.errstate(all="ignore"):
         whitener = whitener_of(products[:count, :count])
         if whitener is None or not (tolerance @ np.abs(whitener) < 1).all():
@@ -143,6 +150,13 @@ def _solve_quickly(
     residual = np.maximum(products.diagonal()[count:] - np.square(projections).sum(axis=0), 0)
     found = Factorisation(np.arange(count), whitener, Twofold.of(coef), residual, {})
     return found, bool((residual_error > VARIANCE_ERROR * residual).any())
+
+
+def _holds_up(found: Factorisation, products: Floats, noise: Floats, has_constant: bool) -> bool:
+    used = np.r_[found.kept, len(noise) - len(found.residual) : len(noise)]
+    inverse = found.whitener @ found.whitener.T
+    kept = products[np.ix_(used, used)]
+    return bool(error_estimates(kept, inverse, found.coef.high, noise[used], has_constant)[0] <= 1)
 
 
 def _solve_precisely(

@@ -18,7 +18,6 @@ BLAS_ERROR = 2e-15
 PRECISE_ERROR = 2e-30
 
 _CACHE_CELLS = 32_768
-_THREAD_WORK = 4_000_000  # multiply-adds that are worth waking a thread for
 _NATIVE_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
@@ -127,8 +126,7 @@ def _exceeds_float64(values: Numbers, shift: Floats) -> bool:
 
 
 def _shares(rows: int, size: int) -> list[slice]:
-    count = max(1, min(threads.thread_count(), rows * size * max(size, 16) // (2 * _THREAD_WORK)))
-    return [slice(rows * k // count, rows * (k + 1) // count) for k in range(count)]
+    return threads.shares(rows, size * max(size, 16) // 2)
 
 
 def _sum_over_pieces(products: Callable[[Block], Twofold], block: Block, rows: int) -> Twofold:

@@ -38,6 +38,7 @@ class Summary:
     # The error of products[i, j] is about noise[i] * noise[j] at most.
     noise: Floats
     precise: bool
+    log_weights: float = 0.0  # Σ log w, for the likelihood
     levels: tuple[LevelSums, ...] = ()
     crossings: Mapping[tuple[int, int], Crossing] = field(default_factory=dict)
 
@@ -62,6 +63,7 @@ class Summary:
             first.products + second.products,
             np.hypot(first.noise, second.noise),
             self.precise and other.precise,
+            self.log_weights + other.log_weights,
             tuple(sums for sums, _ in merged),
             {
                 (i, j): crossing.merge(other.crossings[i, j], merged[i][1], merged[j][1])
@@ -90,8 +92,6 @@ def summarise(
 ) -> Summary:
     """Summarise a block: to 30 digits if `precise`, else by the `compiled` kernel or by BLAS."""
     check_terms(block.width)
-    weights = block.weights
-    rows = len(block) if weights is None else int(np.count_nonzero(weights))
     with np.errstate(all="ignore"):
         if shift is None:
             shift = choose_shift(block)
@@ -107,7 +107,9 @@ def summarise(
             "The values are too large to square: lineal fits numbers up to about 1e130. "
             "Change the units of the largest column."
         )
-    summary = Summary(rows, block.targets.shape[1], shift, sums, np.sqrt(error * squares), precise)
+    rows, log_weights = (len(block), 0.0) if block.weights is None else _tally(block.weights)
+    noise = np.sqrt(error * squares)
+    summary = Summary(rows, block.targets.shape[1], shift, sums, noise, precise, log_weights)
     return _with_levels(summary, block) if block.factors else summary
 
 
@@ -138,6 +140,22 @@ def choose_shift(block: Block) -> Floats:
     shift: Floats = (mean + anchor) - anchor
     shift[0] = 0
     return shift
+
+
+def _tally(weights: Floats) -> tuple[int, float]:
+    """The count of positive weights, and the sum of their logarithms."""
+
+    def work(share: slice) -> tuple[int, float]:
+        count, total = 0, 0.0
+        for start in range(share.start, share.stop, 32_768):
+            piece = weights[start : min(start + 32_768, share.stop)]
+            if piece.min() == 0:
+                piece = piece[piece > 0]
+            count, total = count + len(piece), total + float(np.log(piece).sum())
+        return count, total
+
+    counts, totals = zip(*threads.ordered_map(work, threads.shares(len(weights), 16)), strict=True)
+    return sum(counts), sum(totals)
 
 
 def _common_shift(first: Summary, second: Summary) -> Floats:

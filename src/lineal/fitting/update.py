@@ -1,0 +1,69 @@
+"""Adding rows to a fitted model, by merging their summary with its own."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from lineal.data.source import Note, Roles, Source
+from lineal.errors import LinealError, option
+from lineal.fitting.assemble import assemble, infer, with_inference
+from lineal.fitting.exact import solve_summary, summariser
+from lineal.fitting.review import Findings
+from lineal.fitting.settings import Settings
+from lineal.metrics.pairs import require_aligned
+from lineal.model import new_data
+from lineal.model.record import Record
+from lineal.summary.summary import Summary
+
+
+def update(record: Record, data: Any, y: Any, weights: Any, options: Mapping[str, Any]) -> Record:
+    training, earlier = record.training, record.summary
+    if training.needs_rows:
+        raise LinealError(
+            f"A model fitted with {option(training.needs_rows)} cannot be updated, since that "
+            "needs the earlier rows. Fit it again on all the rows."
+        )
+    if earlier is None:
+        raise LinealError(f"To update a saved model, save it with {option('updatable', True)}.")
+    source = _new_rows(record, data, y, weights, options)
+    for precise in (earlier.precise, True):
+        merged = earlier.merge(source.reduce(summariser(source, precise), Summary.merge))
+        fit = solve_summary(merged, record.design, last_resort=precise)
+        if fit is not None and (precise or not fit.least_squares.rough_residual):
+            break
+    if fit is None:
+        raise LinealError(
+            "With these rows the columns are so nearly dependent that the earlier rows' summary "
+            "has too few digits. Fit again on all the rows."
+        )
+    known, found = infer(fit, record.design, None, Settings(weight_type=training.weight_type))
+    census = source.census
+    found = Findings(found.stats, [*map(Note, training.data_notes), *census.notes, *found.notes])
+    if not merged.precise and fit.solution.mse < 1e-11 * fit.profile.y_variance:
+        found.notes.append(Note("The fit is so close that its MSE and errors are mostly rounding."))
+    training = replace(training, data_notes=(*training.data_notes, *(n.text for n in census.notes)))
+    dropped = record.stats["dropped_rows"] + census.dropped_rows
+    updated = with_inference(assemble(fit, record.design, training, found, dropped), fit, known)
+    found.warn()
+    return updated
+
+
+def _new_rows(
+    record: Record, data: Any, y: Any, weights: Any, options: Mapping[str, Any]
+) -> Source:
+    training = record.training
+    require_aligned(data, y, weights)
+    weights = new_data.weights_of(training.weights_column if weights is None else weights)
+    if training.weighted != (weights is not None):
+        needed = "too" if training.weighted else "only if the model was fitted with them"
+        raise LinealError(f"The new rows take {option('weights')} {needed}.")
+    if clean := new_data.clean_arrays(record, data, y, weights, options):
+        return clean
+    from lineal.data.encoding import table_source
+
+    table, reading = new_data.open_new(record, data, y, options)
+    missing: Any = training.missing
+    roles = Roles(weights=weights, missing=missing)
+    return table_source(table, roles, reading, like=new_data.table_design(record))

@@ -1,0 +1,49 @@
+"""Tail probabilities and quantiles. SciPy loads here, and only when one is asked for."""
+
+from typing import Any
+
+import numpy as np
+
+from lineal.errors import LinealError, option
+
+
+def t_p_value(t: Any, df: Any) -> Any:
+    """Two-sided."""
+    from scipy.special import stdtr
+
+    return 2 * stdtr(df, -np.abs(t))
+
+
+def t_critical(level: float, df: Any) -> Any:
+    """The half-width, in standard errors, of an interval that covers `level`."""
+    from scipy.special import stdtrit
+
+    if not (isinstance(level, float) and 0 < level < 1):
+        raise LinealError(f"{option('level')} must lie between 0 and 1, like 0.95, not {level!r}.")
+    return -stdtrit(df, (1 - level) / 2)
+
+
+def f_p_value(f: float, tested_df: float, df: float) -> float:
+    from scipy.special import fdtrc
+
+    return float(fdtrc(tested_df, df, f))
+
+
+def chi_squared_p_value(statistic: float, df: float) -> float:
+    from scipy.special import chdtrc
+
+    return float(chdtrc(df, statistic))
+
+
+def inference_columns(estimate: Any, std_error: Any, df: Any, critical: Any) -> dict[str, Any]:
+    """The columns of a coefficient table that follow from the estimates and their errors."""
+    with np.errstate(all="ignore"):
+        t = estimate / std_error
+    return {
+        "estimate": estimate,
+        "std_error": std_error,
+        "t": t,
+        "p_value": t_p_value(t, df),
+        "ci_low": estimate - critical * std_error,
+        "ci_high": estimate + critical * std_error,
+    }

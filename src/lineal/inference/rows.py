@@ -1,0 +1,83 @@
+"""Figures for each row: its residual, its leverage and its influence on the fit."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from lineal.arrays import Floats, Integers
+from lineal.data.source import Source
+from lineal.inference.predictor import Predictor
+from lineal.inference.scoring import reduce_in_pieces
+from lineal.inference.uncertainty import Uncertainty
+from lineal.summary.block import Block
+
+Result = TypeVar("Result")
+
+FULL_LEVERAGE = 1 - 1e-10  # from here on, a row is fitted by a term of its own
+_PIECE_CELLS = 131_072
+
+
+@dataclass(frozen=True, slots=True)
+class RowFigures:
+    """The last three are None for penalised and descent fits, and NaN at a leverage of 1."""
+
+    positions: Integers
+    actual: Floats
+    fitted: Floats
+    residual: Floats
+    weights: Floats | None
+    leverage: Floats | None = None
+    studentized: Floats | None = None  # against the fit without that row
+    cooks_distance: Floats | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class RowModel:
+    """A fit as a pass over the rows needs it."""
+
+    predictor: Predictor
+    uncertainty: Uncertainty | None
+    frequency: bool  # a weight counts rows, each of weight 1
+
+    def reduce(
+        self,
+        source: Source,
+        work: Callable[[RowModel, Block], Result],
+        merge: Callable[[Result, Result], Result],
+    ) -> Result:
+        width = 1 if self.uncertainty is None else len(self.uncertainty.shift)
+        cells = max(_PIECE_CELLS, 512 * width)
+        return reduce_in_pieces(source, partial(work, self), merge, cells, width)
+
+    def precisions(self, block: Block) -> Floats | float:
+        return 1.0 if block.weights is None or self.frequency else block.weights
+
+    def residual(self, block: Block) -> Floats:
+        result: Floats = block.targets[:, 0] - self.predictor.predict(block)
+        return result
+
+    def leverage(self, block: Block) -> tuple[Floats, Floats]:
+        """Each row's leverage, and the coordinates that it comes from."""
+        assert self.uncertainty is not None
+        coordinates, alone = self.uncertainty.coordinates(block, self.predictor)
+        squares = np.einsum("ij,ij->i", coordinates, coordinates)
+        return (squares + alone) * self.precisions(block), coordinates
+
+    def figures(self, block: Block) -> RowFigures:
+        actual, fitted = block.targets[:, 0].astype(np.float64), self.predictor.predict(block)
+        residual = actual - fitted
+        basics = (block.position_array(), actual, fitted, residual, block.weights)
+        if self.uncertainty is None:
+            return RowFigures(*basics)
+        leverage, df = self.leverage(block)[0], self.uncertainty.residual_df
+        with np.errstate(all="ignore"):
+            room = np.where(leverage < FULL_LEVERAGE, 1 - leverage, np.nan)
+            internal = residual * np.sqrt(self.precisions(block) / self.uncertainty.variance / room)
+            external = internal * np.sqrt((df - 1) / np.maximum(df - internal**2, 0))
+            cooks_distance = internal**2 * leverage / room / self.uncertainty.rank
+        return RowFigures(*basics, leverage, external, cooks_distance)

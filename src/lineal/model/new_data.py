@@ -1,0 +1,117 @@
+"""Reading new data as a model's training data was read."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lineal.arrays import Floats
+from lineal.data.arrays import ArrayDesign, ArraySource, as_matrix, as_vector, is_sparse
+from lineal.data.inputs import NO_READING, is_array, open_data, reading_from
+from lineal.data.source import Reading, Source
+from lineal.errors import LinealError, counted, listed
+from lineal.metrics.pairs import require_aligned
+from lineal.model.record import Record
+
+if TYPE_CHECKING:
+    from lineal.data.encoding import TableDesign
+    from lineal.data.table import Table
+
+
+def table_design(record: Record) -> TableDesign:
+    """The model's design as one for tables, where an array's columns are x0, x1, ..."""
+    from lineal.data.encoding import TableDesign
+    from lineal.formula import parse
+
+    design = record.design
+    if isinstance(design, TableDesign):
+        return design
+    names = record.profile.layout.terms
+    return TableDesign(
+        parse("y ~ 1").target,
+        None,
+        names,
+        dict.fromkeys((*names, "y"), "number"),
+        frozenset(),
+        design.intercept,
+        single=frozenset(names if any(design.single_precision) else ()),
+    )
+
+
+def open_new(
+    record: Record, data: Any, y: Any, options: Mapping[str, Any]
+) -> tuple[Table, Reading]:
+    """New data as a table. An array's columns are taken in the order of the model's."""
+    options = dict(options)
+    scheduler, reading = options.pop("scheduler", None), reading_from(options)
+    design = table_design(record)
+    if is_array(data):
+        matrix = checked_matrix(record, data)
+        if record.training.array_width is None:
+            data = dict(zip(design.columns, matrix.T, strict=True))
+    if y is not None and len(design.response.columns) != 1:
+        raise LinealError(f"{design.target} needs several columns: pass a table that has them.")
+    return open_data(data, y, reading, scheduler, design.response.columns[0])[0], reading
+
+
+def checked_matrix(record: Record, data: Any) -> Any:
+    matrix, width = as_matrix(data), record.training.array_width
+    names = table_design(record).columns if width is None else None
+    expected = width if names is None else len(names)
+    if matrix.shape[1] != expected:
+        order = f": {listed(names)}" if names else ""
+        flat = " Give a single row as [[...]]." if matrix.shape == (expected, 1) else ""
+        raise LinealError(
+            f"X has {counted(matrix.shape[1], 'column')}, but the model takes {expected}{order}.{flat}"
+        )
+    return matrix
+
+
+def is_plain_array(record: Record, data: Any, options: Mapping[str, Any]) -> bool:
+    plain = isinstance(record.design, ArrayDesign) and is_array(data)
+    return plain and (not options or reading_from(options) == NO_READING)
+
+
+def scored_source(
+    record: Record, data: Any, y: Any, weights: Any, options: Mapping[str, Any]
+) -> Source:
+    """New rows with their targets. Those that lack a value are left out."""
+    require_aligned(data, y, weights)
+    weights = weights_of(weights)
+    if y is None and is_array(data):
+        raise LinealError("An array has no target column: pass y as well.")
+    if clean := clean_arrays(record, data, y, weights, options):
+        return clean
+    table, reading = open_new(record, data, y, options)
+    return table_design(record).read(table, reading, True, weights)
+
+
+def clean_arrays(
+    record: Record, data: Any, y: Any, weights: str | Floats | None, options: Mapping[str, Any]
+) -> ArraySource | None:
+    if not is_plain_array(record, data, options) or isinstance(weights, str) or y is None:
+        return None
+    matrix = checked_matrix(record, data)
+    targets = as_vector(y, "y", matrix.shape[0])
+    values = matrix.tocsr().data if is_sparse(matrix) else matrix
+    with np.errstate(all="ignore"):
+        if values.dtype == np.float64 and values.flags.forc:
+            values = values.ravel("K")
+            finite = np.isfinite(values @ values)  # BLAS reads memory faster than `sum` does
+        else:
+            finite = np.isfinite(values.sum(dtype=np.float64))
+        finite &= np.isfinite(targets.sum(dtype=np.float64))
+    if weights is not None:
+        as_vector(weights, "weights", len(targets))
+        finite &= weights.min(initial=0) >= 0 and np.isfinite(weights.sum())
+    return (
+        ArraySource(matrix, targets[:, None], weights, record.design.intercept) if finite else None
+    )
+
+
+def weights_of(weights: Any) -> str | Floats | None:
+    if weights is None or isinstance(weights, str):
+        return weights
+    return np.require(as_vector(weights, "weights"), np.float64, "A")

@@ -1,0 +1,149 @@
+"""Predictions and their intervals, one for each input row."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from operator import add
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lineal import threads
+from lineal.arrays import Floats, Integers
+from lineal.data.arrays import ArraySource, is_sparse
+from lineal.errors import LinealError, check_choice, counted, listed, option, warn
+from lineal.inference.distributions import t_critical
+from lineal.model.new_data import checked_matrix, is_plain_array, open_new, table_design
+from lineal.model.record import Record
+from lineal.summary.block import Block
+
+if TYPE_CHECKING:
+    import polars as pl
+
+INTERVAL_COLUMNS = ("prediction", "mean_low", "mean_high", "low", "high")
+_PIECE_CELLS = 131_072
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """What to predict. With a `level`, intervals come too."""
+
+    record: Record
+    unseen: str
+    scale: str
+    level: float | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("unseen", self.unseen, ("error", "average", "missing"))
+        check_choice("scale", self.scale, ("original", "model"))
+        if self.level is None:
+            return
+        known = self.record.uncertainty
+        if known is None:
+            method = self.record.training.method.lower()
+            raise LinealError(f"Intervals need an exact least-squares fit, and this is {method}.")
+        if known.levels is not None and known.meat_root is not None:
+            raise LinealError(
+                "Robust errors leave a large category's levels without standard errors, so there "
+                f"are no intervals. Fit without {option('covariance')} and {option('cluster')}."
+            )
+        t_critical(self.level, 1)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return INTERVAL_COLUMNS[: 1 if self.level is None else None]
+
+    @property
+    def rescales(self) -> bool:
+        return self.scale == "original" and self.record.design.transforms_target
+
+    def of_block(self, block: Block) -> Floats:
+        """One row for each of `names`."""
+        predictor, known = self.record.predictor, self.record.uncertainty
+        values = predictor.predict(block, self.unseen)[None]
+        if self.level is not None and known is not None:
+            pieces = block.pieces(max(512, _PIECE_CELLS // len(known.shift)))
+            variances = partial(known.mean_variances, predictor=predictor)
+            mean = np.concatenate(list(threads.ordered_map(variances, pieces)))
+            critical = t_critical(self.level, known.test_df)
+            near, far = critical * np.sqrt([mean, mean + known.variance])
+            values = values + np.array([np.zeros(len(block)), -near, near, -far, far])
+        if self.rescales:
+            values = np.array([self.record.design.to_original_scale(row) for row in values])
+            # A decreasing transform swaps the ends of an interval.
+            lows, highs = values[1::2], values[2::2]
+            swapped = lows > highs
+            lows[swapped], highs[swapped] = highs[swapped], lows[swapped]
+        return values
+
+
+def predict(request: Request, data: Any, options: Mapping[str, Any]) -> Floats:
+    """`names` × rows, with NaN where a row lacks a needed value."""
+    record = request.record
+    if is_plain_array(record, data, options):
+        matrix = checked_matrix(record, data)
+        if is_sparse(matrix) and request.level is None:
+            result: Floats = (matrix @ record.solution.coef + record.solution.intercept)[None]
+        else:
+            source = ArraySource(matrix, np.empty((matrix.shape[0], 0)))
+            parts = [request.of_block(block) for block in source.blocks()]
+            result = parts[0] if len(parts) == 1 else np.hstack(parts)
+        if np.isfinite(result[0].sum()):
+            return result  # otherwise, the table's way finds the cause
+
+    table, reading = open_new(record, data, None, options)
+    table_source = table_design(record).read(table, reading, target=False)
+    placed = table_source.reduce(partial(_placed, request), add)
+    result = _spread(placed, 0, table_source.census.rows)
+    warn_of_gaps(int(np.isnan(result[0]).sum()), result.shape[1])
+    return result
+
+
+def predict_frames(
+    request: Request, data: Any, options: Mapping[str, Any]
+) -> Iterator[pl.DataFrame]:
+    """The input's frames, with their text as written, and the predictions as further columns."""
+    import polars as pl
+
+    table, reading = open_new(request.record, data, None, options)
+    if taken := [name for name in request.names if name in table.columns]:
+        raise LinealError(f"{table.name} already has a column {listed(taken)}. Rename it first.")
+    encode = table_design(request.record).encoder(table, reading)
+
+    def extend(placed: tuple[pl.DataFrame, int]) -> pl.DataFrame:
+        frame, start = placed
+        values = _spread(_placed(request, encode(frame, start)), start, frame.height)
+        columns = zip(request.names, values, strict=True)
+        return frame.hstack([pl.Series(*column, nan_to_null=True) for column in columns])
+
+    def frames() -> Iterator[pl.DataFrame]:
+        rows = gaps = 0
+        for frame in threads.ordered_map(extend, table.placed(table.columns)):
+            rows, gaps = rows + frame.height, gaps + frame["prediction"].null_count()
+            yield frame
+        warn_of_gaps(gaps, rows)
+
+    return frames()
+
+
+def warn_of_gaps(gaps: int, rows: int) -> None:
+    if gaps:
+        warn(f"No prediction for {gaps:,} of {counted(rows, 'row')}: a needed value is missing.")
+
+
+def _placed(request: Request, block: Block) -> list[tuple[range | Integers, Floats]]:
+    return [(block.positions, request.of_block(block))]
+
+
+def _spread(placed: list[tuple[range | Integers, Floats]], start: int, rows: int) -> Floats:
+    if len(placed) == 1 and placed[0][1].shape[1] == rows:
+        return placed[0][1]
+    result = np.full((len(placed[0][1]), rows), np.nan)
+    for positions, values in placed:
+        if isinstance(positions, range):
+            result[:, positions.start - start : positions.stop - start] = values
+        else:
+            result[:, positions - start] = values
+    return result

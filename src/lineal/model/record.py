@@ -1,0 +1,49 @@
+"""Everything that a model holds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from lineal.arrays import Floats
+from lineal.data.source import Design
+from lineal.inference.predictor import Predictor
+from lineal.inference.rows import RowModel
+from lineal.inference.uncertainty import Uncertainty
+from lineal.solvers.solution import Solution
+from lineal.summary.equations import Profile
+from lineal.summary.summary import Summary
+
+
+@dataclass(frozen=True, slots=True)
+class Training:
+    """What later calls must know of how the model was fitted."""
+
+    method: str
+    weighted: bool = False
+    weights_column: str | None = None
+    weight_type: str = "precision"
+    missing: str = "drop"
+    array_width: int | None = None  # of X, if it was an array
+    needs_rows: str | None = None  # the option that rules `update` out, if one does
+    data_notes: tuple[str, ...] = ()  # the notes about the data, which outlast an update
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    design: Design
+    training: Training
+    solution: Solution
+    profile: Profile
+    stats: Mapping[str, Any]
+    notes: tuple[str, ...]
+    std_errors: Floats  # the intercept's, then each term's
+    uncertainty: Uncertainty | None = None  # of a least-squares fit
+    summary: Summary | None = None  # for `update`
+
+    @property
+    def predictor(self) -> Predictor:
+        return Predictor.of(self.solution, self.profile)
+
+    @property
+    def row_model(self) -> RowModel:
+        return RowModel(self.predictor, self.uncertainty, self.training.weight_type == "frequency")
