@@ -1,0 +1,69 @@
+"""`lineal compare`"""
+
+from typing import Any
+
+import click
+
+import lineal
+from lineal.cli import options
+from lineal.cli.files import open_data, require_plots
+from lineal.cli.output import print_json
+
+# The settings that each kind of descent takes.
+_KINDS = {
+    "batch": ("epochs", "learning_rate"),
+    "minibatch": ("epochs", "learning_rate", "shuffle", "batch_size"),
+    "sgd": ("epochs", "learning_rate", "shuffle"),
+}
+_own_settings = options.together(
+    *(
+        options.option(f"--{kind}-{name}", type=number, help=f"--{name} for {kind} alone.")
+        for kind in _KINDS
+        for name, number in (("epochs", int), ("learning-rate", float))
+    )
+)
+
+
+@click.command("compare", short_help="Set the exact fit beside three kinds of descent.")
+@options.data
+@options.roles
+@options.as_json
+@options.file_option("--plot", help="Draw the loss curves: .png, .svg or .pdf.")
+@options.test_size
+@options.seed
+@options.descent
+@_own_settings
+@options.reading
+def command(data: tuple[str, ...], as_json: bool, plot: str | None, **values: Any) -> None:
+    """Fit DATA exactly and by batch, mini-batch and stochastic descent, and compare the errors.
+
+    \b
+    Examples:
+      lineal compare houses.csv -y price --test-size 0.2 --plot losses.png
+      lineal compare houses.csv -y price --epochs 15 --batch-epochs 100 --batch-size 64
+    """
+    keywords = _by_kind(options.given(values))
+    target = options.pop_target(keywords)
+    if plot:
+        require_plots("--plot")
+    table = open_data(data, keywords, [plot])
+    comparison = lineal.compare(table, target, **keywords)
+    if plot:
+        from lineal.presentation.plots import loss_figure, save_figure
+
+        save_figure(loss_figure(comparison.models), plot, table.paths)
+    if as_json:
+        print_json({"solvers": comparison.table().to_dicts()})
+    else:
+        from lineal.presentation.text import frame_text
+
+        click.echo(frame_text(comparison.table()))
+
+
+def _by_kind(keywords: dict[str, Any]) -> dict[str, Any]:
+    """Gather the settings of descent under each kind. A kind's own go before the shared ones."""
+    shared = {name: keywords.pop(name, None) for name in _KINDS["minibatch"]}
+    for kind, names in _KINDS.items():
+        own = {name: keywords.pop(f"{kind}_{name}", shared[name]) for name in names}
+        keywords[kind] = options.given(own)
+    return keywords

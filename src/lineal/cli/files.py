@@ -1,0 +1,50 @@
+"""Open a command's data, once it is sure that the results have somewhere safe to go."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
+
+from lineal.data.atomic import check_output
+from lineal.errors import LinealError, needs_extra
+
+if TYPE_CHECKING:
+    from lineal.data.table import Table
+
+
+def open_data(
+    data: Sequence[str],
+    keywords: Mapping[str, Any],
+    outputs: Sequence[str | None] = (),
+    model_file: str | None = None,
+) -> Table:
+    """One table for the whole command, since standard input can be read only once."""
+    from lineal.data.readers import open_table
+    from lineal.data.source import Reading
+
+    named = [path for path in outputs if path is not None and path != "-"]
+    kept = [model_file] if model_file else []
+    _check_outputs(named, [*data, *kept])
+    names = [field.name for field in fields(Reading) if field.name in keywords]
+    table = open_table(data, Reading(**{name: keywords[name] for name in names}))
+    _check_outputs(named, table.paths)  # only now are the files behind a pattern known
+    return table
+
+
+def require_plots(purpose: str) -> None:
+    with needs_extra("plot", purpose):
+        import matplotlib  # noqa: F401
+
+
+def _check_outputs(outputs: Sequence[str], inputs: Sequence[str]) -> None:
+    places = [os.path.realpath(path) for path in outputs]
+    for path, place in zip(outputs, places, strict=True):
+        check_output(path, inputs)
+        if os.path.exists(path) and not os.path.isfile(path):
+            continue  # a device or a pipe is written in place
+        if places.count(place) > 1:
+            raise LinealError(f"Two outputs would both be written to {path!r}. Rename one.")
+        if not os.access(os.path.dirname(place), os.W_OK):
+            raise LinealError(f"Cannot write {path!r}: its folder is read-only.")

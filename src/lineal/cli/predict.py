@@ -1,0 +1,36 @@
+"""`lineal predict`"""
+
+from typing import Any
+
+import click
+
+import lineal
+from lineal.cli import options
+from lineal.cli.files import open_data
+
+
+@click.command("predict", short_help="Add a saved model's predictions to a table.")
+@options.model_file
+@options.data
+@options.output
+@click.option("--intervals", is_flag=True, help="Add mean_low, mean_high, low and high.")
+@options.option("--level", type=float, help="The intervals' coverage (default: 0.95).")
+@options.scoring
+@options.reading
+def command(model_file: str, data: tuple[str, ...], output: str | None, **values: Any) -> None:
+    """Write every row of DATA with MODEL's prediction, as CSV on standard output by default.
+
+    \b
+    Examples:
+      lineal predict model.json new.csv
+      lineal predict model.json new.csv --intervals --level 0.9 -o priced.xlsx
+      cat new.csv | lineal predict model.json - --unseen average
+    """
+    keywords = options.given(values)
+    options.require(keywords["intervals"] or "level" not in keywords, "--level needs --intervals.")
+
+    from lineal.data.writing import write_frames
+
+    model = lineal.load(model_file)
+    table = open_data(data, keywords, [output], model_file)
+    write_frames(model.predict_frames(table, **keywords), output)

@@ -1,0 +1,75 @@
+"""The process around a command: how it starts, and how each kind of ending looks."""
+
+import atexit
+import gc
+import io
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NoReturn
+
+import click
+
+from lineal.cli.group import commands
+from lineal.cli.output import tell
+from lineal.errors import LinealError, on_command_line
+
+# What a shell reports for a process that the signal has ended.
+INTERRUPTED, PIPE_CLOSED = 130, 141
+
+
+def main() -> NoReturn:
+    """Run the command that the process was started with, and end the process."""
+    # Imports make many objects and no garbage, so frequent collections only cost time.
+    gc.set_threshold(50_000)
+    # OpenBLAS's idle threads would spin for a tenth of a second, on cores that the reader needs.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    # Leave by an exception, so that a half-written output is removed on the way.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+
+    # Registered first, so it runs after the libraries' own handlers. It skips only the freeing of
+    # their modules, object by object.
+    status: int | None = None
+    atexit.register(lambda: status is None or os._exit(status))
+    status = run()
+    if status == INTERRUPTED:
+        os._exit(status)  # without waiting for the threads' work, which nobody wants now
+    sys.exit(status)
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    """Run one command line, and give its exit status."""
+    token = on_command_line.set(True)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
+            status = commands.main(arguments, "lineal", standalone_mode=False)
+        return status if isinstance(status, int) else 0
+    except (click.Abort, KeyboardInterrupt):
+        return INTERRUPTED
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except SystemExit as request:
+        # click asks to exit when the reader of its output has gone.
+        return PIPE_CLOSED if isinstance(request.__context__, OSError) else int(request.code or 0)
+    except (LinealError, OSError, MemoryError) as error:
+        with suppress(OSError):
+            tell(f"Error: {_reason(error)}")
+        return 1
+    finally:
+        on_command_line.reset(token)
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "There is not enough memory. Try fewer columns, or a machine with more."
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename!r}." if error.filename else f"{error.strerror}."
+    return str(error)
