@@ -35,7 +35,7 @@ def option(name: str, value: object = None) -> str:
         if value is None:
             return f"`{name}`"
         return f'{name}="{value}"' if isinstance(value, str) else f"{name}={value}"
-    flag = "feature" if name == "features" else name.replace("_", "-")
+    flag = (name[:-1] if name in ("features", "penalty_factors") else name).replace("_", "-")
     if value is False:
         return f"--no-{flag}"
     return f"--{flag}" if value is None or value is True else f"--{flag} {value}"
