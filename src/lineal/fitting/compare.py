@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from lineal.data.inputs import reading_from
 from lineal.data.readers import open_table
 from lineal.data.source import Reading
 from lineal.errors import LinealError, listed, option
@@ -57,17 +58,23 @@ def compare(
 
     `batch`, `minibatch` and `sgd` hold each kind's own settings, such as `{"epochs": 15}`.
     """
-    plans = {"exact": {}, "batch": batch or {}, "minibatch": minibatch or {}, "sgd": sgd or {}}
+    plans: dict[str, Mapping[str, Any]] = {
+        "exact": {},
+        "batch": batch or {},
+        "minibatch": minibatch or {},
+        "sgd": sgd or {},
+    }
     _check(plans, options)
     data = _opened(data, options)
     load_kernels()
-    if not getattr(data, "stored_bytes", 0):  # rows in memory may need the summary's kernel too
-        fit(data, target, **options)
-    models, seconds = {}, {}
+    # `diagnose` brings the MAE. For the exact fit it brings residual checks too, so that fit is
+    # timed without them, in a second run that has nothing left to compile.
+    models, seconds = {"exact": fit(data, target, diagnose=True, **options)}, {}
     for solver, settings in plans.items():
         started = time.perf_counter()
-        models[solver] = fit(data, target, solver=solver, **options, **settings)
+        model = fit(data, target, solver=solver, diagnose=solver != "exact", **options, **settings)
         seconds[solver] = time.perf_counter() - started
+        models.setdefault(solver, model)
     return Comparison(models, seconds)
 
 
@@ -88,7 +95,8 @@ def _check(plans: Mapping[str, Mapping[str, Any]], options: Mapping[str, Any]) -
 def _opened(data: Any, options: Mapping[str, Any]) -> Any:
     """Open files and streams once for all four fits, since a stream cannot be read again."""
     first = data[0] if isinstance(data, list | tuple) and data else data
-    if not (isinstance(first, str | os.PathLike) or hasattr(type(data), "__enter__")):
+    readable = isinstance(first, str | os.PathLike) or hasattr(type(data), "__enter__")
+    if not readable or options.get("scheduler"):
         return data
     given = [field.name for field in fields(Reading) if field.name in options]
-    return open_table(data, Reading(**{name: options[name] for name in given}))
+    return open_table(data, reading_from({name: options[name] for name in given}))
