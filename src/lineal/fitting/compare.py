@@ -58,7 +58,7 @@ def compare(
 
     `batch`, `minibatch` and `sgd` hold each kind's own settings, such as `{"epochs": 15}`.
     """
-    plans: dict[str, Mapping[str, Any]] = {
+    plans: dict[Any, Mapping[str, Any]] = {
         "exact": {},
         "batch": batch or {},
         "minibatch": minibatch or {},
