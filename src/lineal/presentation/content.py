@@ -10,11 +10,10 @@ from lineal.errors import counted, on_command_line
 from lineal.presentation.wording import cell, is_defined, number, p_value, printable, share
 
 if TYPE_CHECKING:
-    from lineal.model import Model
+    from lineal.model.model import Model
 
 _MOST_REFERENCES = 20
-_METRICS = {"mae": "MAE", "mse": "MSE", "rmse": "RMSE", "r2": "R²"}
-_BASELINE = "predicting the mean"
+METRICS = {"mae": "MAE", "mse": "MSE", "rmse": "RMSE", "r2": "R²"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,30 +92,35 @@ def _references(model: Model) -> str:
     return printable(f"Reference level{'s' if len(pairs) > 1 else ''}: {'; '.join(pairs)}")
 
 
-def metric_table(model: Model) -> Table:
-    """Errors on the training, held-out and cross-validated rows, each beside its baseline."""
+def samples(model: Model) -> dict[str, Mapping[str, Any]]:
+    """The metrics of each set of rows. The last is the fairest guide to new data."""
     stats = model.stats
-    samples = {"training rows": stats}
-    if "test" in stats:
-        samples["held-out rows"] = stats["test"]
+    found = {"training rows": stats}
     if "cv" in stats:
-        samples[f"{stats['cv']['folds']}-fold cross-validation"] = stats["cv"]
+        found[f"{stats['cv']['folds']}-fold cross-validation"] = stats["cv"]
+    if "test" in stats:
+        found["held-out rows"] = stats["test"]
+    return found
+
+
+def metric_table(model: Model) -> Table:
+    """Errors on the training, cross-validated and held-out rows, each beside its baseline."""
     fitted_scale = printable(model.target)
     lines: list[tuple[str, str, Mapping[str, Any]]] = []
-    for label, figures in samples.items():
+    for label, figures in samples(model).items():
         lines.append((label, fitted_scale, figures))
         if "baseline" in figures:
-            lines.append((f"  {_BASELINE}", fitted_scale, figures["baseline"]))
+            lines.append(("  predicting the mean", fitted_scale, figures["baseline"]))
     originals = [
         (label, "original units", figures["original"])
-        for label, figures in samples.items()
+        for label, figures in samples(model).items()
         if "original" in figures
     ]
     lines += originals
-    keys = [key for key in _METRICS if any(key in figures for _, _, figures in lines)]
+    keys = [key for key in METRICS if any(key in figures for _, _, figures in lines)]
     labels = 2 if originals else 1
     return Table(
-        [*("errors", "scale")[:labels], *(_METRICS[key] for key in keys)],
+        [*("errors", "scale")[:labels], *(METRICS[key] for key in keys)],
         [[*line[:labels], *(cell(key, line[2].get(key)) for key in keys)] for line in lines],
         frozenset(range(labels)),
     )

@@ -15,7 +15,7 @@ from lineal.presentation.wording import cell, printable, shortened
 if TYPE_CHECKING:
     import polars as pl
 
-    from lineal.model import Model
+    from lineal.model.model import Model
 
 __all__ = ["frame_text", "mapping_text", "model_text", "printable"]
 

@@ -5,22 +5,28 @@ import unicodedata
 from numbers import Integral, Real
 
 UNDEFINED = "-"
+_DIGITS = {"std_error": 4, "leverage": 3, "cooks_distance": 3, "gap": 2, "seconds": 3}
 
 # Controls, formatting characters (the bidirectional ones among them), surrogates, line breaks.
 _INVISIBLE = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
 _JOINERS = "\u200c\u200d"  # part of ordinary spelling in Persian, Indic scripts and emoji
+_NOT_XML = "\ufffe\uffff"
 
 
 def printable(text: str) -> str:
     """Spell out the characters that could move, recolour or reorder what a reader sees."""
     if text.isprintable():
         return text
-    return "".join(
-        ascii(character)[1:-1]
-        if unicodedata.category(character) in _INVISIBLE and character not in _JOINERS
-        else character
-        for character in text
-    )
+    return "".join(escaped(character) if _hides(character) else character for character in text)
+
+
+def escaped(character: str) -> str:
+    return ascii(character)[1:-1]
+
+
+def _hides(character: str) -> bool:
+    invisible = unicodedata.category(character) in _INVISIBLE and character not in _JOINERS
+    return invisible or character in _NOT_XML
 
 
 def shortened(name: str, most: int) -> str:
@@ -40,9 +46,9 @@ def number(value: float | None, digits: int = 6) -> str:
     """At least `digits` significant digits, with an exponent only for the very large or small."""
     if value is None or math.isnan(value):
         return UNDEFINED
-    if 10 ** (digits - 1) <= abs(value) < 1e9:
+    if 10 ** (digits - 1) <= abs(value) < 1e12:
         return f"{value:,.0f}"
-    return f"{value + 0.0:,.{digits}g}"  # the addition turns -0 into 0
+    return f"{value:z,.{digits}g}"
 
 
 def share(value: float | None) -> str:
@@ -50,7 +56,7 @@ def share(value: float | None) -> str:
     if value is None or not abs(value) < 1e4:
         return number(value, 4)
     decimals = 4 if value >= 1 else max(4, 1 - math.floor(math.log10(1 - value)))
-    return f"{value:.{decimals if decimals <= 14 else 4}f}"
+    return f"{value:z.{decimals if decimals <= 14 else 4}f}"
 
 
 def p_value(value: float | None) -> str:
@@ -68,11 +74,10 @@ def cell(name: str, value: object) -> str:
     figure = float(value)
     if name.endswith("p_value"):
         return p_value(figure)
-    if name.endswith("r2") or name in ("explained_variance", "standardized"):
-        return number(figure, 3) if name == "standardized" else share(figure)
+    if name.endswith(("r2", "explained_variance")):
+        return share(figure)
+    if name == "standardized" and abs(figure) < 1e4:
+        return f"{figure:z.3f}"
     if name in ("t", "f", "vif"):
-        return f"{figure:,.2f}" if abs(figure) < 1e5 else f"{figure:.2e}"
+        return f"{figure:z,.2f}" if abs(figure) < 1e5 else f"{figure:.2e}"
     return number(figure, _DIGITS.get(name, 6))
-
-
-_DIGITS = {"std_error": 4, "ci_low": 4, "ci_high": 4, "gap": 2, "seconds": 3}

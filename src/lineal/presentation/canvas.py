@@ -1,0 +1,170 @@
+"""Blank figures in lineal's look, users' names on them, and their bytes.
+
+matplotlib is imported here alone, on first use, and pyplot never.
+"""
+
+from __future__ import annotations
+
+import io
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from lineal.errors import needs_extra
+from lineal.presentation.wording import escaped
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+    from matplotlib.figure import Figure
+
+# Told apart under the common kinds of colour blindness.
+BLUE, ORANGE, INK, GREY = "#2166ac", "#d95f02", "#1f2933", "#8793a0"
+PALETTE = (BLUE, ORANGE, "#1b9e77", "#7b4fa3", "#c9a000", "#56b4e9", "#cc6699", "#6b4f2a")
+
+_FONT = "DejaVu Sans"  # comes with matplotlib
+_LOOK: dict[str, Any] = {
+    "axes.axisbelow": True,
+    "axes.edgecolor": GREY,
+    "axes.grid": True,
+    "axes.labelcolor": INK,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "font.size": 10,
+    "grid.color": "#e8ecf0",
+    "legend.edgecolor": "none",
+    "legend.fontsize": 9,
+    "svg.hashsalt": "lineal",  # the same figure gives the same bytes
+    "text.color": INK,
+    "text.parse_math": False,  # a dollar sign in a name is a dollar sign
+    "xtick.color": GREY,
+    "xtick.labelcolor": INK,
+    "xtick.labelsize": 9,
+    "ytick.color": GREY,
+    "ytick.labelcolor": INK,
+    "ytick.labelsize": 9,
+}
+_UNDATED = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}}
+_SUFFIXES = ((1e15, ""), (1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
+
+_settings_lock = threading.RLock()  # matplotlib's settings are shared by all threads
+
+
+def require_matplotlib() -> None:
+    """Call it before a pass over the data, to refuse early."""
+    with needs_extra("plot", "Plotting"):
+        import_module("matplotlib")
+
+
+@contextmanager
+def drawing() -> Iterator[None]:
+    """Make and save figures inside this. The caller's matplotlib settings return afterwards."""
+    require_matplotlib()
+    import matplotlib.style
+
+    with _settings_lock, matplotlib.style.context(["default", _LOOK]):
+        yield
+
+
+def blank(title: str, width: float = 5.2) -> Figure:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(width, 3.7), layout="constrained")
+    figure.suptitle(title, x=0.01, ha="left", fontsize=11.5, fontweight="bold")
+    return figure
+
+
+def panel(title: str, across: str, up: str) -> tuple[Figure, Axes]:
+    """A figure of one plot."""
+    figure = blank(title)
+    return figure, labelled(figure.add_subplot(), across, up)
+
+
+def labelled(axes: Axes, across: str, up: str) -> Axes:
+    axes.set(xlabel=across, ylabel=up)
+    axes.locator_params(nbins=6)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(lambda value, _, axis=axis: _tick(value, axis))
+    return axes
+
+
+def logarithmic(axes: Axes, which: str) -> None:
+    """Make the axis "x" or "y" logarithmic, with labels that need no mathematical typesetting."""
+    axes.set(**{f"{which}scale": "log"})
+    axis = axes.xaxis if which == "x" else axes.yaxis
+    axis.set_major_formatter(lambda value, _: _brief(value, 3))
+    axis.set_minor_formatter(lambda value, _: _minor_tick(value, axis))
+
+
+def _minor_tick(value: float, axis: Axis) -> str:
+    low, high = sorted(axis.get_view_interval())
+    digits = "2345678" if high < 4 * low else "25" if high < 50 * low else ""
+    return _brief(value, 3) if f"{value:e}"[0] in digits else ""
+
+
+def _tick(value: float, axis: Axis) -> str:
+    """The fewest digits that tell the axis's ticks apart, with no offset hidden in a corner."""
+    low, high = sorted(axis.get_view_interval())
+    slack = (high - low) * 1e-4
+    if abs(value) <= slack:
+        return "0"
+    digits = next((d for d in range(3, 17) if abs(float(f"{value:.{d}g}") - value) <= slack), 17)
+    return _brief(value, digits) if max(-low, high) >= 1e4 else _brief(value, digits, 1e4)
+
+
+def _brief(value: float, digits: int, plain_below: float = 1e3) -> str:
+    if abs(value) < plain_below:
+        text = f"{value:.{max(digits, 4)}g}"
+    else:
+        unit, suffix = next(pair for pair in _SUFFIXES if abs(value) >= pair[0])
+        text = f"{value / unit:.{digits}g}{suffix}" if suffix else f"{value:.{digits}g}"
+    return text.replace("-", "−")
+
+
+def with_installed_fonts(figure: Figure) -> Figure:
+    """Give each text the fonts that it needs, and spell out characters that no font has."""
+    from matplotlib.text import Text
+
+    texts = [text for text in figure.findobj(Text) if not text.get_text().isascii()]
+    families, lacking = _fonts_for({letter for text in texts for letter in text.get_text()})
+    for text in texts:
+        text.set_fontfamily(families)
+        text.set_text("".join(escaped(c) if c in lacking else c for c in text.get_text()))
+    return figure
+
+
+def _fonts_for(characters: set[str]) -> tuple[list[str], set[str]]:
+    from matplotlib import font_manager
+
+    upright = {f.name for f in font_manager.fontManager.ttflist if f.style == "normal"}
+    families = []
+    for family in [_FONT, *sorted(upright)]:
+        if not characters:
+            break
+        if family.replace(" ", "").lstrip(".").startswith("LastResort"):  # it draws boxes
+            continue
+        path = font_manager.findfont(font_manager.FontProperties(family=[family]))
+        font = font_manager.get_font(path)
+        if found := {letter for letter in characters if font.get_char_index(ord(letter))}:
+            families.append(family)
+            characters = characters - found
+    return families or [_FONT], characters
+
+
+def figure_bytes(figure: Figure, kind: str) -> bytes:
+    buffer = io.BytesIO()
+    options: dict[str, Any] = {"metadata": _UNDATED[kind]} if kind in _UNDATED else {}
+    figure.savefig(buffer, format=kind, dpi=160, **options)
+    return buffer.getvalue()
+
+
+def browser_svg(figure: Figure) -> bytes:
+    """SVG whose text is left to the reader's fonts, so those missing here do not matter."""
+    import matplotlib
+
+    with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        return figure_bytes(figure, "svg")

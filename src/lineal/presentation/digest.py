@@ -1,0 +1,132 @@
+"""What the plots need of any number of rows, in bounded memory.
+
+A digest is the same however the rows were split, and in whatever order the pieces merged.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lineal.arrays import Booleans, Floats, Integers
+from lineal.errors import LinealError
+
+if TYPE_CHECKING:
+    from lineal.inference.rows import RowFigures
+    from lineal.model.model import Model
+
+SAMPLE_ROWS = 5000
+EXTREME_ROWS = 50  # at each end of each figure
+_QUANTILES = 300
+_STEPS = 512  # a tally's values keep 9 bits, so they are within 0.2%
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """How many values round to each of `values`, which are ascending."""
+
+    values: Floats
+    counts: Integers
+
+    @staticmethod
+    def of(values: Floats) -> Tally:
+        fraction, exponent = np.frexp(values[np.isfinite(values)])
+        rounded = np.ldexp(np.rint(fraction * _STEPS) / _STEPS, exponent)
+        return Tally(*np.unique(rounded, return_counts=True))
+
+    def merge(self, other: Tally) -> Tally:
+        values, place = np.unique(np.append(self.values, other.values), return_inverse=True)
+        counts = np.bincount(place, np.append(self.counts, other.counts))
+        return Tally(values, counts.astype(np.int64))
+
+    def against_normal(self) -> tuple[Floats, Floats]:
+        """Normal scores and the order statistics that go with them, both ends included."""
+        total, normal = int(self.counts.sum()), NormalDist()
+        ranks = np.arange(min(total, _QUANTILES))
+        if total > _QUANTILES:
+            # Even steps along the normal axis reach every rank in the tails.
+            lowest = normal.inv_cdf(0.5 / total)
+            shares = [normal.cdf(score) for score in np.linspace(lowest, -lowest, _QUANTILES)]
+            ranks = np.unique((np.array(shares) * total).astype(np.int64))
+        scores = np.array([normal.inv_cdf((rank + 0.5) / total) for rank in ranks])
+        return scores, self.values[np.searchsorted(np.cumsum(self.counts), ranks, side="right")]
+
+    def root_mean_square(self) -> float:
+        return float(np.hypot.reduce(self.values * np.sqrt(self.counts / self.counts.sum())))
+
+
+@dataclass(frozen=True, slots=True)
+class Digest:
+    """A sample of the rows together with the most extreme ones, and a tally of all residuals."""
+
+    rows: int
+    positions: Integers  # ascending
+    # actual, fitted, residual; with least squares also leverage, studentized, cooks_distance
+    figures: dict[str, Floats]
+    residuals: Tally  # studentised where the model allows it
+
+    @staticmethod
+    def of(rows: RowFigures) -> Digest:
+        names = ("actual", "fitted", "residual", "leverage", "studentized", "cooks_distance")
+        figures = {name: getattr(rows, name) for name in names if getattr(rows, name) is not None}
+        tally = Tally.of(figures.get("studentized", rows.residual))
+        return _thinned(Digest(len(rows.residual), np.asarray(rows.positions), figures, tally))
+
+    def merge(self, other: Digest) -> Digest:
+        figures = {name: np.append(own, other.figures[name]) for name, own in self.figures.items()}
+        positions = np.append(self.positions, other.positions)
+        tally = self.residuals.merge(other.residuals)
+        return _thinned(Digest(self.rows + other.rows, positions, figures, tally))
+
+    def sampled(self) -> Booleans:
+        """Which rows are here by chance, and so stand for all the rows."""
+        lots = _lots(self.positions)
+        chosen = np.zeros(len(lots), bool)
+        chosen[_smallest(lots, lots, SAMPLE_ROWS)] = True
+        return chosen
+
+    def most_influential(self, count: int) -> Integers:
+        """Places in the digest by falling Cook's distance."""
+        distance = self.figures["cooks_distance"]
+        order = np.argsort(-distance, kind="stable")[:count]
+        return order[distance[order] > 0]
+
+
+def digest_rows(model: Model, data: Any, y: Any = None) -> Digest:
+    """One pass over the data."""
+    digest = model.scan(data, y, Digest.of, Digest.merge)
+    if not digest.rows:
+        raise LinealError("No row of the data has all the values that the model needs.")
+    return digest
+
+
+def _thinned(digest: Digest) -> Digest:
+    lots, figures = _lots(digest.positions), digest.figures
+    keys = [figures["fitted"], figures["residual"]]
+    keys += [figures[name] for name in ("studentized",) if name in figures]
+    keys += [-key for key in keys]
+    keys += [-figures[name] for name in ("leverage", "cooks_distance") if name in figures]
+    places = [_smallest(lots, lots, SAMPLE_ROWS)]
+    places += [_smallest(np.where(np.isnan(key), np.inf, key), lots, EXTREME_ROWS) for key in keys]
+    kept = np.unique(np.concatenate(places))
+    kept = kept[np.argsort(digest.positions[kept])]
+    thinned = {name: values[kept].astype(np.float64) for name, values in figures.items()}
+    return Digest(digest.rows, digest.positions[kept], thinned, digest.residuals)
+
+
+def _lots(positions: Integers) -> Integers:
+    """A distinct number for each row. The smallest are spread evenly, whatever the rows' period."""
+    return positions.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ / golden ratio
+
+
+def _smallest(key: Floats | Integers, lots: Integers, count: int) -> Integers:
+    """The places of the smallest keys. Lots settle ties, so that the rows' order cannot."""
+    if len(key) <= count:
+        return np.arange(len(key))
+    limit = np.partition(key, count - 1)[count - 1]
+    below, tied = np.flatnonzero(key < limit), np.flatnonzero(key == limit)
+    room = count - len(below)
+    return np.append(below, tied[np.argpartition(lots[tied], room - 1)[:room]])

@@ -1,0 +1,150 @@
+"""Plots that need the model alone: its coefficients, and how the solver came to them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from itertools import cycle
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lineal.arrays import Floats, Integers
+from lineal.presentation.canvas import BLUE, GREY, INK, ORANGE, PALETTE, logarithmic, panel
+from lineal.presentation.wording import number, shortened
+
+if TYPE_CHECKING:
+    import polars as pl
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from lineal.model.model import Model
+
+_MOST_TERMS = 16
+_MOST_CURVES = 60
+_NAMED_CURVES = 6
+_SMALLEST_GAP = 1e-16
+
+
+def coefficients(model: Model) -> Figure:
+    columns = model.coefficient_columns()
+    first = len(columns["term"]) - len(model.terms)  # past the intercept
+    estimate, low, high, standardized = (
+        np.asarray(columns[name], np.float64)[first:]
+        for name in ("estimate", "ci_low", "ci_high", "standardized")
+    )
+    across = "Standardised estimate"
+    if not np.isfinite(standardized).any():  # a constant target has no deviation to divide by
+        standardized, across = estimate, "Estimate"
+    shown = _largest(standardized, _MOST_TERMS)
+    value = standardized[shown]
+    scale = np.divide(value, estimate[shown], out=np.zeros(len(shown)), where=value != 0)
+    low, high = low[shown] * scale, high[shown] * scale
+
+    title = "Coefficients"
+    if len(shown) < len(model.terms):
+        title += f": the largest {len(shown)} of {len(model.terms):,}"
+    figure, axes = panel(title, across + ", 95% interval" * bool(np.isfinite(low).any()), "")
+    places = np.arange(len(shown))
+    colours = np.where((low <= 0) & (high >= 0), GREY, np.where(value < 0, ORANGE, BLUE)).tolist()
+    axes.axvline(0, color=INK, linewidth=0.8)
+    axes.hlines(places, low, high, colours, linewidth=2)
+    axes.scatter(value, places, s=20, c=colours, zorder=3)
+    _name_rows(axes, [model.terms[index] for index in shown])
+    return figure
+
+
+def _largest(values: Floats, count: int) -> Integers:
+    order = np.argsort(-np.abs(values), kind="stable")[:count]
+    return order[np.isfinite(values[order])]
+
+
+def _name_rows(axes: Axes, names: list[str]) -> None:
+    """Annotations keep their text and fonts, whereas tick labels are remade at every drawing."""
+    axes.set_yticks(range(len(names)))
+    axes.set_ylim(max(len(names), 1) - 0.4, -0.6)
+    axes.tick_params(axis="y", left=False, labelleft=False)
+    axes.spines["left"].set_visible(False)
+    for place, name in enumerate(names):
+        axes.annotate(
+            shortened(name, 28),
+            (0, place),
+            (-5, 0),
+            xycoords=axes.get_yaxis_transform(),
+            textcoords="offset points",
+            ha="right",
+            va="center",
+            fontsize=9,
+        )
+
+
+def coefficient_path(model: Model, path: pl.DataFrame) -> Figure:
+    figure, axes = panel("Coefficients along the path", "Alpha", "Standardised estimate")
+    profile, alphas = model.profile, path["alpha"].to_numpy()
+    curves = path["coef"].to_numpy() * (profile.x_spread / (profile.y_variance**0.5 or 1))
+    chosen = curves[np.argmin(np.abs(alphas - model.alpha))]
+    order = np.lexsort((-np.abs(curves).max(axis=0), -np.abs(chosen)))[:_MOST_CURVES]
+    for index, colour in zip(order[:_NAMED_CURVES], PALETTE, strict=False):
+        axes.plot(alphas, curves[:, index], color=colour, zorder=3)
+    # Labels are set afterwards, since matplotlib hides those that start with an underscore.
+    named = order[:_NAMED_CURVES]
+    legend = figure.legend(
+        axes.lines,
+        ["term"] * len(named),
+        loc="outside lower center",
+        ncols=2,
+        fontsize=8,
+        borderpad=0,
+        labelspacing=0.25,
+    )
+    for text, index in zip(legend.get_texts(), named, strict=True):
+        text.set_text(shortened(model.terms[index], 28))
+    axes.plot(alphas, curves[:, order[_NAMED_CURVES:]], color=GREY, linewidth=0.7, alpha=0.6)
+    _mark_alpha(axes, model)
+    return figure
+
+
+def cross_validation(model: Model, path: pl.DataFrame) -> Figure:
+    figure, axes = panel("Cross-validated error", "Alpha", "Held-out MSE")
+    alphas, mse, error = (path[name].to_numpy() for name in ("alpha", "cv_mse", "cv_std_error"))
+    axes.plot(alphas, mse, color=BLUE, label="mean of the folds")
+    axes.fill_between(
+        alphas, mse - error, mse + error, color=BLUE, alpha=0.18, lw=0, label="± 1 standard error"
+    )
+    _mark_alpha(axes, model)
+    axes.legend(loc="upper left")
+    return figure
+
+
+def _mark_alpha(axes: Axes, model: Model) -> None:
+    logarithmic(axes, "x")
+    label = f"alpha = {number(model.alpha, 3)}"
+    axes.axvline(model.alpha or 0, color=INK, linewidth=0.8, linestyle="--", label=label)
+
+
+def draw_losses(axes: Axes, curves: Mapping[str, Floats], optimum: float) -> None:
+    """The MSE at the end of each epoch, above the least that is possible."""
+    _draw_curves(axes, curves)
+    axes.axhline(optimum, color=INK, linewidth=0.8, linestyle="--", label="least squares")
+    highest = max(float(losses.max()) for losses in curves.values())
+    if highest > 20 * optimum > 1e-12 * highest:
+        logarithmic(axes, "y")
+    axes.legend(loc="upper right")
+
+
+def draw_gaps(axes: Axes, curves: Mapping[str, Floats], optimum: float) -> None:
+    """Each loss's relative excess over the optimum, which shows what the MSE is too flat to."""
+    gaps = {name: np.maximum(loss / optimum - 1, _SMALLEST_GAP) for name, loss in curves.items()}
+    _draw_curves(axes, gaps)
+    logarithmic(axes, "y")
+
+
+def _draw_curves(axes: Axes, curves: Mapping[str, Floats]) -> None:
+    for (name, values), colour in zip(curves.items(), cycle(PALETTE)):
+        epochs = np.arange(1, len(values) + 1)
+        marker = "o" if len(values) <= 40 else ""
+        label = shortened(name, 28)
+        axes.plot(epochs, values, color=colour, marker=marker, markersize=3, label=label)
+    if max(map(len, curves.values())) > 40:
+        logarithmic(axes, "x")
+    else:
+        axes.locator_params(axis="x", integer=True, min_n_ticks=1)

@@ -1,0 +1,138 @@
+"""A model as HTML: a fragment for notebooks, and a page that needs no network and no script."""
+
+from __future__ import annotations
+
+import base64
+from importlib import resources
+from typing import TYPE_CHECKING, Any
+
+from lineal.data.atomic import PathLike, atomic_output, check_output
+from lineal.errors import counted
+from lineal.presentation import canvas, content
+from lineal.presentation.content import Table
+from lineal.presentation.digest import Digest, digest_rows
+from lineal.presentation.markup import STYLE, element, notes_html, table_html
+from lineal.presentation.plots import draw_all
+from lineal.presentation.wording import cell, is_defined
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from lineal.model.model import Model
+
+_NOTEBOOK_TERMS = 60
+_PAGE_TERMS = 500
+_INFLUENTIAL_ROWS = 8
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_CAPTIONS = {
+    "coefficients": "How many standard deviations the target moves when a term moves by one of its "
+    "own. Grey marks an interval that includes zero.",
+    "actual_predicted": "A perfect model would put every row on the dashed line.",
+    "residuals": "A bend in the local mean points to a missing curve or interaction, and a funnel "
+    "to uneven variance.",
+    "qq": "Quantiles of all the rows. Normal errors follow the dashed line; heavy tails leave it "
+    "at the ends.",
+    "leverage": "Rows to the right have unusual features. Those that are also far from zero pull "
+    "the fit towards themselves.",
+    "losses": "The mean squared error on all the training rows at the end of each epoch.",
+    "path": "A larger alpha shrinks the estimates. The dashed line marks the alpha used.",
+    "cv": "The error on rows that each fold's fit did not see. Lower is better.",
+}
+
+
+def model_html(model: Model) -> str:
+    """What a notebook shows."""
+    parts = [
+        f"<p>{element('strong', content.title(model))}<br>"
+        f"{element('span', content.subtitle(model), 'aside')}</p>",
+        table_html(content.coefficient_table(model, _NOTEBOOK_TERMS)),
+        table_html(content.metric_table(model)),
+        element("p", " · ".join(f"{k}: {v}" for k, v in content.statistics(model)), "aside"),
+        notes_html(model.notes),
+    ]
+    # The two other classes keep MathJax 2 and 3 from typesetting what lies between dollar signs.
+    opening = '<div class="lineal tex2jax_ignore mathjax_ignore">'
+    return f"{opening}<style>{STYLE}</style>{''.join(parts)}</div>"
+
+
+def write_report(model: Model, path: PathLike, data: Any, y: Any = None) -> None:
+    """Write the page, with plots of the rows in `data`."""
+    canvas.require_matplotlib()
+    inputs = model.open(data).paths
+    check_output(path, inputs)
+    page = _page(model, digest_rows(model, data, y))
+    with atomic_output(path, inputs) as file:
+        file.write(page.encode())
+
+
+def _page(model: Model, digest: Digest) -> str:
+    with canvas.drawing():
+        plots = [_figure(name, figure) for name, figure in draw_all(model, digest).items()]
+    if "cooks_distance" in digest.figures:
+        plots.append(_influential_rows(digest))
+    style = resources.files(__package__).joinpath("page.css").read_text("utf-8")
+    return f"""<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="{_POLICY}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+{element("title", content.title(model))}
+<style>{STYLE}{style}</style>
+</head>
+<body>
+<main class="lineal">
+<header>{element("h1", content.title(model))}{element("p", content.subtitle(model))}</header>
+{_headline(model)}
+{_section("Notes", notes_html(model.notes))}
+{_section("Coefficients", table_html(content.coefficient_table(model, _PAGE_TERMS)))}
+{_section("Plots", f'<div class="pair plots">{"".join(plots)}</div>')}
+{_section("Errors", table_html(content.metric_table(model)))}
+{_details(model)}
+<footer>Made with lineal. The plots describe {counted(digest.rows, "row")}.</footer>
+</main>
+</body>
+</html>
+"""
+
+
+def _section(heading: str, body: str) -> str:
+    return f"<section>{element('h2', heading)}{body}</section>" if body else ""
+
+
+def _headline(model: Model) -> str:
+    """The few figures to quote: from rows that the fit did not see, where there are any."""
+    label, figures = content.samples(model).popitem()
+    scale = f"; scale of {model.target}" if "original" in model.stats else ""
+    tiles = [
+        element("dt", content.METRICS[key])
+        + element("dd", cell(key, figures[key]))
+        + element("dd", label + scale)
+        for key in ("r2", "rmse", "mae")
+        if is_defined(figures.get(key))
+    ]
+    return f'<dl class="headline">{"".join(f"<div>{tile}</div>" for tile in tiles)}</dl>'
+
+
+def _details(model: Model) -> str:
+    statistics = content.statistics(model)
+    sections = [_section("Statistics", table_html(Table((), statistics)) if statistics else "")]
+    return f'<div class="pair">{"".join(sections)}</div>'
+
+
+def _figure(name: str, figure: Figure) -> str:
+    picture = base64.b64encode(canvas.browser_svg(figure)).decode()
+    image = f'<img alt="{figure.get_suptitle()}" src="data:image/svg+xml;base64,{picture}">'
+    return f'<figure id="{name}">{image}{element("figcaption", _CAPTIONS[name])}</figure>\n'
+
+
+def _influential_rows(digest: Digest) -> str:
+    places = digest.most_influential(_INFLUENTIAL_ROWS)
+    if not len(places):
+        return ""
+    columns = {"row": (digest.positions[places] + 1).tolist()}
+    for name in ("actual", "fitted", "leverage", "cooks_distance"):
+        columns[name] = digest.figures[name][places].tolist()
+    footnote = "Rows count from 1, after any header. Check these for errors of entry."
+    table = table_html(content.columns_table(columns, [footnote]))
+    return f"<div>{element('h3', 'The most influential rows')}{table}</div>"

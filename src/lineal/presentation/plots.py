@@ -1,0 +1,79 @@
+"""A model's plots as matplotlib figures, which pyplot does not know of."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from lineal.data.atomic import PathLike, atomic_output
+from lineal.errors import LinealError, listed
+from lineal.presentation import canvas, fit_plots, row_plots
+from lineal.presentation.digest import Digest, digest_rows
+from lineal.presentation.wording import shortened
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from lineal.model.model import Model
+
+_PICTURE_KINDS = ("png", "svg", "pdf", "jpg", "jpeg", "webp")
+
+
+def model_figures(model: Model, data: Any, y: Any = None) -> dict[str, Figure]:
+    """The plots that apply to the model, by name. It reads the data once."""
+    canvas.require_matplotlib()
+    digest = digest_rows(model, data, y)
+    with canvas.drawing():
+        figures = draw_all(model, digest)
+        return {name: canvas.with_installed_fonts(figure) for name, figure in figures.items()}
+
+
+def draw_all(model: Model, digest: Digest) -> dict[str, Figure]:
+    """Call it inside `canvas.drawing`."""
+    target = shortened(model.target, 26)
+    figures = {"coefficients": fit_plots.coefficients(model)} if model.terms else {}
+    figures["actual_predicted"] = row_plots.actual_predicted(digest, target)
+    figures["residuals"] = row_plots.residuals(digest, target)
+    figures["qq"] = row_plots.qq(digest)
+    if "leverage" in digest.figures:
+        figures["leverage"] = row_plots.leverage(digest)
+    if model.losses is not None:
+        figures["losses"], axes = canvas.panel("Loss by epoch", "Epoch", "Training MSE")
+        fit_plots.draw_losses(axes, {model.method: model.losses}, _optimum([model]))
+    path = model.path
+    if path is not None and path.height > 1 and model.terms:
+        figures["path"] = fit_plots.coefficient_path(model, path)
+        figures["cv"] = fit_plots.cross_validation(model, path)
+    return figures
+
+
+def loss_figure(models: Mapping[str, Model]) -> Figure:
+    """The loss curves of models fitted on the same rows, against the least-squares optimum."""
+    curves = {name: model.losses for name, model in models.items() if model.losses is not None}
+    if not curves:
+        raise LinealError("There is no loss curve to draw: no model was fitted by descent.")
+    optimum = _optimum(models.values())
+    with canvas.drawing():
+        figure = canvas.blank("Gradient descent against the exact fit", width=9.6)
+        panels = figure.subplots(1, 2 if optimum > 0 else 1, squeeze=False)[0]
+        fit_plots.draw_losses(canvas.labelled(panels[0], "Epoch", "Training MSE"), curves, optimum)
+        for axes in panels[1:]:
+            canvas.labelled(axes, "Epoch", "Relative gap to the optimum")
+            fit_plots.draw_gaps(axes, curves, optimum)
+        return canvas.with_installed_fonts(figure)
+
+
+def _optimum(models: Iterable[Model]) -> float:
+    """The least-squares MSE: a descent's own, less the relative gap that it reports."""
+    return min(float(model.stats["mse"] / (1 + model.stats.get("gap", 0))) for model in models)
+
+
+def save_figure(figure: Figure, path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
+    """Write the figure whole or not at all, in the format that the name's ending gives."""
+    kind = os.path.splitext(path)[1][1:].lower()
+    if kind not in _PICTURE_KINDS:
+        endings = listed(f".{kind}" for kind in _PICTURE_KINDS)
+        raise LinealError(f"Cannot write {os.fspath(path)!r}: a plot's name ends in {endings}.")
+    with canvas.drawing(), atomic_output(path, inputs) as file:
+        file.write(canvas.figure_bytes(figure, kind))
