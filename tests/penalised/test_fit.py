@@ -142,3 +142,16 @@ def test_too_many_rows_for_a_large_category_are_refused_by_name(rng, monkeypatch
     monkeypatch.setattr(penalised_sources, "_MOST_ENTRIES", 100)
     with pytest.raises(lineal.LinealError, match="'shop' has 5 levels"):
         lineal.fit(shops(rng)[0], "y", penalty="ridge")
+
+
+def test_columns_that_underflow_are_refused(rng):
+    X, y, _ = arrays(rng, 50, 3)
+    with pytest.raises(lineal.LinealError, match="'x1' are too small"):
+        lineal.fit(X * [1, 1e-170, 1], y, penalty="ridge")
+
+
+def test_a_small_weighted_sparse_table_gives_the_dense_fit(rng):
+    X, y, _ = arrays(rng, 12, 3)
+    options = {"weights": np.arange(1, 13), "penalty": "elasticnet", "alpha": 0.01}
+    dense, stored = lineal.fit(X, y, **options), lineal.fit(sparse.csr_array(X), y, **options)
+    np.testing.assert_allclose(stored.predict(X), dense.predict(X), rtol=1e-12)

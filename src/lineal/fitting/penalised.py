@@ -14,6 +14,7 @@ from lineal.arrays import Floats
 from lineal.data.source import Note, Source
 from lineal.errors import LinealError, listed, option
 from lineal.fitting import exact
+from lineal.fitting.advice import aliasing_notes
 from lineal.fitting.fitted import Fitted
 from lineal.fitting.penalised_folds import cross_validate
 from lineal.fitting.penalised_sources import Prepared, prepare
@@ -26,6 +27,7 @@ from lineal.summary.equations import Profile
 
 _FOLDS = 5
 _ALPHAS = 100
+_SMALLEST = 1e-130
 _EXACT = 1e-11  # a violation that only a direct method reaches unasked
 _SCORING = Effort(tolerance=1e-4)  # held-out errors need fewer digits than the model does
 
@@ -76,8 +78,8 @@ def _unpenalised(source: Source, settings: Settings) -> Fitted:
     folds = settings.cv
     fit = exact.cross_validate(source, folds, settings.seed) if folds else exact.fit_exactly(source)
     _factors(settings.penalty_factors or {}, fit.layout)
-    notes = (Note("With an alpha of 0, this is plain least squares."), *fit.solution.notes)
-    return Fitted(replace(fit.solution, alpha=0.0, notes=notes), fit.profile)
+    notes = (Note("With an alpha of 0, this is plain least squares."), *aliasing_notes(fit))
+    return Fitted(replace(fit.solution, alpha=0.0, notes=notes + fit.solution.notes), fit.profile)
 
 
 def _l1_ratio(settings: Settings) -> float:
@@ -93,6 +95,9 @@ def _penalty(settings: Settings, profile: Profile) -> Penalty:
         # A spread that is mere rounding must not pass for a signal in tiny units.
         sizes = np.abs(profile.x_mean)
         spreads = np.where(profile.x_spread > 1e-14 * sizes, profile.x_spread, sizes)
+        if len(tiny := np.flatnonzero((spreads > 0) & (spreads < _SMALLEST))):
+            names = listed(profile.layout.terms[term] for term in tiny)
+            raise LinealError(f"The values of {names} are too small to square. Change their units.")
     return Penalty.mixed(_l1_ratio(settings), factors, bool(settings.positive), spreads)
 
 

@@ -76,9 +76,9 @@ class Rows(Centre):
     def of(cls, sample: Sample) -> Rows:
         X, y, weights, intercept = sample.X, sample.y, sample.weights, sample.intercept
         shares = np.ones(len(y)) if weights is None else weights
-        roots, weight = np.sqrt(shares), float(shares.sum())
         centre = _centre_dense if isinstance(X, np.ndarray) else _centre_sparse
-        with np.errstate(invalid="ignore", over="ignore"):
+        with np.errstate(all="ignore"):  # bad values and weights show in the variances
+            roots, weight = np.sqrt(shares), float(shares.sum())
             matrix, x_mean, offset = centre(X, shares / weight if intercept else None)
             targets, y_mean, _ = _centre_dense(y, shares / weight if intercept else None)
             if weights is not None:
