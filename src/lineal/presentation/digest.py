@@ -6,6 +6,7 @@ A digest is the same however the rows were split, and in whatever order the piec
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
@@ -69,9 +70,10 @@ class Digest:
     residuals: Tally  # studentised where the model allows it
 
     @staticmethod
-    def of(rows: RowFigures) -> Digest:
-        names = ("actual", "fitted", "residual", "leverage", "studentized", "cooks_distance")
-        figures = {name: getattr(rows, name) for name in names if getattr(rows, name) is not None}
+    def of(rows: RowFigures, influence: bool) -> Digest:
+        names = ["actual", "fitted", "residual"]
+        names += ["leverage", "studentized", "cooks_distance"] * influence
+        figures = {name: getattr(rows, name) for name in names}
         tally = Tally.of(figures.get("studentized", rows.residual))
         return _thinned(Digest(len(rows.residual), np.asarray(rows.positions), figures, tally))
 
@@ -97,7 +99,11 @@ class Digest:
 
 def digest_rows(model: Model, data: Any, y: Any = None) -> Digest:
     """One pass over the data."""
-    digest = model.scan(data, y, Digest.of, Digest.merge)
+    # Weights that came as an array are gone, and leverage would be wrong without them.
+    training = model.record.training
+    weights_known = not training.weighted or training.weights_column is not None
+    influence = model.record.uncertainty is not None and weights_known
+    digest = model.scan(data, y, partial(Digest.of, influence=influence), Digest.merge)
     if not digest.rows:
         raise LinealError("No row of the data has all the values that the model needs.")
     return digest

@@ -79,7 +79,7 @@ def _name_rows(axes: Axes, names: list[str]) -> None:
 
 def coefficient_path(model: Model, path: pl.DataFrame) -> Figure:
     figure, axes = panel("Coefficients along the path", "Alpha", "Standardised estimate")
-    profile, alphas = model.profile, path["alpha"].to_numpy()
+    profile, alphas = model.record.profile, path["alpha"].to_numpy()
     curves = path["coef"].to_numpy() * (profile.x_spread / (profile.y_variance**0.5 or 1))
     chosen = curves[np.argmin(np.abs(alphas - model.alpha))]
     order = np.lexsort((-np.abs(curves).max(axis=0), -np.abs(chosen)))[:_MOST_CURVES]

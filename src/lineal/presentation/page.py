@@ -6,6 +6,7 @@ import base64
 from importlib import resources
 from typing import TYPE_CHECKING, Any
 
+from lineal.data import table
 from lineal.data.atomic import PathLike, atomic_output, check_output
 from lineal.errors import counted
 from lineal.presentation import canvas, content
@@ -16,6 +17,7 @@ from lineal.presentation.plots import draw_all
 from lineal.presentation.wording import cell, is_defined
 
 if TYPE_CHECKING:
+    import polars as pl
     from matplotlib.figure import Figure
 
     from lineal.model.model import Model
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 _NOTEBOOK_TERMS = 60
 _PAGE_TERMS = 500
 _INFLUENTIAL_ROWS = 8
+_INFLATED_TERMS = 5
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _CAPTIONS = {
     "coefficients": "How many standard deviations the target moves when a term moves by one of its "
@@ -58,7 +61,8 @@ def model_html(model: Model) -> str:
 def write_report(model: Model, path: PathLike, data: Any, y: Any = None) -> None:
     """Write the page, with plots of the rows in `data`."""
     canvas.require_matplotlib()
-    inputs = model.open(data).paths
+    data = model.open(data)
+    inputs = data.paths if isinstance(data, table.Table) else ()
     check_output(path, inputs)
     page = _page(model, digest_rows(model, data, y))
     with atomic_output(path, inputs) as file:
@@ -85,11 +89,11 @@ def _page(model: Model, digest: Digest) -> str:
 <header>{element("h1", content.title(model))}{element("p", content.subtitle(model))}</header>
 {_headline(model)}
 {_section("Notes", notes_html(model.notes))}
-{_section("Coefficients", table_html(content.coefficient_table(model, _PAGE_TERMS)))}
-{_section("Plots", f'<div class="pair plots">{"".join(plots)}</div>')}
 {_section("Errors", table_html(content.metric_table(model)))}
+{_section("Coefficients", table_html(content.coefficient_table(model, _PAGE_TERMS)))}
+{_section("Plots", f'{_other_rows(model, digest)}<div class="pair plots">{"".join(plots)}</div>')}
 {_details(model)}
-<footer>Made with lineal. The plots describe {counted(digest.rows, "row")}.</footer>
+<footer>Made with lineal.</footer>
 </main>
 </body>
 </html>
@@ -117,7 +121,40 @@ def _headline(model: Model) -> str:
 def _details(model: Model) -> str:
     statistics = content.statistics(model)
     sections = [_section("Statistics", table_html(Table((), statistics)) if statistics else "")]
+    if model.record.uncertainty is not None:
+        sections.append(f"<div>{_joint_tests(model)}{_inflation(model)}</div>")
     return f'<div class="pair">{"".join(sections)}</div>'
+
+
+def _joint_tests(model: Model) -> str:
+    tests = model.joint_tests()
+    tests = tests.filter((tests["df"] > 1) & tests["f"].is_not_null())
+    meaning = "Whether all of a term's coefficients could be zero together."
+    return _frame_section("Joint tests", tests.head(_PAGE_TERMS), meaning)
+
+
+def _inflation(model: Model) -> str:
+    factors = model.vif().drop_nulls().sort("vif", descending=True, maintain_order=True)
+    meaning = "How many times overlap with other terms multiplies an estimate's variance."
+    return _frame_section("Largest variance inflation", factors.head(_INFLATED_TERMS), meaning)
+
+
+def _frame_section(heading: str, frame: pl.DataFrame, footnote: str) -> str:
+    listing = content.columns_table(frame.to_dict(as_series=False), [footnote])
+    return _section(heading, table_html(listing) if frame.height else "")
+
+
+def _other_rows(model: Model, digest: Digest) -> str:
+    """Say so when the rows in the plots cannot be just those of the fit."""
+    if digest.rows == model.stats["rows"]:
+        return ""
+    text = (
+        f"The plots describe {counted(digest.rows, 'row')}, whereas the model was fitted on "
+        f"{model.stats['rows']:,}."
+    )
+    if "leverage" in digest.figures:
+        text += " Leverage and influence are overstated for a row that the fit did not use."
+    return element("p", text, "aside")
 
 
 def _figure(name: str, figure: Figure) -> str:
@@ -134,5 +171,5 @@ def _influential_rows(digest: Digest) -> str:
     for name in ("actual", "fitted", "leverage", "cooks_distance"):
         columns[name] = digest.figures[name][places].tolist()
     footnote = "Rows count from 1, after any header. Check these for errors of entry."
-    table = table_html(content.columns_table(columns, [footnote]))
-    return f"<div>{element('h3', 'The most influential rows')}{table}</div>"
+    listing = table_html(content.columns_table(columns, [footnote]))
+    return f"<div>{element('h3', 'The most influential rows')}{listing}</div>"
