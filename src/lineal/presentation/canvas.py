@@ -1,6 +1,6 @@
-"""Blank figures in lineal's look, users' names on them, and their bytes.
+"""Blank figures in lineal's look, and their bytes.
 
-matplotlib is imported here alone, on first use, and pyplot never.
+matplotlib is imported on first use, and pyplot never.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from lineal.errors import needs_extra
-from lineal.presentation.wording import escaped
+from lineal.presentation.lettering import fit_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 BLUE, ORANGE, INK, GREY = "#2166ac", "#d95f02", "#1f2933", "#8793a0"
 PALETTE = (BLUE, ORANGE, "#1b9e77", "#7b4fa3", "#c9a000", "#56b4e9", "#cc6699", "#6b4f2a")
 
-_FONT = "DejaVu Sans"  # comes with matplotlib
 _LOOK: dict[str, Any] = {
     "axes.axisbelow": True,
     "axes.edgecolor": GREY,
@@ -124,36 +123,6 @@ def _brief(value: float, digits: int, plain_below: float = 1e3) -> str:
     return text.replace("-", "−")
 
 
-def with_installed_fonts(figure: Figure) -> Figure:
-    """Give each text the fonts that it needs, and spell out characters that no font has."""
-    from matplotlib.text import Text
-
-    texts = [text for text in figure.findobj(Text) if not text.get_text().isascii()]
-    families, lacking = _fonts_for({letter for text in texts for letter in text.get_text()})
-    for text in texts:
-        text.set_fontfamily(families)
-        text.set_text("".join(escaped(c) if c in lacking else c for c in text.get_text()))
-    return figure
-
-
-def _fonts_for(characters: set[str]) -> tuple[list[str], set[str]]:
-    from matplotlib import font_manager
-
-    upright = {f.name for f in font_manager.fontManager.ttflist if f.style == "normal"}
-    families = []
-    for family in [_FONT, *sorted(upright)]:
-        if not characters:
-            break
-        if family.replace(" ", "").lstrip(".").startswith("LastResort"):  # it draws boxes
-            continue
-        path = font_manager.findfont(font_manager.FontProperties(family=[family]))
-        font = font_manager.get_font(path)
-        if found := {letter for letter in characters if font.get_char_index(ord(letter))}:
-            families.append(family)
-            characters = characters - found
-    return families or [_FONT], characters
-
-
 def figure_bytes(figure: Figure, kind: str) -> bytes:
     buffer = io.BytesIO()
     options: dict[str, Any] = {"metadata": _UNDATED[kind]} if kind in _UNDATED else {}
@@ -167,4 +136,4 @@ def browser_svg(figure: Figure) -> bytes:
 
     with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        return figure_bytes(figure, "svg")
+        return figure_bytes(fit_names(figure), "svg")

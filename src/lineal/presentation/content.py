@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -75,7 +76,7 @@ def _shown_terms(columns: Mapping[str, Any], most: int, penalised: bool) -> tupl
     chosen, which = list(range(count)), ""
     if penalised:
         chosen = [index for index in chosen if columns["estimate"][index] != 0]
-        which = f" ({count - len(chosen):,} are zero)" if len(chosen) < count else ""
+        which = f", of which {count - len(chosen):,} are zero" if len(chosen) < count else ""
     if len(chosen) > most:
         # The levels of one large category must not crowd out the other columns.
         chosen = sorted(sorted(chosen, key=lambda i: columns["term"][i].endswith("]"))[:most])
@@ -120,7 +121,7 @@ def metric_table(model: Model) -> Table:
     keys = [key for key in METRICS if any(key in figures for _, _, figures in lines)]
     labels = 2 if originals else 1
     return Table(
-        [*("errors", "scale")[:labels], *(METRICS[key] for key in keys)],
+        [*("measured on", "scale")[:labels], *(METRICS[key] for key in keys)],
         [[*line[:labels], *(cell(key, line[2].get(key)) for key in keys)] for line in lines],
         frozenset(range(labels)),
     )
@@ -143,7 +144,7 @@ def statistics(model: Model) -> list[tuple[str, str]]:
         ("aic", "AIC", number),
         ("bic", "BIC", number),
     ):
-        if is_defined(stats.get(key)):
+        if math.isfinite(stats.get(key, math.nan)):
             lines.append((label, show(stats[key])))
     if is_defined(stats.get("f_statistic")):
         lines.append(("F test", _test(stats["f_statistic"], stats.get("f_p_value"))))
@@ -166,4 +167,5 @@ def _residual_tests(stats: Mapping[str, Any]) -> list[tuple[str, str]]:
 
 
 def _test(statistic: float, probability: float | None) -> str:
-    return f"{number(statistic, 4)} (p {p_value(probability).replace('<', '< ')})"
+    relation = f"= {p_value(probability)}".replace("= <", "< ")
+    return f"{number(statistic, 4)} (p {relation})"

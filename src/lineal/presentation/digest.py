@@ -20,8 +20,16 @@ if TYPE_CHECKING:
     from lineal.model.model import Model
 
 SAMPLE_ROWS = 5000
-EXTREME_ROWS = 50  # at each end of each figure
+EXTREME_ROWS = 25  # at each end of each figure
 _QUANTILES = 300
+# Each figure, and the ends of it that are worth keeping: 1 for the high and -1 for the low.
+_INFLUENCE = {"leverage": (1,), "studentized": (1, -1), "cooks_distance": (1,)}
+_ENDS: dict[str, tuple[int, ...]] = {
+    "actual": (),
+    "fitted": (1, -1),
+    "residual": (1, -1),
+    **_INFLUENCE,
+}
 _STEPS = 512  # a tally's values keep 9 bits, so they are within 0.2%
 
 
@@ -65,14 +73,12 @@ class Digest:
 
     rows: int
     positions: Integers  # ascending
-    # actual, fitted, residual; with least squares also leverage, studentized, cooks_distance
     figures: dict[str, Floats]
     residuals: Tally  # studentised where the model allows it
 
     @staticmethod
     def of(rows: RowFigures, influence: bool) -> Digest:
-        names = ["actual", "fitted", "residual"]
-        names += ["leverage", "studentized", "cooks_distance"] * influence
+        names = [name for name in _ENDS if influence or name not in _INFLUENCE]
         figures = {name: getattr(rows, name) for name in names}
         tally = Tally.of(figures.get("studentized", rows.residual))
         return _thinned(Digest(len(rows.residual), np.asarray(rows.positions), figures, tally))
@@ -86,8 +92,15 @@ class Digest:
     def sampled(self) -> Booleans:
         """Which rows are here by chance, and so stand for all the rows."""
         lots = _lots(self.positions)
-        chosen = np.zeros(len(lots), bool)
-        chosen[_smallest(lots, lots, SAMPLE_ROWS)] = True
+        return _smallest(lots, lots, SAMPLE_ROWS)
+
+    def extreme(self) -> Booleans:
+        """Which rows are among the farthest out by some figure."""
+        lots, chosen = _lots(self.positions), np.zeros(len(self.positions), bool)
+        for name, values in self.figures.items():
+            for sign in _ENDS[name]:
+                key = np.where(np.isnan(values), np.inf, -sign * values)
+                chosen |= _smallest(key, lots, EXTREME_ROWS)
         return chosen
 
     def most_influential(self, count: int) -> Integers:
@@ -102,7 +115,8 @@ def digest_rows(model: Model, data: Any, y: Any = None) -> Digest:
     # Weights that came as an array are gone, and leverage would be wrong without them.
     training = model.record.training
     weights_known = not training.weighted or training.weights_column is not None
-    influence = model.record.uncertainty is not None and weights_known
+    known = model.record.uncertainty
+    influence = known is not None and known.residual_df > 1 and weights_known
     digest = model.scan(data, y, partial(Digest.of, influence=influence), Digest.merge)
     if not digest.rows:
         raise LinealError("No row of the data has all the values that the model needs.")
@@ -110,16 +124,9 @@ def digest_rows(model: Model, data: Any, y: Any = None) -> Digest:
 
 
 def _thinned(digest: Digest) -> Digest:
-    lots, figures = _lots(digest.positions), digest.figures
-    keys = [figures["fitted"], figures["residual"]]
-    keys += [figures[name] for name in ("studentized",) if name in figures]
-    keys += [-key for key in keys]
-    keys += [-figures[name] for name in ("leverage", "cooks_distance") if name in figures]
-    places = [_smallest(lots, lots, SAMPLE_ROWS)]
-    places += [_smallest(np.where(np.isnan(key), np.inf, key), lots, EXTREME_ROWS) for key in keys]
-    kept = np.unique(np.concatenate(places))
+    kept = np.flatnonzero(digest.sampled() | digest.extreme())
     kept = kept[np.argsort(digest.positions[kept])]
-    thinned = {name: values[kept].astype(np.float64) for name, values in figures.items()}
+    thinned = {name: values[kept] for name, values in digest.figures.items()}
     return Digest(digest.rows, digest.positions[kept], thinned, digest.residuals)
 
 
@@ -128,11 +135,12 @@ def _lots(positions: Integers) -> Integers:
     return positions.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ / golden ratio
 
 
-def _smallest(key: Floats | Integers, lots: Integers, count: int) -> Integers:
-    """The places of the smallest keys. Lots settle ties, so that the rows' order cannot."""
+def _smallest(key: Floats | Integers, lots: Integers, count: int) -> Booleans:
+    """Which keys are the smallest. Lots settle ties, so that the rows' order cannot."""
     if len(key) <= count:
-        return np.arange(len(key))
+        return np.ones(len(key), bool)
     limit = np.partition(key, count - 1)[count - 1]
-    below, tied = np.flatnonzero(key < limit), np.flatnonzero(key == limit)
-    room = count - len(below)
-    return np.append(below, tied[np.argpartition(lots[tied], room - 1)[:room]])
+    chosen: Booleans = key < limit
+    tied, room = np.flatnonzero(key == limit), count - np.count_nonzero(chosen)
+    chosen[tied[np.argpartition(lots[tied], room - 1)[:room]]] = True
+    return chosen

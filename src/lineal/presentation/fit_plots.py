@@ -10,7 +10,7 @@ import numpy as np
 
 from lineal.arrays import Floats, Integers
 from lineal.presentation.canvas import BLUE, GREY, INK, ORANGE, PALETTE, logarithmic, panel
-from lineal.presentation.wording import number, shortened
+from lineal.presentation.wording import number, printable
 
 if TYPE_CHECKING:
     import polars as pl
@@ -45,7 +45,8 @@ def coefficients(model: Model) -> Figure:
         title += f": the largest {len(shown)} of {len(model.terms):,}"
     figure, axes = panel(title, across + ", 95% interval" * bool(np.isfinite(low).any()), "")
     places = np.arange(len(shown))
-    colours = np.where((low <= 0) & (high >= 0), GREY, np.where(value < 0, ORANGE, BLUE)).tolist()
+    doubtful = (value == 0) | ((low <= 0) & (high >= 0))
+    colours = np.where(doubtful, GREY, np.where(value < 0, ORANGE, BLUE)).tolist()
     axes.axvline(0, color=INK, linewidth=0.8)
     axes.hlines(places, low, high, colours, linewidth=2)
     axes.scatter(value, places, s=20, c=colours, zorder=3)
@@ -66,7 +67,7 @@ def _name_rows(axes: Axes, names: list[str]) -> None:
     axes.spines["left"].set_visible(False)
     for place, name in enumerate(names):
         axes.annotate(
-            shortened(name, 28),
+            printable(name),
             (0, place),
             (-5, 0),
             xycoords=axes.get_yaxis_transform(),
@@ -97,7 +98,7 @@ def coefficient_path(model: Model, path: pl.DataFrame) -> Figure:
         labelspacing=0.25,
     )
     for text, index in zip(legend.get_texts(), named, strict=True):
-        text.set_text(shortened(model.terms[index], 28))
+        text.set_text(printable(model.terms[index]))
     axes.plot(alphas, curves[:, order[_NAMED_CURVES:]], color=GREY, linewidth=0.7, alpha=0.6)
     _mark_alpha(axes, model)
     return figure
@@ -142,7 +143,7 @@ def _draw_curves(axes: Axes, curves: Mapping[str, Floats]) -> None:
     for (name, values), colour in zip(curves.items(), cycle(PALETTE)):
         epochs = np.arange(1, len(values) + 1)
         marker = "o" if len(values) <= 40 else ""
-        label = shortened(name, 28)
+        label = printable(name)
         axes.plot(epochs, values, color=colour, marker=marker, markersize=3, label=label)
     if max(map(len, curves.values())) > 40:
         logarithmic(axes, "x")

@@ -6,6 +6,17 @@ from html import escape
 from lineal.presentation.content import Table
 from lineal.presentation.wording import printable
 
+_HEADINGS = {
+    "ci_high": "95% high",
+    "ci_low": "95% low",
+    "cooks_distance": "Cook's distance",
+    "f": "F",
+    "p_value": "p",
+    "standardized": "standardised",
+    "std_error": "std. error",
+    "vif": "VIF",
+}
+
 # Colours are inherited or translucent, to suit light and dark themes alike.
 STYLE = """
 .lineal .scroll { overflow-x: auto; margin-bottom: 10px; }
@@ -14,7 +25,7 @@ STYLE = """
 .lineal th, .lineal td { padding: 5px 10px; border-bottom: 1px solid #8883; text-align: right;
   white-space: nowrap; }
 .lineal thead th { border-bottom: 2px solid #8886; font-weight: 600; }
-.lineal .text { min-width: 10em; max-width: 26em; text-align: left; white-space: pre-wrap;
+.lineal .text { min-width: 7em; max-width: 26em; text-align: left; white-space: pre-wrap;
   overflow-wrap: anywhere; }
 .lineal .aside { margin: 4px 0 12px; font-size: 0.88em; opacity: 0.75; overflow-wrap: anywhere; }
 .lineal .notes { margin: 8px 0; overflow-wrap: anywhere; }
@@ -36,7 +47,8 @@ def table_html(table: Table) -> str:
         )
         return f"<tr>{''.join(parts)}</tr>\n"
 
-    head = f"<thead>{row(table.header, 'th')}</thead>" if table.header else ""
+    header = [_HEADINGS.get(name, name) for name in table.header]
+    head = f"<thead>{row(header, 'th')}</thead>" if header else ""
     body = "".join(row(cells, "td") for cells in table.rows)
     footnotes = "".join(element("p", footnote, "aside") for footnote in table.footnotes)
     return f'<div class="scroll"><table>{head}<tbody>{body}</tbody></table></div>{footnotes}'

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+from collections.abc import Callable
 from importlib import resources
 from typing import TYPE_CHECKING, Any
 
@@ -29,7 +30,7 @@ _INFLATED_TERMS = 5
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _CAPTIONS = {
     "coefficients": "How many standard deviations the target moves when a term moves by one of its "
-    "own. Grey marks an interval that includes zero.",
+    "own. A grey estimate cannot be told from zero.",
     "actual_predicted": "A perfect model would put every row on the dashed line.",
     "residuals": "A bend in the local mean points to a missing curve or interaction, and a funnel "
     "to uneven variance.",
@@ -62,18 +63,22 @@ def write_report(model: Model, path: PathLike, data: Any, y: Any = None) -> None
     """Write the page, with plots of the rows in `data`."""
     canvas.require_matplotlib()
     data = model.open(data)
-    inputs = data.paths if isinstance(data, table.Table) else ()
+    inputs, locate = (data.paths, data.locate) if isinstance(data, table.Table) else ((), _row)
     check_output(path, inputs)
-    page = _page(model, digest_rows(model, data, y))
+    page = _page(model, digest_rows(model, data, y), locate)
     with atomic_output(path, inputs) as file:
         file.write(page.encode())
 
 
-def _page(model: Model, digest: Digest) -> str:
+def _row(position: int) -> str:
+    return f"row {position + 1:,}"
+
+
+def _page(model: Model, digest: Digest, locate: Callable[[int], str]) -> str:
     with canvas.drawing():
         plots = [_figure(name, figure) for name, figure in draw_all(model, digest).items()]
     if "cooks_distance" in digest.figures:
-        plots.append(_influential_rows(digest))
+        plots.append(_influential_rows(digest, locate))
     style = resources.files(__package__).joinpath("page.css").read_text("utf-8")
     return f"""<!DOCTYPE html>
 <html lang="en">
@@ -163,11 +168,11 @@ def _figure(name: str, figure: Figure) -> str:
     return f'<figure id="{name}">{image}{element("figcaption", _CAPTIONS[name])}</figure>\n'
 
 
-def _influential_rows(digest: Digest) -> str:
+def _influential_rows(digest: Digest, locate: Callable[[int], str]) -> str:
     places = digest.most_influential(_INFLUENTIAL_ROWS)
     if not len(places):
         return ""
-    columns = {"row": (digest.positions[places] + 1).tolist()}
+    columns = {"where": [locate(int(position)) for position in digest.positions[places]]}
     for name in ("actual", "fitted", "leverage", "cooks_distance"):
         columns[name] = digest.figures[name][places].tolist()
     footnote = "Rows count from 1, after any header. Check these for errors of entry."

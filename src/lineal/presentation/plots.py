@@ -10,7 +10,8 @@ from lineal.data.atomic import PathLike, atomic_output
 from lineal.errors import LinealError, listed
 from lineal.presentation import canvas, fit_plots, row_plots
 from lineal.presentation.digest import Digest, digest_rows
-from lineal.presentation.wording import shortened
+from lineal.presentation.lettering import with_installed_fonts
+from lineal.presentation.wording import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,12 +27,12 @@ def model_figures(model: Model, data: Any, y: Any = None) -> dict[str, Figure]:
     digest = digest_rows(model, data, y)
     with canvas.drawing():
         figures = draw_all(model, digest)
-        return {name: canvas.with_installed_fonts(figure) for name, figure in figures.items()}
+        return {name: with_installed_fonts(figure) for name, figure in figures.items()}
 
 
 def draw_all(model: Model, digest: Digest) -> dict[str, Figure]:
     """Call it inside `canvas.drawing`."""
-    target = shortened(model.target, 26)
+    target = printable(model.target)
     figures = {"coefficients": fit_plots.coefficients(model)} if model.terms else {}
     figures["actual_predicted"] = row_plots.actual_predicted(digest, target)
     figures["residuals"] = row_plots.residuals(digest, target)
@@ -61,7 +62,7 @@ def loss_figure(models: Mapping[str, Model]) -> Figure:
         for axes in panels[1:]:
             canvas.labelled(axes, "Epoch", "Relative gap to the optimum")
             fit_plots.draw_gaps(axes, curves, optimum)
-        return canvas.with_installed_fonts(figure)
+        return with_installed_fonts(figure)
 
 
 def _optimum(models: Iterable[Model]) -> float:

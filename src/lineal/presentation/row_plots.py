@@ -69,18 +69,15 @@ def leverage(digest: Digest) -> Figure:
 
 def _scatter(axes: Axes, digest: Digest, across: Floats, up: Floats) -> None:
     """The extremes get their own colour, lest they be taken for a fair share of the sample."""
-    sampled = digest.sampled()
-    count = int(sampled.sum())
+    extreme, count = digest.extreme(), int(digest.sampled().sum())
     size, opacity = (np.interp(count, (100, 5000), ends) for ends in ((20, 7), (0.75, 0.28)))
-    groups = [(sampled, BLUE, opacity, None)]
+    body, edge = (
+        axes.scatter(across[rows], up[rows], size, BLUE, alpha=alpha, lw=0, rasterized=count > 500)
+        for rows, alpha in ((~extreme, opacity), (extreme, 0.75))
+    )
     if count < digest.rows:
-        groups = [
-            (sampled, BLUE, opacity, f"{count:,} of {digest.rows:,} rows"),
-            (~sampled, ORANGE, 0.55, "extremes of the rest"),
-        ]
-    for rows, colour, alpha, label in groups:
-        dots = axes.scatter(across[rows], up[rows], size, colour, alpha=alpha, linewidths=0)
-        dots.set(label=label, rasterized=count > 500)
+        body.set(label=f"{count:,} of {digest.rows:,} rows")
+        edge.set(label="the most extreme", facecolor=ORANGE)
 
 
 def _diagonal(axes: Axes, through: float) -> None:

@@ -71,15 +71,16 @@ def _side_by_side(pairs: list[tuple[str, str]]) -> str:
 def _table_text(table: Table) -> str:
     rows = [table.header, *table.rows] if table.header else table.rows
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    gap = " " if sum(widths) + 2 * (len(widths) - 1) > _WIDTH else "  "
     lines = [
-        "  ".join(
+        gap.join(
             _padded(text, width, index in table.text_columns)
             for index, (text, width) in enumerate(zip(row, widths, strict=True))
         ).rstrip()
         for row in rows
     ]
     if table.header:
-        lines.insert(1, "  ".join("-" * width for width in widths))
+        lines.insert(1, gap.join("-" * width for width in widths))
     return "\n".join(lines + [_wrapped(footnote, "") for footnote in table.footnotes])
 
 
