@@ -70,11 +70,16 @@ def _optimum(models: Iterable[Model]) -> float:
     return min(float(model.stats["mse"] / (1 + model.stats.get("gap", 0))) for model in models)
 
 
-def save_figure(figure: Figure, path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
-    """Write the figure whole or not at all, in the format that the name's ending gives."""
+def picture_kind(path: PathLike) -> str:
     kind = os.path.splitext(path)[1][1:].lower()
     if kind not in _PICTURE_KINDS:
         endings = listed(f".{kind}" for kind in _PICTURE_KINDS)
         raise LinealError(f"Cannot write {os.fspath(path)!r}: a plot's name ends in {endings}.")
+    return kind
+
+
+def save_figure(figure: Figure, path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
+    """Write the figure whole or not at all, in the format that the name's ending gives."""
+    kind = picture_kind(path)
     with canvas.drawing(), atomic_output(path, inputs) as file:
         file.write(canvas.figure_bytes(figure, kind))
