@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint benchmark
 
 demo: .venv/plot.installed
 	$(BIN)/lineal demo
@@ -14,6 +14,9 @@ lint: .venv/test.installed .venv/lint.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+benchmark: .venv/benchmark.installed
+	$(BIN)/python -m benchmarks $(SUITES)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

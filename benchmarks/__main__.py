@@ -1,0 +1,87 @@
+"""The command: choose the cases, run them, and print a Markdown table for each suite."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from importlib.metadata import PackageNotFoundError, version
+from itertools import groupby
+from pathlib import Path
+
+import click
+
+# Where these are set they slow the rivals' BLAS. They must go before NumPy loads.
+os.environ.pop("OPENBLAS_CORETYPE", None)
+os.environ.pop("OPENBLAS_L2_SIZE", None)
+
+from benchmarks import tables
+from benchmarks.problems import Workspace
+from benchmarks.suites import SUITES
+from benchmarks.timing import run_case
+
+PACKAGES = ("lineal", "numpy", "numba", "polars", "pandas", "scikit-learn", "scikit-learn-intelex")
+PACKAGES += ("polars-ds", "statsmodels", "pyfixest", "dask-ml")
+
+
+@click.command()
+@click.argument("suites", nargs=-1, type=click.Choice(list(SUITES)))
+@click.option("--only", multiple=True, metavar="TEXT", help="Only cases with this in their name.")
+@click.option("--json", "output", type=Path, metavar="FILE", help="Write the figures here too.")
+@click.option("--scale", default=1.0, help="Multiply the rows by this, for a quick check.")
+@click.option("--rounds", default=3, help="The most turns that each entry gets.")
+@click.option("--folder", type=Path, default="build/benchmarks", help="Keeps generated files.")
+def main(suites, only, output, scale, rounds, folder):
+    """Time lineal and its peers in turn, with the accuracy beside every time.
+
+    Without SUITES, all but `large` run; that one writes 9 GB of files. ADELIE_PYTHON names the
+    interpreter of an environment that has adelie, which needs NumPy 1.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    workspace, results = Workspace(folder.resolve(), scale), []
+    click.echo(_setting(scale))
+    for suite in suites or [name for name in SUITES if name != "large"]:
+        cases = [
+            case for case in SUITES[suite] if not only or any(text in case.name for text in only)
+        ]
+        if cases:
+            click.echo(tables.heading(suite))
+        for result in _run_suite(suite, cases, workspace, rounds):
+            click.echo(tables.row(result))
+            results.append({"suite": suite, **result})
+            if output:
+                output.write_text(json.dumps(results, indent=1))
+    if not results:
+        raise click.UsageError("No case has that text in its name.")
+    click.echo(tables.shortfalls(results))
+    sys.exit(any("failure" in result["entries"][0] for result in results))
+
+
+def _run_suite(suite, cases, workspace, rounds):
+    for environment, group in groupby(cases, lambda case: case.environment):
+        if environment.items() <= os.environ.items():
+            yield from (run_case(case, workspace, rounds) for case in group)
+            continue
+        # Libraries read their environment as they load, so these need a process of their own.
+        with tempfile.TemporaryDirectory() as folder:
+            output = Path(folder, "results.json")
+            command = [sys.executable, "-m", "benchmarks", suite, f"--json={output}"]
+            command += [f"--scale={workspace.scale}", f"--folder={workspace.folder}"]
+            command += [f"--rounds={rounds}", *(f"--only={case.name}" for case in group)]
+            subprocess.run(command, env=os.environ | environment, stdout=subprocess.DEVNULL)
+            yield from json.loads(output.read_text())
+
+
+def _setting(scale):
+    found = []
+    for package in PACKAGES:
+        try:
+            found.append(f"{package} {version(package)}")
+        except PackageNotFoundError:
+            found.append(f"no {package}")
+    reduced = "" if scale == 1 else f" Rows are multiplied by {scale:g}, so the goals do not apply."
+    return f"{os.cpu_count()} cores, Python {sys.version.split()[0]}, {', '.join(found)}.{reduced}"
+
+
+if __name__ == "__main__":
+    main()

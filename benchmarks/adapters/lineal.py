@@ -1,0 +1,133 @@
+import json
+import tempfile
+from types import SimpleNamespace
+
+import numpy as np
+
+import lineal
+from benchmarks.accuracy import path_alphas
+from benchmarks.measures import run_python
+
+
+def fit(problem):
+    return lambda: lineal.fit(problem.X, problem.y, weights=problem.weights).coef
+
+
+def fit_as_float64(problem):
+    X = problem.X.astype(float)
+    return lambda: lineal.fit(X, problem.y).coef
+
+
+def fit_as_estimator(problem, estimator):
+    return lambda: SimpleNamespace(coef_=lineal.fit(problem.X, problem.y).coef)
+
+
+def estimator(problem, estimator, **parameters):
+    kind = getattr(lineal, estimator)
+    return lambda: kind(**parameters).fit(problem.X, problem.y)
+
+
+def path(problem):
+    alphas = path_alphas(problem)
+    return lambda: lineal.lasso_path(problem.X, problem.y, alphas=alphas)[1]
+
+
+def metric(problem, name):
+    function = getattr(lineal.metrics, name)
+    return lambda: function(problem.y, problem.X)
+
+
+def descend(problem, **settings):
+    settings["initial_weights"] = np.zeros(problem.X.shape[1])
+    return lambda: lineal.gradient_descent(problem.X, problem.y, **settings)[0]
+
+
+def frame(problem, kind):
+    table = getattr(problem, kind)
+    categorical = [] if problem.levels is None else ["level"]
+    return lambda: lineal.fit(table, "y", categorical=categorical).coef
+
+
+def robust(problem):
+    return lambda: _errors(lineal.fit(problem.X, problem.y, covariance="HC3"))
+
+
+def clustered(problem):
+    table, formula = problem.pandas, f"y ~ {' + '.join(problem.features)} + C(level)"
+    return lambda: _errors(lineal.fit(table, formula=formula, cluster="cluster"))
+
+
+def _errors(model):
+    return model.coefficients()["std_error"][1:]
+
+
+def groups(problem):
+    table = problem.polars
+    return lambda: lineal.fit_groups(table, "y", by="level").filter(term="x0")["estimate"]
+
+
+def dask(problem):
+    X, y = problem.dask
+    return lambda: lineal.fit(X, y).coef
+
+
+def predict(problem, kind):
+    model, data = lineal.fit(problem.X, problem.y), getattr(problem, kind)
+    return lambda: model.predict(data)
+
+
+def evaluate(problem, kind):
+    model, data = lineal.fit(problem.X, problem.y), getattr(problem, kind)
+    arguments = (data, problem.y) if kind == "X" else (data,)
+    return lambda: model.evaluate(*arguments)["mse"]
+
+
+def report(problem):
+    table, page = problem.polars, problem.folder / "report.html"
+
+    def call():
+        lineal.fit(table, "y").report(page, table)
+        return page
+
+    return call
+
+
+def _process(arguments, read, cold=False):
+    def call():
+        with tempfile.TemporaryDirectory() as empty:
+            return run_python(arguments, read, {"NUMBA_CACHE_DIR": empty} if cold else None)
+
+    return call
+
+
+def program(problem, options="", cold=False):
+    def read(printed):
+        return [row["estimate"] for row in json.loads(printed)["coefficients"][1:]]
+
+    arguments = ["fit", problem.path, "-y", problem.target, "--json", *options.split()]
+    return _process(["-m", "lineal", *arguments], read, cold)
+
+
+def _saved_model(problem):
+    saved = problem.folder / "model.json"
+    lineal.fit(problem.polars, "y").save(saved)
+    return saved
+
+
+def predict_program(problem):
+    arguments = ["predict", _saved_model(problem), problem.path, "-o", problem.predictions_file]
+    return _process(["-m", "lineal", *arguments], problem.take_predictions)
+
+
+def evaluate_program(problem):
+    arguments = ["evaluate", _saved_model(problem), problem.path, "--json"]
+    return _process(["-m", "lineal", *arguments], lambda printed: json.loads(printed)["mse"])
+
+
+def first_call(problem, cold=False):
+    code = """
+import sys, numpy, lineal
+data = numpy.load(sys.argv[1])
+print(lineal.fit(data[:, :-1], data[:, -1]).coef.tolist())
+"""
+    return _process(["-c", code, problem.path], json.loads, cold)

@@ -1,0 +1,48 @@
+import numpy as np
+import statsmodels.api as sm
+
+from benchmarks.adapters.scikit_learn import READ_WITH_PANDAS
+from benchmarks.measures import script
+
+
+def robust(problem):
+    X = sm.add_constant(problem.X)
+    return lambda: sm.OLS(problem.y, X).fit(cov_type="HC3").bse[1:]
+
+
+def clustered(problem):
+    table, formula = problem.pandas, f"y ~ {' + '.join(problem.features)} + C(level)"
+    errors = {"cov_type": "cluster", "cov_kwds": {"groups": table["cluster"]}}
+    return lambda: sm.OLS.from_formula(formula, table).fit(**errors).bse[problem.features]
+
+
+def report(problem):
+    """The summary and the four usual plots, as a picture."""
+    from matplotlib.figure import Figure
+
+    X, picture = sm.add_constant(problem.X), problem.folder / "report.png"
+
+    def call():
+        fitted = sm.OLS(problem.y, X).fit()
+        fitted.summary().as_html()
+        influence = fitted.get_influence()
+        figure = Figure(figsize=(10, 8))
+        axes = np.ravel(figure.subplots(2, 2))
+        axes[0].plot(fitted.fittedvalues, problem.y, ".")
+        axes[1].plot(fitted.fittedvalues, fitted.resid, ".")
+        axes[2].plot(influence.hat_matrix_diag, influence.resid_studentized_internal, ".")
+        sm.qqplot(fitted.resid, line="s", ax=axes[3])
+        figure.savefig(picture)
+        return picture
+
+    return call
+
+
+def program(problem):
+    code = """
+import statsmodels.api as sm
+fitted = sm.OLS(y, sm.add_constant(X)).fit()
+print(fitted.summary(), file=sys.stderr)
+print(fitted.params.tolist()[1:])
+"""
+    return script(READ_WITH_PANDAS + code, problem.path, problem.target)
