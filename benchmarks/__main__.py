@@ -14,6 +14,8 @@ import click
 # Where these are set they slow the rivals' BLAS. They must go before NumPy loads.
 os.environ.pop("OPENBLAS_CORETYPE", None)
 os.environ.pop("OPENBLAS_L2_SIZE", None)
+# Programs are timed as pip installs them, with their bytecode cached.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 from benchmarks import tables
 from benchmarks.problems import Workspace
