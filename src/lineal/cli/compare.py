@@ -46,12 +46,13 @@ def command(data: tuple[str, ...], as_json: bool, plot: str | None, **values: An
     target = options.pop_target(keywords)
     if plot:
         require_plots("--plot")
+        from lineal.presentation import plots
+
+        plots.picture_kind(plot)  # refuses a wrong ending before the long work
     table = open_data(data, keywords, [plot])
     comparison = lineal.compare(table, target, **keywords)
     if plot:
-        from lineal.presentation.plots import loss_figure, save_figure
-
-        save_figure(loss_figure(comparison.models), plot, table.paths)
+        plots.save_figure(plots.loss_figure(comparison.models), plot, table.paths)
     if as_json:
         print_json({"solvers": comparison.table().to_dicts()})
     else:

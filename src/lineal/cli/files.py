@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +33,14 @@ def open_data(
     table = open_table(data, Reading(**{name: keywords[name] for name in names}))
     _check_outputs(named, table.paths)  # only now are the files behind a pattern known
     return table
+
+
+def check_standard_output(table: Table) -> None:
+    """With `>> data.csv`, a command that writes as it reads would never come to the end."""
+    with suppress(OSError):  # standard output need not be a file
+        written = os.fstat(sys.stdout.fileno())
+        if any(os.path.isfile(p) and os.path.samestat(written, os.stat(p)) for p in table.paths):
+            raise LinealError("Standard output goes to an input file. Choose another name.")
 
 
 def require_plots(purpose: str) -> None:

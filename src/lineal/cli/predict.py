@@ -6,7 +6,7 @@ import click
 
 import lineal
 from lineal.cli import options
-from lineal.cli.files import open_data
+from lineal.cli.files import check_standard_output, open_data
 
 
 @click.command("predict", short_help="Add a saved model's predictions to a table.")
@@ -33,4 +33,5 @@ def command(model_file: str, data: tuple[str, ...], output: str | None, **values
 
     model = lineal.load(model_file)
     table = open_data(data, keywords, [output], model_file)
+    check_standard_output(table)
     write_frames(model.predict_frames(table, **keywords), output)

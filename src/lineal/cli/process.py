@@ -9,13 +9,14 @@ import sys
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from typing import NoReturn
 
 import click
 
 from lineal.cli.group import commands
 from lineal.cli.output import tell
-from lineal.errors import LinealError, on_command_line
+from lineal.errors import LinealError, LinealWarning, on_command_line
 
 # What a shell reports for a process that the signal has ended.
 INTERRUPTED, PIPE_CLOSED = 130, 141
@@ -47,8 +48,9 @@ def run(arguments: Sequence[str] | None = None) -> int:
     """Run one command line, and give its exit status."""
     token = on_command_line.set(True)
     try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
+        with warnings.catch_warnings(action="always", category=LinealWarning):
+            tell_once = cache(tell)
+            warnings.showwarning = lambda message, *_, **__: tell_once(f"Warning: {message}")
             status = commands.main(arguments, "lineal", standalone_mode=False)
         return status if isinstance(status, int) else 0
     except (click.Abort, KeyboardInterrupt):
