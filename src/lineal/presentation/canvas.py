@@ -10,6 +10,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -86,7 +87,7 @@ def labelled(axes: Axes, across: str, up: str) -> Axes:
     axes.set(xlabel=across, ylabel=up)
     axes.locator_params(nbins=6)
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(lambda value, _, axis=axis: _tick(value, axis))
+        axis.set_major_formatter(partial(_tick, axis))
     return axes
 
 
@@ -94,17 +95,21 @@ def logarithmic(axes: Axes, which: str) -> None:
     """Make the axis "x" or "y" logarithmic, with labels that need no mathematical typesetting."""
     axes.set(**{f"{which}scale": "log"})
     axis = axes.xaxis if which == "x" else axes.yaxis
-    axis.set_major_formatter(lambda value, _: _brief(value, 3))
-    axis.set_minor_formatter(lambda value, _: _minor_tick(value, axis))
+    axis.set_major_formatter(_major_tick)
+    axis.set_minor_formatter(partial(_minor_tick, axis))
 
 
-def _minor_tick(value: float, axis: Axis) -> str:
+def _major_tick(value: float, _: object) -> str:
+    return _brief(value, 3)
+
+
+def _minor_tick(axis: Axis, value: float, _: object) -> str:
     low, high = sorted(axis.get_view_interval())
     digits = "2345678" if high < 4 * low else "25" if high < 50 * low else ""
     return _brief(value, 3) if f"{value:e}"[0] in digits else ""
 
 
-def _tick(value: float, axis: Axis) -> str:
+def _tick(axis: Axis, value: float, _: object) -> str:
     """The fewest digits that tell the axis's ticks apart, with no offset hidden in a corner."""
     low, high = sorted(axis.get_view_interval())
     slack = (high - low) * 1e-4

@@ -122,7 +122,10 @@ def metric_table(model: Model) -> Table:
     labels = 2 if originals else 1
     return Table(
         [*("measured on", "scale")[:labels], *(METRICS[key] for key in keys)],
-        [[*line[:labels], *(cell(key, line[2].get(key)) for key in keys)] for line in lines],
+        [
+            [*(label, scale)[:labels], *(cell(key, figures.get(key)) for key in keys)]
+            for label, scale, figures in lines
+        ],
         frozenset(range(labels)),
     )
 

@@ -5,6 +5,8 @@ A digest is the same however the rows were split, and in whatever order the piec
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from statistics import NormalDist
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 SAMPLE_ROWS = 5000
 EXTREME_ROWS = 25  # at each end of each figure
 _QUANTILES = 300
+_BANDS = 256  # along each side of the grid
 # Each figure, and the ends of it that are worth keeping: 1 for the high and -1 for the low.
 _INFLUENCE = {"leverage": (1,), "studentized": (1, -1), "cooks_distance": (1,)}
 _ENDS: dict[str, tuple[int, ...]] = {
@@ -68,26 +71,49 @@ class Tally:
 
 
 @dataclass(frozen=True, slots=True)
-class Digest:
-    """A sample of the rows together with the most extreme ones, and a tally of all residuals."""
+class Grid:
+    """Cuts the scatter plots into patches, small near the middle and larger far out."""
 
+    centre: float  # of the fitted values
+    spread: float  # of the fitted values
+    error: float  # of the residuals
+
+    def patches(self, figures: dict[str, Floats]) -> Iterator[Integers]:
+        """For each plot, the number of the patch that each row falls in."""
+        up = _band(figures["residual"] / self.error) * _BANDS
+        yield up + _band((figures["fitted"] - self.centre) / self.spread)
+        if "leverage" in figures:
+            with np.errstate(divide="ignore", invalid="ignore"):
+                yield up + _clipped(np.log2(figures["leverage"]) * 8 + _BANDS)
+
+
+@dataclass(frozen=True, slots=True)
+class Digest:
+    """A sample of the rows, an outline of the others, and a tally of all the residuals.
+
+    The outline is the most extreme rows, and one row of each patch that holds any.
+    """
+
+    grid: Grid
     rows: int
     positions: Integers  # ascending
     figures: dict[str, Floats]
     residuals: Tally  # studentised where the model allows it
 
     @staticmethod
-    def of(rows: RowFigures, influence: bool) -> Digest:
+    def of(grid: Grid, influence: bool, rows: RowFigures) -> Digest:
         names = [name for name in _ENDS if influence or name not in _INFLUENCE]
         figures = {name: getattr(rows, name) for name in names}
         tally = Tally.of(figures.get("studentized", rows.residual))
-        return _thinned(Digest(len(rows.residual), np.asarray(rows.positions), figures, tally))
+        return _thinned(
+            Digest(grid, len(rows.residual), np.asarray(rows.positions), figures, tally)
+        )
 
     def merge(self, other: Digest) -> Digest:
         figures = {name: np.append(own, other.figures[name]) for name, own in self.figures.items()}
         positions = np.append(self.positions, other.positions)
         tally = self.residuals.merge(other.residuals)
-        return _thinned(Digest(self.rows + other.rows, positions, figures, tally))
+        return _thinned(Digest(self.grid, self.rows + other.rows, positions, figures, tally))
 
     def sampled(self) -> Booleans:
         """Which rows are here by chance, and so stand for all the rows."""
@@ -112,22 +138,44 @@ class Digest:
 
 def digest_rows(model: Model, data: Any, y: Any = None) -> Digest:
     """One pass over the data."""
-    # Weights that came as an array are gone, and leverage would be wrong without them.
-    training = model.record.training
-    weights_known = not training.weighted or training.weights_column is not None
-    known = model.record.uncertainty
-    influence = known is not None and known.residual_df > 1 and weights_known
-    digest = model.scan(data, y, partial(Digest.of, influence=influence), Digest.merge)
+    profile, mse = model.record.profile, model.record.solution.mse
+    spread = math.sqrt(max(profile.y_variance - mse, 1e-4 * profile.y_variance)) or 1.0
+    grid = Grid(profile.y_mean, spread, max(math.sqrt(mse), 1e-16 * spread))
+    digest = model.scan(data, y, partial(Digest.of, grid, _has_influence(model)), Digest.merge)
     if not digest.rows:
         raise LinealError("No row of the data has all the values that the model needs.")
     return digest
 
 
+def _has_influence(model: Model) -> bool:
+    record, training = model.record, model.record.training
+    if record.uncertainty is None or record.uncertainty.residual_df <= 1:
+        return False
+    # Weights that came as an array are gone, and leverage would be wrong without them.
+    weights_known = not training.weighted or training.weights_column is not None
+    beyond_rounding = record.solution.mse > 1e-20 * record.profile.y_variance > 0
+    return weights_known and beyond_rounding
+
+
 def _thinned(digest: Digest) -> Digest:
-    kept = np.flatnonzero(digest.sampled() | digest.extreme())
+    chosen, lots = digest.sampled() | digest.extreme(), _lots(digest.positions)
+    for patch in digest.grid.patches(digest.figures):
+        least = np.full(_BANDS**2, np.iinfo(np.uint64).max, np.uint64)
+        np.minimum.at(least, patch, lots)
+        chosen |= least[patch] == lots
+    kept = np.flatnonzero(chosen)
     kept = kept[np.argsort(digest.positions[kept])]
     thinned = {name: values[kept] for name, values in digest.figures.items()}
-    return Digest(digest.rows, digest.positions[kept], thinned, digest.residuals)
+    return Digest(digest.grid, digest.rows, digest.positions[kept], thinned, digest.residuals)
+
+
+def _band(deviations: Floats) -> Integers:
+    """Bands a quarter of a deviation wide at first, which reach out to 600 deviations."""
+    return _clipped(np.arcsinh(deviations / 6) * 24 + _BANDS / 2)
+
+
+def _clipped(bands: Floats) -> Integers:
+    return np.fmin(np.fmax(bands, 0), _BANDS - 1).astype(np.intp)  # NaN becomes 0
 
 
 def _lots(positions: Integers) -> Integers:

@@ -15,7 +15,7 @@ from lineal.presentation.content import Table
 from lineal.presentation.digest import Digest, digest_rows
 from lineal.presentation.markup import STYLE, element, notes_html, table_html
 from lineal.presentation.plots import draw_all
-from lineal.presentation.wording import cell, is_defined
+from lineal.presentation.wording import is_defined, number, share
 
 if TYPE_CHECKING:
     import polars as pl
@@ -112,15 +112,16 @@ def _section(heading: str, body: str) -> str:
 def _headline(model: Model) -> str:
     """The few figures to quote: from rows that the fit did not see, where there are any."""
     label, figures = content.samples(model).popitem()
-    scale = f"; scale of {model.target}" if "original" in model.stats else ""
+    scale = f", on the scale of {model.target}" if "original" in model.stats else ""
     tiles = [
         element("dt", content.METRICS[key])
-        + element("dd", cell(key, figures[key]))
-        + element("dd", label + scale)
+        + element("dd", share(figures[key]) if key == "r2" else number(figures[key], 4))
         for key in ("r2", "rmse", "mae")
         if is_defined(figures.get(key))
     ]
-    return f'<dl class="headline">{"".join(f"<div>{tile}</div>" for tile in tiles)}</dl>'
+    listing = "".join(f"<div>{tile}</div>" for tile in tiles)
+    source = element("p", f"Measured on {label}{scale}.", "aside")
+    return f'<dl class="headline">{listing}</dl>{source}'
 
 
 def _details(model: Model) -> str:

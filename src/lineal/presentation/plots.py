@@ -43,7 +43,7 @@ def draw_all(model: Model, digest: Digest) -> dict[str, Figure]:
         figures["losses"], axes = canvas.panel("Loss by epoch", "Epoch", "Training MSE")
         fit_plots.draw_losses(axes, {model.method: model.losses}, _optimum([model]))
     path = model.path
-    if path is not None and path.height > 1 and model.terms:
+    if path is not None and path.height > 1 and path["nonzero"].sum():
         figures["path"] = fit_plots.coefficient_path(model, path)
         figures["cv"] = fit_plots.cross_validation(model, path)
     return figures

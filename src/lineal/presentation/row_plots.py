@@ -14,8 +14,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_TREND_POINTS = 20
-_ROWS_A_TREND_POINT = 20
 _NAMED_ROWS = 3
 
 
@@ -34,9 +32,8 @@ def residuals(digest: Digest, target: str) -> Figure:
     _scatter(axes, digest, fitted, residual)
     axes.axhline(0, color=INK, linewidth=0.8, linestyle="--")
     sampled = digest.sampled()
-    points = min(_TREND_POINTS, int(sampled.sum()) // _ROWS_A_TREND_POINT)
-    if points > 2:
-        across, up = _trend(fitted[sampled], residual[sampled], points)
+    across, up = _trend(fitted[sampled], residual[sampled])
+    if len(across) > 2:
         axes.plot(across, up, color=INK, linewidth=1.8, label="local mean")
     _legend(axes)
     return figure
@@ -68,16 +65,23 @@ def leverage(digest: Digest) -> Figure:
 
 
 def _scatter(axes: Axes, digest: Digest, across: Floats, up: Floats) -> None:
-    """The extremes get their own colour, lest they be taken for a fair share of the sample."""
-    extreme, count = digest.extreme(), int(digest.sampled().sum())
+    """The outline gets its own colour, lest it be taken for a fair share of the rows."""
+    sampled, extreme = digest.sampled(), digest.extreme()
+    count = int(sampled.sum())
     size, opacity = (np.interp(count, (100, 5000), ends) for ends in ((20, 7), (0.75, 0.28)))
-    body, edge = (
-        axes.scatter(across[rows], up[rows], size, BLUE, alpha=alpha, lw=0, rasterized=count > 500)
-        for rows, alpha in ((~extreme, opacity), (extreme, 0.75))
+    outline, _, sample = (
+        axes.scatter(
+            across[rows], up[rows], size, colour, alpha=alpha, lw=0, rasterized=count > 500
+        )
+        for rows, colour, alpha in (
+            (~sampled, ORANGE, 0.55),
+            (sampled & extreme, BLUE, 0.75),  # a faint lone dot would be missed
+            (sampled & ~extreme, BLUE, opacity),
+        )
     )
     if count < digest.rows:
-        body.set(label=f"{count:,} of {digest.rows:,} rows")
-        edge.set(label="the most extreme", facecolor=ORANGE)
+        sample.set_label(f"{count:,} of {digest.rows:,} rows")
+        outline.set_label("outline of the rest")
 
 
 def _diagonal(axes: Axes, through: float) -> None:
@@ -86,9 +90,12 @@ def _diagonal(axes: Axes, through: float) -> None:
 
 def _legend(axes: Axes) -> None:
     """One line below the plot, where it covers no point."""
-    if not axes.get_legend_handles_labels()[0]:
+    handles, labels = axes.get_legend_handles_labels()
+    if not handles:
         return
     legend = axes.figure.legend(
+        handles[::-1],
+        labels[::-1],
         loc="outside lower center",
         ncols=3,
         fontsize=8,
@@ -101,8 +108,9 @@ def _legend(axes: Axes) -> None:
         handle.set_alpha(1)
 
 
-def _trend(across: Floats, up: Floats, points: int) -> tuple[Floats, Floats]:
+def _trend(across: Floats, up: Floats) -> tuple[Floats, Floats]:
     """Means in bands of about equal counts. Equal values of `across` share a band."""
+    points = int(len(across) ** 0.5 / 3)
     band = np.searchsorted(np.quantile(across, np.linspace(0, 1, points + 1)[1:-1]), across)
     _, band, counts = np.unique(band, return_inverse=True, return_counts=True)
     return np.bincount(band, across) / counts, np.bincount(band, up) / counts
