@@ -1,6 +1,7 @@
 """The command: choose the cases, run them, and print a Markdown table for each suite."""
 
 import json
+import logging
 import os
 import subprocess
 import sys
@@ -39,6 +40,7 @@ def main(suites, only, output, scale, rounds, folder):
     Without SUITES, all but `large` run; that one writes 9 GB of files. ADELIE_PYTHON names the
     interpreter of an environment that has adelie, which needs NumPy 1.
     """
+    logging.disable(logging.WARNING)  # one rival turns on the chatter of the others
     folder.mkdir(parents=True, exist_ok=True)
     workspace, results = Workspace(folder.resolve(), scale), []
     click.echo(_setting(scale))

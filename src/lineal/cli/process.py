@@ -28,6 +28,8 @@ def main() -> NoReturn:
     gc.set_threshold(50_000)
     # OpenBLAS's idle threads would spin for a tenth of a second, on cores that the reader needs.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
+    # Polars' allocator would keep the large buffers of Parquet row groups that are done with.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "oversize_threshold:1048576")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -59,8 +61,8 @@ def run(arguments: Sequence[str] | None = None) -> int:
         error.show()
         return error.exit_code
     except SystemExit as request:
-        # click asks to exit when the reader of its output has gone.
-        return PIPE_CLOSED if isinstance(request.__context__, OSError) else int(request.code or 0)
+        # click asks for status 1 when the reader of the output has gone.
+        return PIPE_CLOSED if request.code == 1 else int(request.code or 0)
     except (LinealError, OSError, MemoryError) as error:
         with suppress(OSError):
             tell(f"Error: {_reason(error)}")
