@@ -63,7 +63,10 @@ class Problem:
         import distributed
 
         client = distributed.Client(
-            n_workers=os.cpu_count(), threads_per_worker=1, dashboard_address=None, host="127.0.0.1"
+            n_workers=os.cpu_count(),
+            threads_per_worker=1,
+            dashboard_address="127.0.0.1:0",
+            host="127.0.0.1",
         )
         self.cleanup.enter_context(client)
         rows = -(-len(self.y) // 8)

@@ -186,7 +186,12 @@ def test_update_and_show(shell, shops):
 def test_scheduler(shell, shops):
     import distributed
 
-    local = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
+    local = {
+        "processes": False,
+        "protocol": "tcp",
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+    }
     with distributed.LocalCluster(n_workers=1, **local) as cluster:
         outcome = shell(f"fit shops.csv -y y --json --scheduler {cluster.scheduler_address}")
     assert list(outcome.estimates.values()) == pytest.approx(least_squares(shops)[0])

@@ -23,12 +23,12 @@ if TYPE_CHECKING:
 def _factors(
     context: click.Context, parameter: click.Parameter, pairs: tuple[str, ...]
 ) -> dict[str, float] | None:
-    factors = {}
+    factors: dict[str, Any] = {}
     for pair in pairs:
         term, _, factor = pair.rpartition("=")
         if not term or term in factors:
             raise click.BadParameter(f"give TERM=NUMBER, once for each term, not {pair!r}.")
-        factors[term] = click.FLOAT.convert(factor, parameter, context)
+        factors[term] = click.FLOAT(factor, parameter, context)
     return factors or None
 
 

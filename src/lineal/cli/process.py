@@ -30,6 +30,7 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
     # Polars' allocator would keep the large buffers of Parquet row groups that are done with.
     os.environ.setdefault("_RJEM_MALLOC_CONF", "oversize_threshold:1048576")
+    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115 - it was closed, as by >&-
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
