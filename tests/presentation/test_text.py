@@ -13,8 +13,8 @@ from lineal.presentation.text import frame_text, mapping_text, printable
 from lineal.presentation.wording import number, share
 
 
-def figures_after(text, label, which=0):
-    line = [line.strip() for line in text.splitlines() if line.strip().startswith(label)][which]
+def figures_after(text, label):
+    line = next(line.strip() for line in text.splitlines() if line.strip().startswith(label))
     return [float(word.strip("<").replace(",", "")) for word in line.removeprefix(label).split()]
 
 
@@ -41,11 +41,10 @@ def test_printed_figures_are_those_of_statsmodels(shops):
 
 def test_each_metric_names_its_rows_and_scale(shops):
     model = lineal.fit(shops, formula="log(sales) ~ area", test_size=0.3)
-    lines = [" ".join(line.split()) for line in str(model).splitlines()]
-    test = model.stats["test"]
-    for label, figures in (("log(sales)", test), ("original units", test["original"])):
-        shown = figures_after("\n".join(lines), f"held-out rows {label}")
-        assert shown[2] == pytest.approx(figures["rmse"], rel=1e-5)
+    test, held_out = model.stats["test"], str(model)[str(model).index("held-out rows") :]
+    for label, figures in (("held-out rows", test), ("in original units", test["original"])):
+        assert figures_after(held_out, label)[2] == pytest.approx(figures["rmse"], rel=1e-5)
+    assert "on the scale of log(sales)" in held_out
 
 
 def test_a_penalised_fit_shows_no_inference(shops):

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from lineal.model.model import Model
 
 _MOST_REFERENCES = 20
+_COMPANIONS = {"original": "  in original units", "baseline": "  predicting the mean"}
 METRICS = {"mae": "MAE", "mse": "MSE", "rmse": "RMSE", "r2": "R²"}
 
 
@@ -106,27 +107,19 @@ def samples(model: Model) -> dict[str, Mapping[str, Any]]:
 
 def metric_table(model: Model) -> Table:
     """Errors on the training, cross-validated and held-out rows, each beside its baseline."""
-    fitted_scale = printable(model.target)
-    lines: list[tuple[str, str, Mapping[str, Any]]] = []
+    lines: list[tuple[str, Mapping[str, Any]]] = []
     for label, figures in samples(model).items():
-        lines.append((label, fitted_scale, figures))
-        if "baseline" in figures:
-            lines.append(("  predicting the mean", fitted_scale, figures["baseline"]))
-    originals = [
-        (label, "original units", figures["original"])
-        for label, figures in samples(model).items()
-        if "original" in figures
-    ]
-    lines += originals
-    keys = [key for key in METRICS if any(key in figures for _, _, figures in lines)]
-    labels = 2 if originals else 1
+        lines.append((label, figures))
+        lines += [(name, figures[key]) for key, name in _COMPANIONS.items() if key in figures]
+    keys = [key for key in METRICS if any(key in figures for _, figures in lines)]
+    footnotes = []
+    if model.record.design.transforms_target:
+        scale = f"Errors are on the scale of {model.target}, unless marked as in original units."
+        footnotes.append(printable(scale))
     return Table(
-        [*("measured on", "scale")[:labels], *(METRICS[key] for key in keys)],
-        [
-            [*(label, scale)[:labels], *(cell(key, figures.get(key)) for key in keys)]
-            for label, scale, figures in lines
-        ],
-        frozenset(range(labels)),
+        ["measured on", *(METRICS[key] for key in keys)],
+        [[label, *(cell(key, figures.get(key)) for key in keys)] for label, figures in lines],
+        footnotes=footnotes,
     )
 
 

@@ -9,7 +9,7 @@ from lineal.presentation.wording import printable
 _HEADINGS = {
     "ci_high": "95% high",
     "ci_low": "95% low",
-    "cooks_distance": "Cook's distance",
+    "cooks_distance": "Cook's D",
     "f": "F",
     "p_value": "p",
     "standardized": "standardised",
@@ -45,7 +45,9 @@ def table_html(table: Table) -> str:
             element(tag, text, "text" if index in table.text_columns else "")
             for index, text in enumerate(cells)
         )
-        return f"<tr>{''.join(parts)}</tr>\n"
+        # A long term may then wrap where it reads best. No tag above holds these characters.
+        breakable = "".join(parts).replace("[", "<wbr>[").replace(":", ":<wbr>")
+        return f"<tr>{breakable}</tr>\n"
 
     header = [_HEADINGS.get(name, name) for name in table.header]
     head = f"<thead>{row(header, 'th')}</thead>" if header else ""

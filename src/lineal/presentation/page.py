@@ -112,7 +112,7 @@ def _section(heading: str, body: str) -> str:
 def _headline(model: Model) -> str:
     """The few figures to quote: from rows that the fit did not see, where there are any."""
     label, figures = content.samples(model).popitem()
-    scale = f", on the scale of {model.target}" if "original" in model.stats else ""
+    scale = f", on the scale of {model.target}" if model.record.design.transforms_target else ""
     tiles = [
         element("dt", content.METRICS[key])
         + element("dd", share(figures[key]) if key == "r2" else number(figures[key], 4))

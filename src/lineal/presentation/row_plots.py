@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lineal.arrays import Floats
-from lineal.presentation.canvas import BLUE, INK, ORANGE, panel
+from lineal.presentation.canvas import BLUE, GREY, INK, panel
 from lineal.presentation.digest import Digest
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ def _scatter(axes: Axes, digest: Digest, across: Floats, up: Floats) -> None:
             across[rows], up[rows], size, colour, alpha=alpha, lw=0, rasterized=count > 500
         )
         for rows, colour, alpha in (
-            (~sampled, ORANGE, 0.55),
+            (~sampled, GREY, 0.6),
             (sampled & extreme, BLUE, 0.75),  # a faint lone dot would be missed
             (sampled & ~extreme, BLUE, opacity),
         )
