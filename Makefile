@@ -7,7 +7,7 @@ demo: .venv/plot.installed
 	$(BIN)/lineal demo
 
 test: .venv/test.installed
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist loadfile
 
 lint: .venv/test.installed .venv/lint.installed
 	$(BIN)/ruff check .

@@ -30,7 +30,27 @@ _HOMES = {
     "lasso_path": "estimators",
 }
 
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from lineal import datasets as datasets
+    from lineal import metrics as metrics
+    from lineal.estimators import ElasticNet as ElasticNet
+    from lineal.estimators import ElasticNetCV as ElasticNetCV
+    from lineal.estimators import GradientDescentRegressor as GradientDescentRegressor
+    from lineal.estimators import Lasso as Lasso
+    from lineal.estimators import LassoCV as LassoCV
+    from lineal.estimators import LinearRegression as LinearRegression
+    from lineal.estimators import Ridge as Ridge
+    from lineal.estimators import RidgeCV as RidgeCV
+    from lineal.estimators import lasso_path as lasso_path
+    from lineal.fitting.compare import compare as compare
+    from lineal.fitting.fit import fit as fit
+    from lineal.fitting.groups import fit_groups as fit_groups
+    from lineal.model.model import Model as Model
+    from lineal.model.storage import load as load
+    from lineal.solvers.textbook import gradient_descent as gradient_descent
+    from lineal.solvers.textbook import linear_prediction as linear_prediction
+    from lineal.solvers.textbook import mse_gradient as mse_gradient
+else:
 
     def __getattr__(name: str) -> object:
         if name in _MODULES:

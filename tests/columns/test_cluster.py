@@ -11,6 +11,7 @@ from distributed import Client, LocalCluster
 
 from lineal import LinealError
 from lineal.data import cluster
+from lineal.data.inputs import is_dask
 from lineal.data.readers import open_table, stream
 from lineal.data.source import Reading
 from lineal.errors import on_command_line
@@ -46,8 +47,8 @@ def assert_same(ours, whole):
 
 
 def test_only_dask_collections_are_dask(shops):
-    assert cluster.is_dask(dd.from_pandas(shops)) and cluster.is_dask(da.ones(3))
-    assert not cluster.is_dask(shops)
+    assert is_dask(dd.from_pandas(shops)) and is_dask(da.ones(3))
+    assert not is_dask(shops)
 
 
 @pytest.mark.parametrize("partitions", [1, 7, 20])
@@ -84,13 +85,16 @@ def test_arrays_with_other_and_unknown_chunks(client, rng):
     X, y = rng.normal(size=(50, 3)), rng.normal(size=50)
     lazy, keep = da.from_array(X, chunks=(7, 2)), np.arange(50) >= 14
     mask = da.from_array(keep, chunks=7)
-    table = cluster.dask_array_table(lazy.rechunk({1: 3})[mask], y[keep], weights=np.ones(36))
+    table = cluster.dask_array_table(lazy.rechunk({1: 3})[mask]).with_column("y", y[keep], "y")
+    table = table.with_column("weights", np.ones(36), "weights")
     ours = encoded(table, weights="weights")
     assert (list(ours.columns.values()), ours.y.tolist()) == (X[14:].T.tolist(), y[14:].tolist())
-    ours = encoded(cluster.dask_array_table(lazy, da.from_array(y, chunks=20)))
+    ours = encoded(
+        cluster.dask_array_table(lazy).with_column("y", da.from_array(y, chunks=20), "y")
+    )
     assert (ours.columns["x2"], ours.positions) == (X[:, 2].tolist(), list(range(50)))
     with pytest.raises(LinealError, match="50 rows, but y"):
-        cluster.dask_array_table(lazy, y[1:])
+        cluster.dask_array_table(lazy).with_column("y", y[1:], "y")
 
 
 def test_predictions_stay_lazy(client, shops, rng):

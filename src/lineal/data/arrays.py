@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from functools import lru_cache, reduce
 from typing import Any, TypeVar
 
-import numpy as np
-
 from lineal import threads
 from lineal.arrays import Floats, Numbers, as_numbers
 from lineal.data.source import Census

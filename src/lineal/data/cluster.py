@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ import polars as pl
 
 from lineal import threads
 from lineal.arrays import Floats, as_numbers
+from lineal.data.inputs import is_dask
 from lineal.data.readers import array_table, to_polars
 from lineal.data.readers.common import clean_names, frame_rows, pick
 from lineal.data.readers.memory import MemoryTable
@@ -29,11 +29,6 @@ _PARTITION_SPAN = 2**36  # positions set aside for a partition whose length is n
 _CONNECT_SECONDS = 15
 
 
-def is_dask(value: object) -> bool:
-    """Whether this is a Dask collection. It never imports Dask."""
-    return "dask" in sys.modules and hasattr(type(value), "__dask_graph__")
-
-
 def dask_table(frame: Any, numbered: bool = True) -> Table:
     """A Dask frame as a table.
 
@@ -45,12 +40,9 @@ def dask_table(frame: Any, numbered: bool = True) -> Table:
     return _FrameTable(frame, numbered)
 
 
-def dask_array_table(X: Any, y: Any = None, weights: Any = None) -> Table:
-    """A Dask matrix as the columns x0, x1, ..., followed by `y` and `weights` if given."""
-    matrix = _with_known_chunks(_as_rows(X))
-    given = {"y": y, "weights": weights}
-    vectors = {name: _aligned(own, matrix, name) for name, own in given.items() if own is not None}
-    return _ArrayTable(matrix, vectors)
+def dask_array_table(X: Any) -> Table:
+    """A Dask matrix as the columns x0, x1, ..."""
+    return _ArrayTable(_with_known_chunks(_as_rows(X)), {})
 
 
 def scheduled_table(table: Table, address: str, numbered: bool = True) -> Table:
@@ -190,6 +182,13 @@ class _FrameTable(_DistributedTable):
         """Only the types: no row leaves the workers."""
         return self._empty
 
+    def with_column(self, name: str, values: Any, role: str) -> Table:
+        if not (is_dask(values) and hasattr(values, "npartitions") and values.ndim == 1):
+            raise LinealError(
+                f"With a Dask frame, {role} must be a column's name or a Dask series."
+            )
+        return _FrameTable(self._frame.assign(**{name: values}), self._numbered)
+
     def _partitions(
         self, columns: Sequence[str], plain_numbers: Collection[str]
     ) -> tuple[list[Any], Loader]:
@@ -240,8 +239,12 @@ def _aligned(values: Any, matrix: Any, name: str) -> Any:
 class _ArrayTable(_DistributedTable):
     def __init__(self, matrix: Any, vectors: dict[str, Any]) -> None:
         super().__init__(numbered=True)
-        self._arrays = (matrix, *vectors.values())
+        self._arrays, self._vectors = (matrix, *vectors.values()), vectors
         self.columns = (*array_table(np.empty((0, matrix.shape[1]))).columns, *vectors)
+
+    def with_column(self, name: str, values: Any, role: str) -> Table:
+        matrix = self._arrays[0]
+        return _ArrayTable(matrix, {**self._vectors, name: _aligned(values, matrix, role)})
 
     def head(self) -> pl.DataFrame:
         empty = [np.empty((0, *array.shape[1:]), array.dtype) for array in self._arrays]
@@ -275,10 +278,12 @@ class _ScheduledTable(_DistributedTable):
             import distributed  # noqa: F401
         self._table, self._address = table, address
         self._counted: list[int] | None = None
-        for name in ("name", "columns", "unnamed", "notes", "separator", "stored_bytes", "paths"):
-            setattr(self, name, getattr(table, name))
+        self.describe_as(table)
         if numbered:
             setattr(self, "locate", table.locate)  # noqa: B010
+
+    def with_column(self, name: str, values: Any, role: str) -> Table:
+        raise LinealError(f"With {option('scheduler')}, {role} must be a column's name.")
 
     def head(self) -> pl.DataFrame:
         return self._table.head()

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lineal.arrays import Floats
 from lineal.data.arrays import as_matrix, as_vector, is_sparse
-from lineal.data.source import Reading
+from lineal.data.source import Reading, names_of
 from lineal.errors import LinealError, listed, option
 
 if TYPE_CHECKING:
@@ -29,13 +30,6 @@ def reading_from(options: Mapping[str, Any]) -> Reading:
     return Reading(**given) if given else NO_READING
 
 
-def names_of(value: Any) -> tuple[str, ...]:
-    """One name or several, as a tuple of text."""
-    if value is None:
-        return ()
-    return (str(value),) if np.isscalar(value) else tuple(str(name) for name in value)
-
-
 def is_dask(data: object) -> bool:
     return hasattr(type(data), "__dask_graph__")
 
@@ -51,45 +45,63 @@ def is_array(data: Any) -> bool:
 
 
 def open_data(
-    data: Any, y: Any, reading: Reading, scheduler: str | None = None, y_name: str | None = None
-) -> tuple[Table, str | None]:
-    """Any data as a table. Given values for `y`, it has them too, in the column named second."""
+    data: Any, reading: Reading, scheduler: str | None = None, numbered: bool = True
+) -> Table:
+    """Any data as a table. Rows on a cluster are `numbered` by a pass that counts them."""
+    from lineal.data import cluster
     from lineal.data.readers import array_table, open_table
-    from lineal.data.readers.extended import Extended
 
-    if is_dask(data) or scheduler is not None:
-        from lineal.data import cluster
-
-        if scheduler is not None:
-            if y is not None or is_dask(data) or is_array(data):
-                raise LinealError(f"{option('scheduler')} is for files, with a named target.")
-            return cluster.scheduled_table(open_table(data, reading), scheduler), None
-        if not hasattr(type(data), "columns"):
-            return cluster.dask_array_table(data, y), None if y is None else "y"
-        if y is None:
-            return cluster.dask_table(data), None
-        name = _free_name(y, y_name, [str(column) for column in data.columns])
-        return cluster.dask_table(data.assign(**{name: y})), name
-
-    if is_array(data):
-        matrix = as_matrix(data)
-        if is_sparse(matrix):
-            raise LinealError(
-                "A sparse matrix must hold finite numbers, with weights of at least 0, and takes "
-                "no options about columns or missing values."
-            )
-        table = open_table(array_table(matrix), reading)
-    else:
-        table = open_table(data, reading)
-    if y is None:
-        return table, None
-    name = _free_name(y, y_name, table.columns)
-    return Extended(table, name, as_vector(y, "y", table.rows)), name
+    if scheduler is not None:
+        if is_dask(data) or is_array(data):
+            raise LinealError(f"{option('scheduler')} is for files. Dask data uses its own client.")
+        return cluster.scheduled_table(open_table(data, reading), scheduler, numbered)
+    if is_dask(data):
+        named = hasattr(type(data), "columns")
+        return cluster.dask_table(data, numbered) if named else cluster.dask_array_table(data)
+    if not is_array(data):
+        return open_table(data, reading)
+    matrix = as_matrix(data)
+    if is_sparse(matrix):
+        raise LinealError(
+            "A sparse matrix must hold finite numbers, with weights of at least 0, and takes "
+            "no options about columns or missing values."
+        )
+    return open_table(array_table(matrix), reading)
 
 
-def _free_name(y: Any, wanted: str | None, taken: Any) -> str:
+def with_target(table: Table, y: Any, wanted: str | None = None) -> tuple[Table, str]:
+    """The table with `y` as one more column, and that column's name."""
+    name = _free_name(y, wanted, table.columns)
+    return table.with_column(name, y, "y"), name
+
+
+def with_weights(table: Table, weights: Any) -> tuple[Table, str | Floats | None]:
+    """Weights as a column's name or an array. Dask's stay on the workers, as a column."""
+    if not is_dask(weights):
+        return table, weights_of(weights)
+    name = _free_name(None, None, table.columns, "weights")
+    return table.with_column(name, weights, "weights"), name
+
+
+def weights_of(weights: Any) -> str | Floats | None:
+    if weights is None or isinstance(weights, str):
+        return weights
+    return np.require(as_vector(weights, "weights"), np.float64, "A")
+
+
+def with_clusters(table: Table, labels: Any) -> tuple[Table, str]:
+    """The table with one more column, of a code for each distinct label."""
+    import polars as pl
+
+    series = pl.Series(np.asarray(labels).ravel().tolist(), strict=False)
+    codes = (series.fill_nan(None) if series.dtype.is_float() else series).rank("dense")
+    name = _free_name(None, None, table.columns, "cluster")
+    return table.with_column(name, codes.to_numpy(), "cluster"), name
+
+
+def _free_name(y: Any, wanted: str | None, taken: tuple[str, ...], default: str = "y") -> str:
     own = getattr(y, "name", None)
-    name = wanted or (own.strip() if isinstance(own, str) else "") or "y"
+    name = wanted or (own.strip() if isinstance(own, str) else "") or default
     if name in taken and (wanted or name == own):
         raise LinealError(
             f"The table has a column {listed([name])}, and y is given as well. Name the column "

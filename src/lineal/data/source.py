@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, TypeVar
 
 from lineal.arrays import Floats
+from lineal.errors import check_choice
 from lineal.summary.block import Block, Label, Layout
 
 Result = TypeVar("Result")
@@ -38,6 +39,36 @@ class Roles:
     groups: tuple[str, ...] = ()  # the columns whose levels become `Block.groups`
     intercept: bool = True
     missing: Literal["drop", "indicator", "error"] = "drop"
+
+    @staticmethod
+    def of(
+        features: Any,
+        exclude: Any,
+        categorical: Any,
+        formula: str | None,
+        intercept: bool,
+        missing: Any,
+        groups: Any,
+    ) -> Roles:
+        """From the keywords of `fit`, where one name may stand for a list of them."""
+        check_choice("missing", missing, ("drop", "indicator", "error"))
+        return Roles(
+            formula=formula,
+            features=None if features is None else names_of(features),
+            exclude=names_of(exclude),
+            categorical=names_of(categorical),
+            groups=names_of(groups),
+            intercept=bool(intercept),
+            missing=missing,
+        )
+
+
+def names_of(value: Any) -> tuple[str, ...]:
+    """One name or several, as a tuple of text."""
+    if value is None:
+        return ()
+    several = isinstance(value, Iterable) and not isinstance(value, str)
+    return tuple(map(str, value)) if several else (str(value),)
 
 
 @dataclass(frozen=True, slots=True)

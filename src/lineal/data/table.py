@@ -5,11 +5,12 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import reduce
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import polars as pl
 
 from lineal import progress, threads
+from lineal.data.arrays import as_vector
 
 Result = TypeVar("Result")
 Part = Callable[[], pl.DataFrame]
@@ -47,6 +48,18 @@ class Table(ABC):
     def head(self) -> pl.DataFrame:
         """The first rows of all columns, cheaply, for provisional decisions."""
         return next(self.frames(self.columns)).head(1000)
+
+    def with_column(self, name: str, values: Any, role: str) -> Table:
+        """This table and a column of numbers that the user gave apart from it, as `role`."""
+        from lineal.data.readers.extended import Extended
+
+        return Extended(self, name, as_vector(values, role, self.rows), role)
+
+    def describe_as(self, other: Table) -> None:
+        """Take over what a table that this one wraps says about its origin."""
+        self.name, self.columns, self.unnamed = other.name, other.columns, other.unnamed
+        self.notes, self.separator, self.paths = other.notes, other.separator, other.paths
+        self.stored_bytes = other.stored_bytes
 
     def locate(self, position: int) -> str:
         """Where the user finds the row at this position, counted from 0."""

@@ -23,7 +23,7 @@ from lineal.inference.rows import RowModel
 from lineal.inference.statistics import error_statistics, least_squares_statistics, ratio
 from lineal.inference.uncertainty import LevelMeans, Uncertainty
 from lineal.model.record import Record, Training
-from lineal.solvers.exact import solve
+from lineal.solvers.exact import residual_and_rank
 from lineal.summary.equations import Equations
 
 # Unless `diagnose` says otherwise, rows are read again only where that is cheap.
@@ -32,14 +32,22 @@ _CHECKED_CELLS = 2_000_000
 _FEW_CLUSTERS = 30
 
 
-def classical_uncertainty(fit: ExactFit, frequency: bool) -> Uncertainty:
-    system, profile = fit.equations, fit.profile
-    if frequency and abs(profile.weight - round(profile.weight)) > 1e-9 * profile.weight:
+def count_rows(rows: Any, weight: Any, frequency: bool) -> Any:
+    """The rows that degrees of freedom come from, for one fit or an array of them."""
+    if not frequency:
+        return rows
+    whole = np.round(weight)
+    if np.any(np.abs(weight - whole) > 1e-12 * weight):
         raise LinealError(
-            f"Frequency weights count rows, but these add up to {profile.weight:g}. "
+            "Frequency weights count rows, but these are not whole numbers. "
             f"For other weights, use {option('weight_type', 'precision')}."
         )
-    df = (round(profile.weight) if frequency else profile.rows) - fit.rank
+    return whole.astype(np.int64)
+
+
+def classical_uncertainty(fit: ExactFit, frequency: bool) -> Uncertainty:
+    system, profile = fit.equations, fit.profile
+    df = int(count_rows(profile.rows, profile.weight, frequency)) - fit.rank
     variance = fit.solution.mse * profile.weight / df if df > 0 else math.nan
     columns, found = 1 + len(system.terms), fit.least_squares
     levels = None if system.absorbed is None else LevelMeans.of(system.absorbed, columns)
@@ -158,8 +166,7 @@ def _spans_constant(fit: ExactFit) -> bool:
 
 def _absorbed_f(fit: ExactFit, known: Uncertainty, design: Design) -> float:
     """The F statistic of an absorbed category, from the fit without it."""
-    without = solve(Equations(fit.equations.summary, fit.equations.terms), design.intercept)
-    if without is None:
-        return math.nan
-    gain = max(float(without.residual[0]) - fit.solution.mse * fit.profile.weight, 0)
-    return ratio(gain / (known.rank - without.whitener.shape[1]), known.variance)
+    without = Equations(fit.equations.summary, fit.equations.terms)
+    residual, rank = residual_and_rank(without, design.intercept)
+    gain = max(residual - fit.solution.mse * fit.profile.weight, 0)
+    return ratio(gain / max(known.rank - rank, 1), known.variance)

@@ -8,12 +8,13 @@ from functools import partial, reduce
 
 import numpy as np
 
+from lineal.arrays import Floats
 from lineal.data.source import Design, Note, Source
 from lineal.errors import LinealError, counted, listed, option
 from lineal.fitting.splits import leave_each_out, summarise_folds
 from lineal.inference.predictor import Predictor
 from lineal.inference.scoring import score
-from lineal.solvers.exact import LeastSquares, solve
+from lineal.solvers.exact import Effort, LeastSquares, solve
 from lineal.solvers.solution import Solution
 from lineal.summary.block import REFERENCE, Layout
 from lineal.summary.equations import Equations, Profile, equations, profile
@@ -36,8 +37,7 @@ class ExactFit:
 
     @property
     def rank(self) -> int:
-        absorbed = self.equations.absorbed
-        return self.least_squares.whitener.shape[1] + (len(absorbed.terms) if absorbed else 0)
+        return self.least_squares.rank(self.equations)
 
 
 def summariser(source: Source, precise: bool = False) -> Callable[..., Summary]:
@@ -108,16 +108,16 @@ def check_folds(summaries: list[Summary]) -> None:
         )
 
 
-def fold_scores(errors: np.ndarray, weights: np.ndarray, whole: Profile) -> dict[str, float]:
+def fold_scores(errors: Floats, weights: Floats, whole: Profile) -> dict[str, float]:
     """`stats["cv"]`, from each fold's weighted sum of squared errors and its weight."""
     mse = float(errors.sum() / weights.sum())
-    scatter = float(np.average((errors / weights - mse) ** 2, weights=weights))
+    scatter = float(np.average((errors / weights / (mse or 1) - 1) ** 2, weights=weights))
     return {
         "folds": len(errors),
         "mse": mse,
         "rmse": mse**0.5,
         "r2": 1 - mse / whole.y_variance if whole.y_variance else float("nan"),
-        "mse_std_error": (scatter / (len(errors) - 1)) ** 0.5,
+        "mse_std_error": mse * (scatter / (len(errors) - 1)) ** 0.5,
     }
 
 
@@ -132,7 +132,7 @@ def unseen_in_folds(count: int) -> tuple[Note, ...]:
     )
 
 
-def solve_summary(summary: Summary, design: Design, last_resort: bool = False) -> ExactFit | None:
+def solve_summary(summary: Summary, design: Design, effort: Effort = "usual") -> ExactFit | None:
     """The exact fit of a summary, or None where it must be precise and is not."""
     layout = design.layout(summary.labels)
     system = equations(summary, layout, absorb=True)
@@ -140,7 +140,7 @@ def solve_summary(summary: Summary, design: Design, last_resort: bool = False) -
     single = np.zeros(len(layout.terms), bool)
     if any(design.single_precision):
         single[list(layout.numbers)] = design.single_precision
-    found = solve(system, design.intercept, single[system.terms], last_resort)
+    found = solve(system, design.intercept, single[system.terms], effort)
     if found is None:
         return None
     solution = _solution(found, system, len(layout.terms), design.intercept)
@@ -183,6 +183,6 @@ def _check_magnitudes(system: Equations, layout: Layout, design: Design) -> None
     for column in np.flatnonzero((size > 0) & (size < _SMALLEST)):
         names = ["weights", *(layout.terms[term] for term in system.terms), design.target]
         raise LinealError(
-            f"{listed([names[min(column, len(names) - 1)]])} is too small to square: lineal fits "
+            f"{listed([names[min(int(column), len(names) - 1)]])} is too small to square: lineal fits "
             f"numbers down to about {_SMALLEST:g}. Change its units."
         )

@@ -7,9 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
-from lineal.data.inputs import names_of, reading_from
+from lineal.data.inputs import reading_from
 from lineal.data.source import Roles, Source
-from lineal.errors import LinealError, option
 from lineal.fitting import review
 from lineal.fitting.assemble import assemble, infer, wants_metrics, with_inference
 from lineal.fitting.exact import ExactFit, cross_validate, fit_exactly
@@ -20,7 +19,7 @@ from lineal.fitting.sources import Request
 from lineal.fitting.splits import Split
 from lineal.inference.predictor import Predictor
 from lineal.model.model import Model
-from lineal.model.record import Training
+from lineal.model.record import Record, Training
 
 
 def fit(
@@ -83,27 +82,22 @@ def fit(
         weight_type=weight_type,
         diagnose=diagnose,
     )
-    named_cluster = isinstance(cluster, str)
-    roles = Roles(
-        formula=formula,
-        features=None if features is None else names_of(features),
-        exclude=names_of(exclude),
-        categorical=names_of(categorical),
-        groups=(cluster,) if named_cluster else (),
-        intercept=bool(intercept),
-        missing=missing,
+    column, labels = (cluster, None) if isinstance(cluster, str) else (None, cluster)
+    roles = Roles.of(features, exclude, categorical, formula, intercept, missing, column)
+    splits = bool(test_size or cv or diagnose or (penalty and alpha is None))
+    request = Request(
+        data, target, weights, roles, reading_from(reading), scheduler, labels, splits
     )
-    labels = None if named_cluster else cluster
-    request = Request(data, target, weights, roles, reading_from(reading), scheduler, labels)
-    model, found = request.run(partial(fit_source, settings, training_of(request, settings)))
+    request.check_weight_type(weight_type)
+    (record, found), inputs = request.run(
+        partial(fit_source, settings, training_of(request, settings))
+    )
     found.warn()
-    return model
+    return Model(replace(record, inputs=inputs))
 
 
 def training_of(request: Request, settings: Settings) -> Training:
     weights = request.weights
-    if weights is None and settings.weight_type != "precision":
-        raise LinealError(f"{option('weight_type')} needs {option('weights')}.")
     return Training(
         settings.method,
         weights is not None,
@@ -115,7 +109,7 @@ def training_of(request: Request, settings: Settings) -> Training:
     )
 
 
-def fit_source(settings: Settings, training: Training, whole: Source) -> tuple[Model, Findings]:
+def fit_source(settings: Settings, training: Training, whole: Source) -> tuple[Record, Findings]:
     split = settings.test_size
     source = whole if split is None else Split(whole, split, settings.seed, held_out=False)
     result = _solve(source, settings)
@@ -133,11 +127,11 @@ def fit_source(settings: Settings, training: Training, whole: Source) -> tuple[M
     if isinstance(source, Split):
         found.add(review.held_out(replace(source, held_out=True), predictor, result.profile))
     if not (settings.least_squares and isinstance(result, ExactFit)):
-        return Model(assemble(result, design, training, found, census.dropped_rows)), found
+        return assemble(result, design, training, found, census.dropped_rows), found
     known, inferred = infer(result, design, source, settings)
     found.add(inferred)
     record = assemble(result, design, training, found, census.dropped_rows)
-    return Model(with_inference(record, result, known)), found
+    return with_inference(record, result, known), found
 
 
 def _solve(source: Source, settings: Settings) -> Fitted | ExactFit:

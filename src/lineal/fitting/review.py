@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -19,7 +19,7 @@ from lineal.inference.residuals import Residuals, chi_squared_test
 from lineal.inference.rows import RowModel
 from lineal.inference.scoring import Score, reduce_in_pieces, score_block
 from lineal.metrics.totals import ErrorTotals
-from lineal.solvers.exact import solve
+from lineal.solvers.exact import residual_and_rank
 from lineal.summary.block import Block
 from lineal.summary.equations import Profile, equations, means_and_variances
 
@@ -50,7 +50,9 @@ def metrics(source: Source, predictor: Predictor, profile: Profile) -> tuple[dic
     work = partial(_score_each_way, predictor, profile.y_mean, rescale)
     own, baseline, *original = reduce_in_pieces(source, work, _merge_each, 500_000, 1)
     figures = {"rows": own.totals.rows, **_chosen(own), "baseline": _chosen(baseline)}
-    return figures | {"original": _chosen(score) for score in original}, own.unseen_rows
+    if original:
+        figures["original"] = _chosen(original[0])
+    return figures, own.unseen_rows
 
 
 def held_out(source: Source, predictor: Predictor, profile: Profile) -> Findings:
@@ -69,17 +71,12 @@ def held_out(source: Source, predictor: Predictor, profile: Profile) -> Findings
 
 
 def residual_checks(source: Source, model: RowModel, fit: ExactFit, settings: Settings) -> Findings:
-    for precise in (fit.summary.precise, True):
-        work = partial(Residuals.of, summariser(source, precise))
-        seen = model.reduce(source, work, Residuals.merge)
-        system = equations(seen.squares, fit.layout, absorb=True)
-        if (auxiliary := solve(system, intercept=True)) is not None:
-            break
-    assert auxiliary is not None
+    work = partial(Residuals.of, summariser(source, fit.summary.precise))
+    seen = model.reduce(source, work, Residuals.merge)
+    residual, rank = residual_and_rank(equations(seen.squares, fit.layout, absorb=True), True)
     # Koenker's form of Breusch-Pagan: rows × the R² of the squared residuals on the terms.
     total = means_and_variances(seen.squares)[1][-1] * seen.squares.weight
-    share = max(1 - float(auxiliary.residual[0] / total), 0) if total > 1e-20 else math.nan
-    df = replace(fit, equations=system, least_squares=auxiliary).rank - 1
+    share, df = max(1 - float(residual / total), 0) if total > 1e-20 else math.nan, rank - 1
     uneven = chi_squared_test(seen.squares.weight * share if df else math.nan, df)
     stats = {
         "breusch_pagan": uneven,

@@ -78,7 +78,6 @@ class Settings:
         check_choice("solver", self.solver, SOLVERS)
         check_choice("covariance", self.covariance, COVARIANCES)
         check_choice("cv_rule", self.cv_rule, ("best", "1se"))
-        check_choice("weight_type", self.weight_type, ("precision", "frequency"))
         if self.penalty is not None:
             check_choice("penalty", self.penalty, PENALTIES)
         for name, kind, allowed, wanted in _RANGES:
@@ -98,7 +97,7 @@ class Settings:
         needs = (
             ("epochs", self.epochs is not None, descent, ("solver", "batch")),
             ("learning_rate", self.learning_rate is not None, descent, ("solver", "batch")),
-            ("shuffle", not self.shuffle, descent, ("solver", "sgd")),
+            ("shuffle", not self.shuffle, self.solver in ("minibatch", "sgd"), ("solver", "sgd")),
             ("batch_size", self.batch_size, self.solver == "minibatch", ("solver", "minibatch")),
             ("alpha", self.alpha is not None, penalty, ("penalty", "ridge")),
             ("standardize", not self.standardize, penalty, ("penalty", "ridge")),

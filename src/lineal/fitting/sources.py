@@ -2,23 +2,31 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from lineal.data.arrays import ArraySource, as_matrix, as_vector
-from lineal.data.inputs import NO_READING, is_array, is_dask, open_data
+from lineal.data.inputs import (
+    NO_READING,
+    is_array,
+    is_dask,
+    open_data,
+    weights_of,
+    with_clusters,
+    with_target,
+    with_weights,
+)
 from lineal.data.source import Reading, Roles, Source
 from lineal.errors import LinealError, check_choice, option
 from lineal.metrics.pairs import require_aligned
-from lineal.model.new_data import weights_of
 from lineal.summary.summary import NotFinite
 
-Result = TypeVar("Result")
+if TYPE_CHECKING:
+    from lineal.data.encoding import TableSource
 
-_CLUSTER = "cluster"
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,9 +40,9 @@ class Request:
     reading: Reading
     scheduler: str | None = None
     cluster_labels: Any = None  # one a row, where they are not a column
+    needs_positions: bool = False
 
     def __post_init__(self) -> None:
-        check_choice("missing", self.roles.missing, ("drop", "indicator", "error"))
         require_aligned(self.data, self.target, self.weights, self.cluster_labels)
         if self.roles.formula is None:
             if self.target is None:
@@ -56,27 +64,39 @@ class Request:
         positional = is_array(self.data) and not self.named_target
         return as_matrix(self.data).shape[1] if positional else None
 
-    def run(self, work: Callable[[Source], Result]) -> Result:
-        """Arrays are taken to be clean. If the sums show otherwise, they are read as a table."""
+    def check_weight_type(self, weight_type: str) -> None:
+        check_choice("weight_type", weight_type, ("precision", "frequency"))
+        if self.weights is None and weight_type != "precision":
+            raise LinealError(f"{option('weight_type')} needs {option('weights')}.")
+
+    def run(self, work: Callable[[Source], Result]) -> tuple[Result, tuple[str, ...]]:
+        """The result of `work`, and the files that it read.
+
+        Arrays are taken to be clean. If the sums show otherwise, they are read as a table.
+        """
         if arrays := self._arrays():
             try:
-                return work(arrays)
+                return work(arrays), ()
             except NotFinite:
                 pass
-        return work(self.table_source())
+        source = self.table_source()
+        return work(source), tuple(map(os.path.abspath, source.paths))
 
-    def table_source(self) -> Any:
+    def table_source(self) -> TableSource:
         from lineal.data.encoding import table_source
-        from lineal.data.readers.extended import Extended
 
-        values = None if self.named_target else self.target
-        table, name = open_data(self.data, values, self.reading, self.scheduler)
-        target = str(self.target) if self.named_target else None if self.roles.formula else name
-        roles = replace(self.roles, target=target, weights=weights_of(self.weights))
+        numbered = self.needs_positions or not isinstance(self.weights, str | None)
+        table, roles = open_data(self.data, self.reading, self.scheduler, numbered), self.roles
+        if self.named_target:
+            roles = replace(roles, target=str(self.target))
+        elif self.target is not None:
+            table, name = with_target(table, self.target)
+            roles = replace(roles, target=None if roles.formula else name)
         if self.cluster_labels is not None:
-            column = _CLUSTER + "_" * max(len(name) for name in table.columns)
-            table = Extended(table, column, _codes(self.cluster_labels))
-            roles = replace(roles, groups=(column,))
+            table, name = with_clusters(table, self.cluster_labels)
+            roles = replace(roles, groups=(name,))
+        table, weights = with_weights(table, self.weights)
+        roles = replace(roles, weights=weights)
         return table_source(table, roles, self.reading)
 
     def _arrays(self) -> ArraySource | None:
@@ -95,10 +115,3 @@ class Request:
         if self.cluster_labels is not None:
             return None
         return ArraySource(matrix, targets[:, None], weights, self.roles.intercept)
-
-
-def _codes(labels: Any) -> Any:
-    import polars as pl
-
-    series = pl.Series(np.asarray(labels).ravel().tolist(), strict=False)
-    return (series.fill_nan(None) if series.dtype.is_float() else series).rank("dense").to_numpy()

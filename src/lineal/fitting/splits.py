@@ -28,8 +28,7 @@ def uniform(positions: Integers, seed: int, purpose: int) -> Floats:
     for bits, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         state ^= state >> np.uint64(bits)
         state *= np.uint64(multiplier)
-    result: Floats = (state >> np.uint64(11)).astype(np.int64) * 2.0**-53
-    return result
+    return np.multiply((state >> np.uint64(11)).view(np.int64), 2.0**-53, dtype=np.float64)
 
 
 def fold_of(positions: Integers, folds: int, seed: int) -> Integers:

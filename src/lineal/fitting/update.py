@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from lineal.data.inputs import with_weights
 from lineal.data.source import Note, Roles, Source
 from lineal.errors import LinealError, option
 from lineal.fitting.assemble import assemble, infer, with_inference
@@ -19,18 +20,11 @@ from lineal.summary.summary import Summary
 
 
 def update(record: Record, data: Any, y: Any, weights: Any, options: Mapping[str, Any]) -> Record:
-    training, earlier = record.training, record.summary
-    if training.needs_rows:
-        raise LinealError(
-            f"A model fitted with {option(training.needs_rows)} cannot be updated, since that "
-            "needs the earlier rows. Fit it again on all the rows."
-        )
-    if earlier is None:
-        raise LinealError(f"To update a saved model, save it with {option('updatable', True)}.")
+    training, earlier = record.training, record.require_summary()
     source = _new_rows(record, data, y, weights, options)
     for precise in (earlier.precise, True):
         merged = earlier.merge(source.reduce(summariser(source, precise), Summary.merge))
-        fit = solve_summary(merged, record.design, last_resort=precise)
+        fit = solve_summary(merged, record.design, "last resort" if precise else "usual")
         if fit is not None and (precise or not fit.least_squares.rough_residual):
             break
     if fit is None:
@@ -55,7 +49,7 @@ def _new_rows(
 ) -> Source:
     training = record.training
     require_aligned(data, y, weights)
-    weights = new_data.weights_of(training.weights_column if weights is None else weights)
+    weights = training.weights_column if weights is None else weights
     if training.weighted != (weights is not None):
         needed = "too" if training.weighted else "only if the model was fitted with them"
         raise LinealError(f"The new rows take {option('weights')} {needed}.")
@@ -64,6 +58,7 @@ def _new_rows(
     from lineal.data.encoding import table_source
 
     table, reading = new_data.open_new(record, data, y, options)
+    table, weights = with_weights(table, weights)
     missing: Any = training.missing
     roles = Roles(weights=weights, missing=missing)
     return table_source(table, roles, reading, like=new_data.table_design(record))

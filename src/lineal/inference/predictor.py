@@ -56,7 +56,7 @@ class Predictor:
 
     def factor_terms(self, factor: int) -> Integers:
         terms = np.fromiter(self.layout.levels[factor].values(), np.intp)
-        return terms[terms != REFERENCE]
+        return np.extract(terms != REFERENCE, terms)
 
     def predict(self, block: Block, unseen: str = "average") -> Floats:
         """A value for each of the block's rows. `unseen` is "error", "average" or "missing"."""

@@ -15,7 +15,7 @@ from lineal.errors import LinealError, option
 from lineal.inference.rows import FULL_LEVERAGE, RowModel
 from lineal.inference.scoring import reduce_in_pieces
 from lineal.inference.uncertainty import Uncertainty
-from lineal.summary.block import Block, Label
+from lineal.summary.block import MISSING, Block, Label
 from lineal.summary.levels import seen_levels
 
 _LEVERAGE_POWER = {"HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}
@@ -37,7 +37,10 @@ def clustered(source: Source, model: RowModel) -> tuple[Uncertainty, int]:
     known = model.uncertainty
     assert known is not None
     parts = reduce_in_pieces(source, partial(_scores, model), _join, _CLUSTER_ROWS, 0)
-    scores = _compact(parts).sums @ known.whitener
+    by_cluster = _compact(parts)
+    if MISSING in by_cluster.labels:
+        raise LinealError(f"Some rows have no value for {option('cluster')}. Fill or drop them.")
+    scores = by_cluster.sums @ known.whitener
     count, rows = len(scores), known.residual_df + known.rank
     if count < 2:
         raise LinealError(f"{option('cluster')} needs at least two clusters, and there is one.")

@@ -67,7 +67,7 @@ class Uncertainty:
     def rank(self) -> int:
         levels = self.levels
         absorbed = 0 if levels is None else int(np.isfinite(levels.weights).sum()) - 1
-        return self.whitener.shape[1] + absorbed
+        return len(self.whitener.T) + absorbed
 
     @cached_property
     def _whitened_centres(self) -> Floats:
@@ -104,7 +104,7 @@ class Uncertainty:
             variances[0] = self.variance * (np.square(origin - start).sum() + alone[REFERENCE])
         if not intercept:
             variances[0] = np.nan
-        return np.sqrt(variances)
+        return np.asarray(np.sqrt(variances), np.float64)
 
     def coordinates(self, block: Block, predictor: Predictor) -> tuple[Floats, Floats | float]:
         """Each row's q, and what its own level of an absorbed category adds to ‖q‖²."""

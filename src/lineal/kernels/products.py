@@ -6,6 +6,7 @@ triangle by broadcast and fused multiply-add. Columns are given by address and s
 compiled function serves C order, Fortran order, views and the separate columns of a data frame.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import llvmlite.binding
@@ -38,6 +39,7 @@ _DOUBLE, _I32, _I64 = ir.DoubleType(), ir.IntType(32), ir.IntType(64)
 _VECTOR = ir.VectorType(_DOUBLE, LANES)
 _LANE_NUMBERS = ir.VectorType(_I32, LANES)
 _VECTOR_BYTES = 8 * LANES
+_intrinsic: Callable[[Any], Any] = intrinsic  # callers do not pass the typing context
 
 
 class _Emitter:
@@ -98,7 +100,7 @@ class _Emitter:
 
 
 def _on_integers(count: int, generate: Any) -> Any:
-    """The typing result of an intrinsic that takes a tuple of `count` integers and returns nothing."""
+    """Type an intrinsic that takes a tuple of `count` integers and returns nothing."""
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         generate(_Emitter(builder), *cgutils.unpack_tuple(builder, arguments[0]))
@@ -107,7 +109,7 @@ def _on_integers(count: int, generate: Any) -> Any:
     return types.void(types.UniTuple(types.int64, count)), lower
 
 
-@intrinsic
+@_intrinsic
 def _pack_square(typing: Any, arguments: Any) -> Any:
     """Fill LANES rows of one column group of the buffer."""
 
@@ -145,7 +147,7 @@ def _pack_square(typing: Any, arguments: Any) -> Any:
     return _on_integers(10, generate)
 
 
-@intrinsic
+@_intrinsic
 def _add_tile(typing: Any, arguments: Any) -> Any:
     """Add to `out` the products of one column group's first lanes with 1 to 3 other groups."""
 
@@ -192,7 +194,7 @@ def _both_equal(builder: Any, a: Any, a_value: int, b: Any, b_value: int) -> Any
     )
 
 
-@intrinsic
+@_intrinsic
 def _read(typing: Any, address: Any, item_bytes: Any) -> Any:
     """The float64 or float32 at an address."""
 

@@ -7,9 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lineal.arrays import Floats
 from lineal.data.arrays import ArrayDesign, ArraySource, as_matrix, as_vector, is_sparse
-from lineal.data.inputs import NO_READING, is_array, open_data, reading_from
+from lineal.data.inputs import (
+    NO_READING,
+    is_array,
+    open_data,
+    reading_from,
+    weights_of,
+    with_target,
+    with_weights,
+)
 from lineal.data.source import Reading, Source
 from lineal.errors import LinealError, counted, listed
 from lineal.metrics.pairs import require_aligned
@@ -53,7 +60,8 @@ def open_new(
             data = dict(zip(design.columns, matrix.T, strict=True))
     if y is not None and len(design.response.columns) != 1:
         raise LinealError(f"{design.target} needs several columns: pass a table that has them.")
-    return open_data(data, y, reading, scheduler, design.response.columns[0])[0], reading
+    table = open_data(data, reading, scheduler)
+    return table if y is None else with_target(table, y, design.response.columns[0])[0], reading
 
 
 def checked_matrix(record: Record, data: Any) -> Any:
@@ -64,7 +72,8 @@ def checked_matrix(record: Record, data: Any) -> Any:
         order = f": {listed(names)}" if names else ""
         flat = " Give a single row as [[...]]." if matrix.shape == (expected, 1) else ""
         raise LinealError(
-            f"X has {counted(matrix.shape[1], 'column')}, but the model takes {expected}{order}.{flat}"
+            f"X has {counted(matrix.shape[1], 'column')}, "
+            f"but the model takes {expected}{order}.{flat}"
         )
     return matrix
 
@@ -79,22 +88,23 @@ def scored_source(
 ) -> Source:
     """New rows with their targets. Those that lack a value are left out."""
     require_aligned(data, y, weights)
-    weights = weights_of(weights)
     if y is None and is_array(data):
         raise LinealError("An array has no target column: pass y as well.")
     if clean := clean_arrays(record, data, y, weights, options):
         return clean
     table, reading = open_new(record, data, y, options)
+    table, weights = with_weights(table, weights)
     return table_design(record).read(table, reading, True, weights)
 
 
 def clean_arrays(
-    record: Record, data: Any, y: Any, weights: str | Floats | None, options: Mapping[str, Any]
+    record: Record, data: Any, y: Any, weights: Any, options: Mapping[str, Any]
 ) -> ArraySource | None:
     if not is_plain_array(record, data, options) or isinstance(weights, str) or y is None:
         return None
     matrix = checked_matrix(record, data)
     targets = as_vector(y, "y", matrix.shape[0])
+    weights = weights_of(weights)
     values = matrix.tocsr().data if is_sparse(matrix) else matrix
     with np.errstate(all="ignore"):
         if values.dtype == np.float64 and values.flags.forc:
@@ -109,9 +119,3 @@ def clean_arrays(
     return (
         ArraySource(matrix, targets[:, None], weights, record.design.intercept) if finite else None
     )
-
-
-def weights_of(weights: Any) -> str | Floats | None:
-    if weights is None or isinstance(weights, str):
-        return weights
-    return np.require(as_vector(weights, "weights"), np.float64, "A")

@@ -67,7 +67,7 @@ class Request:
             pieces = block.pieces(max(512, _PIECE_CELLS // len(known.shift)))
             variances = partial(known.mean_variances, predictor=predictor)
             mean = np.concatenate(list(threads.ordered_map(variances, pieces)))
-            critical = t_critical(self.level, known.test_df)
+            critical = t_critical(self.level, known.residual_df)
             near, far = critical * np.sqrt([mean, mean + known.variance])
             values = values + np.array([np.zeros(len(block)), -near, near, -far, far])
         if self.rescales:

@@ -6,6 +6,7 @@ from typing import Any
 
 from lineal.arrays import Floats
 from lineal.data.source import Design
+from lineal.errors import LinealError, option
 from lineal.inference.predictor import Predictor
 from lineal.inference.rows import RowModel
 from lineal.inference.uncertainty import Uncertainty
@@ -39,6 +40,20 @@ class Record:
     std_errors: Floats  # the intercept's, then each term's
     uncertainty: Uncertainty | None = None  # of a least-squares fit
     summary: Summary | None = None  # for `update`
+    inputs: tuple[str, ...] = ()  # the training files, which `save` must not replace; never saved
+
+    def require_summary(self) -> Summary:
+        if self.training.needs_rows:
+            raise LinealError(
+                f"A model fitted with {option(self.training.needs_rows)} cannot be updated, since "
+                "that needs the earlier rows. Fit it again on all the rows."
+            )
+        if self.summary is None:
+            raise LinealError(
+                f"This model's file lacks the summary that an update needs. Fit it again, and "
+                f"save it with {option('updatable', True)}."
+            )
+        return self.summary
 
     @property
     def predictor(self) -> Predictor:

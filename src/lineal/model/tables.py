@@ -35,14 +35,12 @@ def frame_of(columns: Mapping[str, Any]) -> pl.DataFrame:
 
 def coefficient_columns(record: Record, level: float) -> dict[str, Any]:
     solution, profile, known = record.solution, record.profile, record.uncertainty
-    estimate = np.append(solution.intercept, solution.coef)
-    estimate[1:][list(solution.aliased)] = np.nan
+    estimate = solution.estimates()
     df = math.nan if known is None else known.test_df
-    y_spread = math.sqrt(profile.y_variance) or math.nan
     columns = {
         "term": [INTERCEPT, *profile.layout.terms],
         **inference_columns(estimate, record.std_errors.copy(), df, t_critical(level, df)),
-        "standardized": estimate * np.append(np.nan, profile.x_spread / y_spread),
+        "standardized": estimate * profile.standardisers(),
     }
     first = 0 if record.design.intercept else 1
     return {name: column[first:] for name, column in columns.items()}
@@ -87,9 +85,9 @@ def nested_test(first: Record, second: Record) -> dict[str, float]:
             "same rows: drop those where a column of either is missing."
         )
     described = [(p.weight, p.y_mean**2 + p.y_variance, p.y_variance) for p in (a, b)]
-    if not np.allclose(*described, rtol=1e-9, atol=0):
+    if not np.allclose(described[0], described[1], rtol=1e-9, atol=0):
         raise LinealError("The two models differ in their target, weights or rows.")
-    if foreign := [term for term in a.layout.terms if term not in set(b.layout.terms)]:
+    if foreign := sorted(set(a.layout.terms) - set(b.layout.terms)):
         raise LinealError(f"The models are not nested: the larger lacks {listed(foreign)}.")
     if small.design.intercept > large.design.intercept:
         raise LinealError("The models are not nested: the larger lacks the intercept.")

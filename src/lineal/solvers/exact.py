@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -10,6 +11,10 @@ from lineal.arrays import Booleans, Floats, Integers
 from lineal.solvers.factorisation import Factorisation, factorise_precisely, whitener_of
 from lineal.summary.equations import Equations
 from lineal.summary.twofold import Twofold, exact_product, power_of_two_above
+
+# Where rows cannot be read again, the last resort gives a float64 summary to the precise solver.
+# A caller that wants only the residual, which is far less sensitive, always gets an answer.
+Effort = Literal["usual", "last resort", "residual only"]
 
 COEFFICIENT_ERROR = 1e-10  # of the largest standardised coefficient
 VARIANCE_ERROR = 1e-9  # of each coefficient's variance, and of the residual sum of squares
@@ -42,6 +47,10 @@ class LeastSquares:
         """Terms × targets."""
         return self.coef.high[1:]
 
+    def rank(self, equations: Equations) -> int:
+        absorbed = equations.absorbed
+        return len(self.whitener.T) + (0 if absorbed is None else len(absorbed.terms))
+
     def intercepts(self) -> Floats:
         """Each target's fitted value at zero, with no digit lost to the columns' offsets."""
         count = len(self.coef.high)
@@ -55,19 +64,16 @@ def solve(
     equations: Equations,
     intercept: bool,
     single_precision: Sequence[bool] | Booleans | bool = False,
-    last_resort: bool = False,
+    effort: Effort = "usual",
 ) -> LeastSquares | None:
     """Solve, or give None where only a precise summary can keep the accuracy promise.
 
-    `single_precision` says which of the equations' terms were stored as float32. As a
-    `last_resort`, where rows cannot be read again, a float64 summary gets the precise solver.
+    `single_precision` says which of the equations' terms were stored as float32.
     """
     summary, absorbed = equations.summary, equations.absorbed
     count = 1 + len(equations.terms)
-    sums, squares = summary.products.high[0, 1:count], summary.products.high.diagonal()[1:count]
-    shift = summary.shift[1:count]
-    norms = np.sqrt(np.abs(squares + shift * (2 * sums + shift * summary.weight)))
-    tolerance = np.append(0, np.where(single_precision, _SINGLE_ROUNDING, _DOUBLE_ROUNDING) * norms)
+    single = np.broadcast_to(single_precision, count - 1)
+    tolerance = alias_tolerance(summary.products.high, summary.shift, single)
     if absorbed is None and not intercept:
         summary = summary.shifted_to(np.zeros(len(summary.shift)))
     products = summary.products if absorbed is None else equations.within_levels(absorbed)
@@ -75,11 +81,15 @@ def solve(
     products, tolerance, noise = products[first:, first:], tolerance[first:], summary.noise[first:]
 
     rough = False
-    if summary.precise or last_resort:
+    if summary.precise or effort != "usual":
         found = _solve_precisely(
             products, tolerance, noise, summary.products.high.diagonal()[first:]
         )
-        if not summary.precise and not _holds_up(found, products.high, noise, first == 0):
+        if (
+            effort == "last resort"
+            and not summary.precise
+            and not _holds_up(found, products.high, noise, first == 0)
+        ):
             return None
     else:
         quick = _solve_quickly(products.high, tolerance, noise, has_constant=first == 0)
@@ -102,6 +112,24 @@ def solve(
         null_vectors.reshape(len(aliased), count - 1).T,
         rough,
     )
+
+
+def residual_and_rank(equations: Equations, intercept: bool) -> tuple[float, int]:
+    """Of an auxiliary regression, whose coefficients nobody needs."""
+    found = solve(equations, intercept) or solve(equations, intercept, effort="residual only")
+    assert found is not None
+    return float(found.residual[0]), found.rank(equations)
+
+
+def alias_tolerance(products: Floats, shift: Floats, single_precision: Booleans) -> Floats:
+    """The norm of the rounding in each of `[1, terms]` as stored, for one problem or a stack."""
+    count = 1 + len(single_precision)
+    squares, shift = np.diagonal(products, axis1=-2, axis2=-1)[..., :count], shift[..., :count]
+    squares = squares + shift * (2 * products[..., 0, :count] + shift * products[..., 0, :1])
+    rounding = np.zeros(count)
+    rounding[1:] = np.where(single_precision, _SINGLE_ROUNDING, _DOUBLE_ROUNDING)
+    result: Floats = rounding * np.sqrt(np.abs(squares))
+    return result
 
 
 def error_estimates(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lineal.arrays import Floats, Integers
+from lineal.arrays import Floats, Integers, Numbers
 from lineal.summary.twofold import Twofold, exact_sum, inner
 
 _ROUNDING = 1e-15  # of a float64 quadratic form, relative to the squares of its terms
@@ -133,7 +133,7 @@ def _is_diagonal(products: Floats, rank: int) -> bool:
     return bool(np.abs(correlations).sum() - rank < 1e-6 * rank + 1e-15)
 
 
-def _invert_upper(upper: Floats) -> Floats:
+def _invert_upper(upper: Numbers) -> Floats:
     """By halves, in matrix products: NumPy has no triangular inverse, and SciPy loads slowly."""
     size = len(upper)
     if size <= 48:

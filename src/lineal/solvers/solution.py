@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from lineal.arrays import Floats
 from lineal.data.source import Note
 
@@ -29,6 +31,12 @@ class Solution:
     path: Mapping[str, Any] | None = None  # the columns of `Model.path`, as arrays
     stats: Mapping[str, Any] = field(default_factory=dict)  # added to `Model.stats`, such as "cv"
     notes: tuple[Note, ...] = ()
+
+    def estimates(self) -> Floats:
+        """The intercept and then the coefficients, with NaN where aliased."""
+        values = np.append(self.intercept, self.coef)
+        values[1:][list(self.aliased)] = np.nan
+        return values
 
     @staticmethod
     def through(coef: Floats, centre: Floats, base: float, mse: float, **rest: Any) -> Solution:

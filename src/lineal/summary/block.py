@@ -13,6 +13,7 @@ from lineal.arrays import Booleans, Floats, Integers, Numbers
 # A level's text. An interaction of several categories has one text for each of them.
 Label: TypeAlias = str | tuple[str, ...]
 
+MISSING = "(missing)"  # the level of empty cells
 REFERENCE = -1  # in a layout, a level that has no term
 
 

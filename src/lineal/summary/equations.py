@@ -41,6 +41,10 @@ class Profile:
     y_mean: float
     y_variance: float
 
+    def standardisers(self) -> Floats:
+        """What turns the intercept and each coefficient into standard deviations of the target."""
+        return np.append(np.nan, self.x_spread / (self.y_variance**0.5 or np.nan))
+
 
 @dataclass(frozen=True, slots=True)
 class Absorbed:

@@ -8,10 +8,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lineal.arrays import Floats, Integers
+from lineal.errors import LinealError, listed
 from lineal.summary import twofold
 from lineal.summary.block import Factor, Label
 from lineal.summary.twofold import Twofold
 
+MAX_LEVELS = 1_000_000
 _RUN = 256  # terms added one after another, where the number of levels allows so few
 
 
@@ -31,18 +33,17 @@ class LevelSums:
 
     def merge(self, other: LevelSums) -> tuple[LevelSums, Integers]:
         """The merged sums, and the place there of each of `other`'s levels."""
-        index = {label: place for place, label in enumerate(self.labels)}
-        places = np.array([index.setdefault(label, len(index)) for label in other.labels], np.intp)
+        labels, places = place_labels(self.labels, other.labels)
 
         def added(mine: Twofold, theirs: Twofold) -> Twofold:
-            total = Twofold.zeros(len(index), *mine.high.shape[1:])
+            total = Twofold.zeros(len(labels), *mine.high.shape[1:])
             total[: len(self.labels)] = mine
             total[places] = total[places] + theirs
             return total
 
         weights = added(Twofold.of(self.weights), Twofold.of(other.weights)).high
         squares, sums = added(self.squares, other.squares), added(self.sums, other.sums)
-        return LevelSums(list(index), weights, squares, sums, self.plain), places
+        return LevelSums(labels, weights, squares, sums, self.plain), places
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +101,18 @@ class Adder:
             return twofold.sums_by_code(self.codes, values, self.count)
         runs = np.bincount(self._bins, values, self.count * self._runs)
         return Twofold.of(runs.reshape(self.count, self._runs).sum(axis=1, dtype=np.float64))
+
+
+def place_labels(first: Sequence[Label], second: Sequence[Label]) -> tuple[list[Label], Integers]:
+    """`first` and then the new labels of `second`, and the place there of each of `second`."""
+    index = dict(zip(first, range(len(first)), strict=True))
+    places = np.array([index.setdefault(label, len(index)) for label in second], np.intp)
+    if len(index) > MAX_LEVELS:
+        raise LinealError(
+            f"A column has over {MAX_LEVELS:,} levels or groups, which is the limit. "
+            f"Its values begin {listed(first[:3])}."
+        )
+    return list(index), places
 
 
 def seen_levels(factor: Factor) -> Factor:

@@ -14,7 +14,7 @@ from lineal.summary.twofold import Twofold
 
 # Each back end's rounding error, as a share of the product of two shifted columns' norms.
 KERNEL_ERROR = 1e-15
-BLAS_ERROR = 2e-15
+BLAS_ERROR = 4e-15
 PRECISE_ERROR = 2e-30
 
 _CACHE_CELLS = 32_768

@@ -162,6 +162,8 @@ def _common_shift(first: Summary, second: Summary) -> Floats:
     """The heavier side's shift, moved to the joint mean in columns where it has drifted off."""
     if first.shift is second.shift:
         return first.shift
+    if first.precise != second.precise:  # only the precise one has digits to spare for a move
+        return second.shift if first.precise else first.shift
     heavy, light = (first, second) if first.weight >= second.weight else (second, first)
     gap = light.shift - heavy.shift
     light_sums = light.products.high[0]

@@ -12,11 +12,12 @@ import polars as pl
 
 from lineal.arrays import Booleans, Floats, Integers
 from lineal.data.columns.evidence import FORMS, MOST_LEVELS, Evidence, Form, Kind
-from lineal.data.columns.levels import MISSING, as_labels, factorise, trimmed, without_repeats
+from lineal.data.columns.levels import as_labels, factorise, trimmed, without_repeats
 from lineal.data.columns.missing import SPELLINGS, Absent
 from lineal.data.columns.numbers import SYMBOL, matches, read_numbers
 from lineal.data.columns.times import MONTHS, WEEKDAYS, read_dates, read_hours
 from lineal.errors import LinealError, option
+from lineal.summary.block import MISSING
 
 _TICKS_A_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9}
 _STARTS = "|".join([*(month[:3] for month in MONTHS), WEEKDAYS, "q[1-4]", r"[a-z]{1,2}\$"])

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from lineal.data.columns.evidence import MOST_LEVELS, Evidence, Kind
-from lineal.data.columns.levels import MISSING
+from lineal.summary.block import MISSING
 
 _MOST_MIXED_LEVELS = 20
 _MOST_RARE_LEVELS = 10

@@ -6,8 +6,7 @@ import numpy as np
 import polars as pl
 
 from lineal.arrays import Integers
-
-MISSING = "(missing)"
+from lineal.summary.block import MISSING
 
 _UNTIDY = r"^[\x00- ]|[\x00- ]$|[^\x00-\x7f]|[.,]00?$|^$"
 _BLANKS = "\0\t\n\v\f\r \x85\xa0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"

@@ -1,8 +1,7 @@
 """From a table's named columns to blocks, and the design that does the same to new data."""
 
 from lineal.data.encoding.design import TableDesign
-from lineal.data.encoding.layout import MAX_LEVELS
 from lineal.data.encoding.roles import find_column
 from lineal.data.encoding.source import TableSource, table_source
 
-__all__ = ["MAX_LEVELS", "TableDesign", "TableSource", "find_column", "table_source"]
+__all__ = ["TableDesign", "TableSource", "find_column", "table_source"]

@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Hashable
 import numpy as np
 import polars as pl
 
-from lineal.data.columns.levels import MISSING, as_number
+from lineal.data.columns.levels import as_number
 from lineal.data.columns.missing import SPELLINGS
-from lineal.summary.block import Factor
+from lineal.summary.block import MISSING, Factor
 
 
 def as_trained(factor: Factor, trained: Collection[str], dtype: pl.DataType) -> Factor:

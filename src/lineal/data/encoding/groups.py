@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from lineal.data.columns.evidence import Evidence, Kind
-from lineal.data.columns.levels import MISSING
+from lineal.summary.block import MISSING
 
 
 def group_column(name: str, labels: Sequence[str], evidence: Evidence, kind: Kind) -> pl.Series:

@@ -6,12 +6,11 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from lineal.data.columns.levels import MISSING, as_number, in_order
+from lineal.data.columns.levels import as_number, in_order
 from lineal.errors import LinealError, listed
 from lineal.formula import Category, Part, Poly, Term, full_coding
-from lineal.summary.block import REFERENCE, Label, Layout
-
-MAX_LEVELS = 1_000_000
+from lineal.summary.block import MISSING, REFERENCE, Label, Layout
+from lineal.summary.levels import MAX_LEVELS
 
 
 @dataclass(frozen=True, slots=True)

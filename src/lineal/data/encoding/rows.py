@@ -13,13 +13,13 @@ from lineal.arrays import Booleans, Floats, Integers
 from lineal.data.columns.cells import Cells, Values, cells_of
 from lineal.data.columns.evidence import FORMS, Form, Kind
 from lineal.data.columns.kinds import CONTENTS
-from lineal.data.columns.levels import MISSING, factorise
+from lineal.data.columns.levels import factorise
 from lineal.data.columns.missing import Absent
 from lineal.data.encoding.aliases import as_trained
 from lineal.data.encoding.design import TableDesign
 from lineal.data.encoding.tally import MOST_TRACKED_LEVELS, Tally
 from lineal.errors import LinealError, option
-from lineal.summary.block import Factor
+from lineal.summary.block import MISSING, Factor
 
 _TRUTHS = ("false", "true", MISSING)
 _LONGEST_SHOWN = 40

@@ -63,6 +63,10 @@ class TableSource:
     def stored_bytes(self) -> int:
         return self._table.stored_bytes
 
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return self._table.paths
+
     def reduce(
         self, work: Callable[[Block], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:

@@ -1,4 +1,4 @@
-"""A table with one more column, for a target that is given apart from the features."""
+"""A table with one more column, such as a target that is given apart from the features."""
 
 from collections.abc import Collection, Iterator, Sequence
 
@@ -6,16 +6,16 @@ import numpy as np
 import polars as pl
 
 from lineal.arrays import Numbers
+from lineal.data.readers.common import pick
 from lineal.data.table import Table
 from lineal.errors import LinealError, counted
 
 
 class Extended(Table):
-    def __init__(self, table: Table, column: str, values: Numbers) -> None:
-        self._table, self._column, self._values = table, column, values
-        for shared in ("name", "unnamed", "notes", "separator", "rows", "stored_bytes", "paths"):
-            setattr(self, shared, getattr(table, shared))
-        self.columns = (*table.columns, column)
+    def __init__(self, table: Table, column: str, values: Numbers, role: str) -> None:
+        self._table, self._column, self._values, self._role = table, column, values, role
+        self.describe_as(table)
+        self.columns, self.rows = (*table.columns, column), table.rows
 
     def frames(
         self, columns: Sequence[str], plain_numbers: Collection[str] = ()
@@ -23,7 +23,7 @@ class Extended(Table):
         own = [name for name in columns if name != self._column] or self._table.columns[:1]
         start = 0
         for frame in self._table.frames(own, set(plain_numbers) - {self._column}):
-            yield self._extend(frame, start).select(pl.selectors.by_name(*columns))
+            yield pick(self._extend(frame, start), columns)
             start += frame.height
         if start != len(self._values):
             raise self._mismatch()
@@ -42,4 +42,4 @@ class Extended(Table):
 
     def _mismatch(self) -> LinealError:
         values = counted(len(self._values), "value")
-        return LinealError(f"y has {values}, which is not one for each row of {self.name}.")
+        return LinealError(f"{self._role} has {values}, not one for each row of {self.name}.")

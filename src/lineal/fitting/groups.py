@@ -1,0 +1,191 @@
+"""`lineal.fit_groups`: one least-squares fit for each group of rows."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+from lineal.data.encoding import TableSource
+from lineal.data.inputs import names_of, reading_from
+from lineal.data.source import Roles
+from lineal.errors import LinealError, counted, listed, option
+from lineal.fitting.advice import aliasing_notes
+from lineal.fitting.assemble import classical_uncertainty, count_rows
+from lineal.fitting.exact import ExactFit, solve_summary
+from lineal.fitting.review import Findings
+from lineal.fitting.settings import Settings
+from lineal.fitting.sources import Request
+from lineal.inference.distributions import inference_columns, t_critical
+from lineal.model.tables import INTERCEPT, frame_of
+from lineal.solvers.stacked import solve_stack
+from lineal.summary.block import Block, Label
+from lineal.summary.grouped import Stack, merge_each, summarise_each
+from lineal.summary.summary import summarise
+
+_STACKED_TERMS = 64  # wider problems are faster one by one, through BLAS
+_FEW_GROUPS = 200  # in a small table, cheaper one by one than loading Numba
+_SMALL_CELLS = 1_000_000
+_NO_ERRORS = "As many rows as coefficients, so there are no standard errors."
+
+
+def fit_groups(
+    data: Any,
+    target: Any = None,
+    *,
+    by: str | Sequence[str],
+    features: str | Sequence[str] | None = None,
+    exclude: str | Sequence[str] = (),
+    categorical: str | Sequence[str] = (),
+    formula: str | None = None,
+    intercept: bool = True,
+    weights: Any = None,
+    weight_type: Literal["precision", "frequency"] = "precision",
+    missing: Literal["drop", "indicator", "error"] = "drop",
+    scheduler: str | None = None,
+    **reading: Any,
+) -> pl.DataFrame:
+    """The `by` columns, then each group's `coefficients()`, then a `note`.
+
+    A group with fewer rows than coefficients gets nulls. The other options are those of `fit`.
+    """
+    for name in sorted(reading.keys() & {"cluster", *Settings.__slots__}):
+        raise LinealError(f"{option(name)} cannot be used with {option('by')}.")
+    if not names_of(by):
+        raise LinealError(f"{option('by')} must name at least one column.")
+    roles = Roles.of(features, exclude, categorical, formula, intercept, missing, by)
+    request = Request(data, target, weights, roles, reading_from(reading), scheduler)
+    request.check_weight_type(weight_type)
+    source, frequency = request.table_source(), weight_type == "frequency"
+
+    parts, left = [], None
+    if (stack := _stack(source)) is not None:
+        part, left = _solve_together(stack, source, frequency)
+        parts.append(part)
+    for precise in (False, True) if left is None else (True,):
+        if left is None or left:
+            solved, left = _solve_each(source, left, precise, frequency)
+            parts += solved
+    if not parts:
+        raise LinealError("There are no rows to fit: none has a target and a positive weight.")
+    Findings(notes=list(source.census.notes)).warn()
+    return _table(parts, source)
+
+
+@dataclass(frozen=True, slots=True)
+class _Part:
+    """Groups that share their terms. Arrays are groups × terms, or have one entry a group."""
+
+    labels: Sequence[Label]
+    terms: Sequence[str]
+    estimate: Any
+    std_error: Any
+    standardized: Any
+    df: Any
+    notes: Mapping[int, str]
+
+
+def _stack(source: TableSource) -> Stack | None:
+    """The stacked summaries, where the design and the number of groups suit them."""
+    cells = source.cells
+    if cells is not None and cells < _SMALL_CELLS:
+        labels = source.reduce(_labels, set.union)
+        if len(labels) <= _FEW_GROUPS:
+            return None
+    if source.design.category_columns:
+        return None
+    stack = source.reduce(_stack_of, _merge_stacks)
+    return stack if stack and stack.labels else None
+
+
+def _labels(block: Block) -> set[Label]:
+    return set(block.groups.labels if block.groups else ())
+
+
+def _stack_of(block: Block) -> Stack | None:
+    return None if block.factors or block.width > _STACKED_TERMS else Stack.of(block)
+
+
+def _merge_stacks(first: Stack | None, second: Stack | None) -> Stack | None:
+    return first.merge(second) if first and second else None
+
+
+def _solve_together(stack: Stack, source: TableSource, frequency: bool) -> tuple[_Part, set[Label]]:
+    """The groups that float64 settles, and the labels of the rest."""
+    design = source.design
+    terms = [INTERCEPT] * design.intercept + list(design.layout(()).terms)
+    fit = solve_stack(stack, design.intercept, np.array(design.single_precision, bool))
+    df = count_rows(stack.rows, stack.products[:, 0, 0], frequency) - len(terms)
+    small = stack.rows < len(terms)
+    done = np.flatnonzero(fit.accurate & (df > 0) | small)
+    estimate = np.where(small[:, None], np.nan, fit.estimates)
+    with np.errstate(all="ignore"):
+        std_error = np.sqrt(fit.unit_variances * (fit.residual / df)[:, None]) + 0 * estimate
+        fit.spreads[:, 0] = np.nan
+        ratios = fit.spreads[:, 1 - design.intercept : -1] / fit.spreads[:, -1:]
+    rows = stack.rows[done]
+    notes = {int(k): _too_small(rows[k], len(terms)) for k in np.flatnonzero(small[done])}
+    labels = [stack.labels[k] for k in done.tolist()]
+    figures = (estimate[done], std_error[done], (estimate * ratios)[done], df[done])
+    return _Part(labels, terms, *figures, notes), set(stack.labels).difference(labels)
+
+
+def _solve_each(
+    source: TableSource, only: Collection[Label] | None, precise: bool, frequency: bool
+) -> tuple[list[_Part], set[Label]]:
+    precise |= source.cells is not None and source.cells < _SMALL_CELLS
+    work = partial(summarise_each, partial(summarise, precise=precise), only)
+    parts, left = [], set()
+    for label, summary in source.reduce(work, merge_each).items():
+        fit = solve_summary(summary, source.design)
+        if fit is None or fit.least_squares.rough_residual:
+            left.add(label)
+        else:
+            parts.append(_one_group(label, fit, source.design.intercept, frequency))
+    return parts, left
+
+
+def _one_group(label: Label, fit: ExactFit, intercept: bool, frequency: bool) -> _Part:
+    known, first = classical_uncertainty(fit, frequency), 1 - intercept
+    terms = [INTERCEPT, *fit.layout.terms][first:]
+    estimate = fit.solution.estimates()
+    std_error = known.std_errors(len(fit.solution.coef), intercept)
+    notes = [note.text for note in aliasing_notes(fit)] + [_NO_ERRORS] * (known.residual_df == 0)
+    if fit.profile.rows < len(terms):
+        estimate[:] = std_error[:] = np.nan
+        notes = [_too_small(fit.profile.rows, len(terms))]
+    figures = (estimate, std_error, estimate * fit.profile.standardisers())
+    estimate, std_error, standardized = (values[None, first:] for values in figures)
+    df, note = np.array([known.residual_df]), {0: " ".join(notes)} if notes else {}
+    return _Part([label], terms, estimate, std_error, standardized, df, note)
+
+
+def _too_small(rows: int, coefficients: int) -> str:
+    return f"Too small to fit: {counted(rows, 'row')} for {counted(coefficients, 'coefficient')}."
+
+
+def _table(parts: list[_Part], source: TableSource) -> pl.DataFrame:
+    def flat(name: str) -> Any:
+        return np.concatenate([getattr(part, name).ravel() for part in parts])
+
+    keys = source.group_frame([label for part in parts for label in part.labels])
+    sizes = np.concatenate([np.full(len(part.labels), len(part.terms)) for part in parts])
+    group = np.repeat(np.arange(len(sizes)), sizes)
+    distinct_df, which = np.unique(flat("df"), return_inverse=True)
+    df, critical = distinct_df[which][group], t_critical(0.95, distinct_df)[which][group]
+    notes = [part.notes.get(k) for part in parts for k in range(len(part.labels))]
+    table = frame_of(
+        {
+            "term": [term for part in parts for term in list(part.terms) * len(part.labels)],
+            **inference_columns(flat("estimate"), flat("std_error"), df, critical),
+            "standardized": flat("standardized"),
+            "note": pl.Series(notes, dtype=pl.String)[group],
+        }
+    )
+    if clashes := set(keys.columns) & set(table.columns):
+        raise LinealError(f"The result has a column {listed(clashes)} of its own. Rename yours.")
+    return keys[group].hstack(table).sort(keys.columns, nulls_last=True, maintain_order=True)

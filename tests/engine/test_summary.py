@@ -1,0 +1,85 @@
+from fractions import Fraction
+from functools import reduce
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lineal.summary import products, twofold
+from lineal.summary.block import Block, Factor, Layout
+from lineal.summary.equations import equations
+from lineal.summary.summary import Summary, summarise
+
+# Each back end's stated error, and for the precise one that of the test's own float64 sums.
+ERRORS = {
+    products.by_kernel: products.KERNEL_ERROR,
+    products.by_blas: products.BLAS_ERROR,
+    products.precisely: 1e-15,
+}
+LAYOUTS = {
+    "C": lambda X: X,
+    "Fortran": np.asfortranarray,
+    "float32": lambda X: X.astype(np.float32),
+    "Fortran float32": lambda X: np.asfortranarray(X, np.float32),
+    "strided": lambda X: np.repeat(X, 2, axis=1)[::-1, ::2],
+    "some columns": lambda X: np.hstack([X, X])[:, : X.shape[1]],
+    "separate": lambda X: tuple(X.T.copy()),
+}
+
+
+@pytest.mark.parametrize("width", [1, 3, 8, 13, 30, 57])
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("back_end", ERRORS)
+def test_every_back_end_equals_the_definition(rng, back_end, layout, width):
+    rows = 1237
+    block = Block(LAYOUTS[layout](rng.random((rows, width))), rng.random((rows, 2)), range(rows))
+    shift = np.append(0, rng.random(width + 2))
+    columns = np.c_[np.ones(rows), block.matrix(), block.targets] - shift
+    for weights in (None, rng.random(2 * rows)[::2]):
+        weighted = Block(block.numbers, block.targets, block.positions, weights)
+        # NumPy adds along the last axis pairwise, which is more accurate than a matrix product.
+        left = np.ascontiguousarray(columns.T)
+        expected = (left[:, None] * left * (1 if weights is None else weights)).sum(axis=-1)
+        error = np.abs(back_end(weighted, shift).high - expected)
+        assert error.max() <= ERRORS[back_end] * expected.max()
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_the_stated_noise_bounds_the_error_on_repeated_values(rng, compiled):
+    X = np.tile(rng.choice([0.1, 0.7, 1234.5678], (50, 4)), (4000, 1))
+    block = Block(X, X[:, :1] / 3, range(len(X)))
+    quick = summarise(block, compiled=compiled)
+    error = (quick.products - summarise(block, precise=True).products).high
+    assert (np.abs(error) <= 4 * np.outer(quick.noise, quick.noise)).all()
+
+
+def test_precise_products_have_thirty_digits(rng):
+    a, b = rng.standard_normal((2, 3, 700)) * 10.0 ** rng.integers(-8, 8, (2, 3, 700))
+    result = twofold.inner(a, b)
+    for i, j in np.ndindex(3, 3):
+        exact = sum(Fraction(x) * Fraction(y) for x, y in zip(a[i], b[j], strict=True))
+        error = Fraction(result.high[i, j]) + Fraction(result.low[i, j]) - exact
+        assert abs(error) < 1e-29 * np.linalg.norm(a[i]) * np.linalg.norm(b[j])
+
+
+@given(st.integers(0, 2**32), st.lists(st.integers(0, 300), max_size=5), st.booleans())
+def test_merged_equals_whole(seed, cuts, precise):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((300, 2)) + np.c_[1.7e12 + np.arange(300), np.zeros(300)]
+    first = Factor(np.sort(rng.integers(0, 3, 300)), ["a", "b", "c"])
+    second = Factor(rng.integers(0, 2, 300), ["u", "v"], rng.random(300))
+    block = Block(X, rng.random((300, 1)), range(300), rng.random(300) + 0.1, (first, second))
+    edges = [0, *sorted(cuts), 300]
+    parts = [
+        summarise(block.take(slice(*ends)), precise) for ends in zip(edges, edges[1:], strict=False)
+    ]
+    names = tuple("pqbcuv")
+    layout = Layout(names, names, [0, 1], ({"a": -1, "b": 2, "c": 3}, {"u": 4, "v": 5}))
+    moments = equations(reduce(Summary.merge, parts), layout).moments(intercept=True)
+
+    indicators = np.c_[np.eye(3)[first.codes, 1:], np.eye(2)[second.codes] * second.values[:, None]]
+    columns = np.c_[X - [1.7e12, 0], indicators]
+    expected = np.cov(columns.T, aweights=block.weights, ddof=0) * block.weights.sum()
+    norms = np.sqrt(expected.diagonal())
+    assert (np.abs(moments.xx - expected) < 1e-13 * np.outer(norms, norms)).all()

@@ -1,0 +1,82 @@
+import json
+import pickle
+from contextlib import suppress
+
+import numpy as np
+import pytest
+
+import lineal
+from lineal import LinealError
+
+FITS = {
+    "plain": {"target": "price", "cv": 3, "test_size": 0.2},
+    "formula": {"formula": "log(price) ~ poly(area, 2) + age * C(zone, ref='west')"},
+    "robust": {"target": "price", "weights": "w", "cluster": "town"},
+    "lasso": {"target": "price", "penalty": "lasso"},
+    "descent": {"target": "price", "solver": "minibatch", "intercept": False},
+}
+
+
+@pytest.mark.parametrize("kind", FITS)
+def test_a_model_round_trips_to_the_bit(shops, tmp_path, kind):
+    model = lineal.fit(shops, **FITS[kind])
+    model.save(tmp_path / "a.json")
+    for loaded in (lineal.load(tmp_path / "a.json"), pickle.loads(pickle.dumps(model))):
+        assert loaded.coefficients().equals(model.coefficients())
+        assert (loaded.predict(shops) == model.predict(shops)).all()
+        assert repr(loaded.stats) == repr(model.stats)
+        assert str(loaded) == str(model)
+        if model.method == "Least squares":
+            assert loaded.intervals(shops).equals(model.intervals(shops))
+        loaded.save(tmp_path / "b.json")
+        assert (tmp_path / "a.json").read_bytes() == (tmp_path / "b.json").read_bytes()
+    assert json.loads((tmp_path / "a.json").read_text(), parse_constant=pytest.fail)["version"] == 1
+
+
+def test_only_an_updatable_file_holds_the_summary(shops, tmp_path):
+    model = lineal.fit(shops, "price")
+    model.save(tmp_path / "a.json")
+    assert json.loads((tmp_path / "a.json").read_text())["summary"] is None
+    with pytest.raises(LinealError, match="updatable"):
+        lineal.load(tmp_path / "a.json").update(shops)
+
+
+def test_saving_never_replaces_the_training_file(shops, tmp_path):
+    shops.to_csv(tmp_path / "shops.csv", index=False)
+    with pytest.raises(LinealError, match="input"):
+        lineal.fit(tmp_path / "shops.csv", "price").save(tmp_path / "shops.csv")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda text: text[:500], "damaged"),
+        (lambda text: "a,b\n1,2", "no lineal model"),
+        (lambda text: "{}", "no lineal model"),
+        (lambda text: text.replace('"version": 1', '"version": 2'), "Upgrade"),
+        (lambda text: text.replace('"estimate": ', '"estimate": 1', 1), "intercept"),
+    ],
+)
+def test_bad_files_are_refused(shops, tmp_path, change, message):
+    path = tmp_path / "a.json"
+    lineal.fit(shops, "price").save(path)
+    path.write_text(change(path.read_text()))
+    with pytest.raises(LinealError, match=message):
+        lineal.load(path)
+
+
+def test_any_damaged_field_is_refused_or_harmless(shops, tmp_path):
+    model, path = lineal.fit(shops, formula="price ~ area * zone"), tmp_path / "a.json"
+    model.save(path, updatable=True)
+    saved, expected, refused = json.loads(path.read_text()), model.predict(shops), 0
+    owners = [saved, saved["terms"][1], *(v for v in saved.values() if isinstance(v, dict))]
+    for owner, key in [(owner, key) for owner in owners for key in owner]:
+        intact = owner[key]
+        for owner[key] in (None, "x", [[]]):
+            path.write_text(json.dumps(saved))
+            refused += 1
+            with suppress(LinealError):
+                np.testing.assert_array_equal(lineal.load(path).predict(shops), expected)
+                refused -= 1
+        owner[key] = intact
+    assert refused > 100

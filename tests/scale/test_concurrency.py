@@ -1,0 +1,37 @@
+import multiprocessing
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info
+
+import lineal
+from lineal import threads
+
+
+def slopes(seed):
+    X = np.random.default_rng(seed).standard_normal((300_000, 5))
+    return lineal.fit(X[:, 1:], X[:, 0], covariance="HC1").coef
+
+
+def test_fits_from_several_threads():
+    expected = [slopes(seed) for seed in range(4)]
+    before = [pool["num_threads"] for pool in threadpool_info()]
+    with ThreadPoolExecutor(4) as pool:
+        np.testing.assert_array_equal(list(pool.map(slopes, range(4))), expected)
+    assert [pool["num_threads"] for pool in threadpool_info()] == before
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_fits_after_a_fork():
+    expected = slopes(0)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        np.testing.assert_array_equal(pool.apply_async(slopes, [0]).get(60), expected)
+
+
+def test_the_thread_count_follows_the_environment_and_changes_no_answer(monkeypatch):
+    expected = slopes(0)
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert threads.thread_count() == 1
+    np.testing.assert_allclose(slopes(0), expected, rtol=1e-11)

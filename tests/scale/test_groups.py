@@ -1,0 +1,47 @@
+import numpy as np
+import polars as pl
+import pytest
+
+import lineal
+from lineal import LinealError
+
+pytestmark = pytest.mark.filterwarnings("ignore::lineal.LinealWarning")
+
+
+@pytest.mark.parametrize("groups", [6, 300])
+@pytest.mark.parametrize("options", [{}, {"intercept": False}, {"weights": "w"}])
+@pytest.mark.parametrize("files", [0, 3])
+def test_each_group_equals_its_own_fit(rng, tmp_path, groups, options, files):
+    key = rng.integers(2, groups, 30 * groups)
+    key[0], key[1:4] = 0, 1
+    a, b = rng.standard_normal((2, len(key)))
+    b[key == 2] = 2 * a[key == 2]
+    b[key == 3] = a[key == 3] + 1e-7 * b[key == 3]
+    a[key == 4] += 1e9
+    y = a + key * b + rng.standard_normal(len(key))
+    table = pl.DataFrame({"key": key, "a": a, "b": b, "w": rng.random(len(key)), "y": y})
+    for index in range(files):
+        table[index::files].write_parquet(tmp_path / f"{index}.parquet")
+    options = {"features": ["a", "b"], **options}
+    result = lineal.fit_groups(tmp_path if files else table, "y", by="key", **options)
+
+    assert result["key"].unique(maintain_order=True).to_list() == list(range(groups))
+    for group in range(1, 6):
+        own = lineal.fit(table.filter(key=group), "y", **options).coefficients()
+        assert result.columns == ["key", *own.columns, "note"]
+        np.testing.assert_allclose(result.filter(key=group)[:, 2:-1], own[:, 1:], rtol=1e-8)
+    assert result.filter(key=0)["estimate"].is_null().all()
+    assert "Too small" in result["note"][0]
+    assert "Aliased" in result.filter(key=2)["note"][0]
+    assert result.filter(key=5)["note"].is_null().all()
+
+
+def test_groups_of_two_columns_with_a_category(rng):
+    columns = {name: rng.choice(["p", "q"], 200) for name in ("u", "v", "kind")}
+    table = pl.DataFrame({**columns, "y": rng.random(200)})
+    result = lineal.fit_groups(table, "y", by=["u", "v"])
+    means = table.group_by("u", "v", "kind").mean().sort("u", "v", "kind")["y"].to_numpy()
+    np.testing.assert_allclose(result["estimate"][::2], means[::2])
+    np.testing.assert_allclose(result["estimate"][1::2], means[1::2] - means[::2])
+    with pytest.raises(LinealError, match=r"penalty.*by"):
+        lineal.fit_groups(table, "y", by="u", penalty="ridge")

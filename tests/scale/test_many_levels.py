@@ -1,0 +1,80 @@
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+
+import lineal
+from lineal import LinealError
+from lineal.summary import equations
+
+
+@pytest.fixture
+def sales(rng):
+    shop = rng.permutation(np.arange(900) % 60)
+    x = rng.standard_normal(900) + shop
+    columns = {"shop": [f"s{k:02}" for k in shop], "x": x, "day": rng.choice(list("mtw"), 900)}
+    y = 2 * x + np.sin(shop) + rng.standard_normal(900)
+    return pl.DataFrame({**columns, "w": rng.random(900), "town": shop // 2, "y": y})
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"intercept": False},
+        {"weights": "w"},
+        {"covariance": "HC3"},
+        {"cluster": "town"},
+        {"cv": 3},
+    ],
+)
+@pytest.mark.parametrize("collinear", [False, True])
+def test_an_absorbed_category_equals_indicator_columns(sales, monkeypatch, rng, options, collinear):
+    sales = sales.with_columns(
+        z=rng.random(900) * (1e-4 if collinear else 1) + sales["x"].to_numpy()
+    )
+    options = {"features": ["shop", "x", "z", "day"], **options}
+    dense = lineal.fit(sales, "y", **options)
+    monkeypatch.setattr(equations, "ABSORB_ABOVE", 10)
+    model = lineal.fit(sales, "y", **options)
+    assert model.record.uncertainty.whitener.shape == (5, 4)
+
+    def close(ours, theirs):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-7, atol=1e-10)
+
+    robust = "covariance" in options or "cluster" in options
+    shown = slice(-4 if robust else 0, None)
+    close(model.coef, dense.coef)
+    close(model.coefficients()[shown, 1:], dense.coefficients()[shown, 1:])
+    close(model.diagnostics(sales), dense.diagnostics(sales))
+    for name in {"rank", "mse", "aic", "breusch_pagan", "cv"} & dense.stats.keys():
+        assert model.stats[name] == pytest.approx(dense.stats[name], rel=1e-8)
+    if not robust:
+        new = sales.with_columns(pl.col("shop").replace("s07", "new"))
+        close(model.intervals(new, unseen="average"), dense.intervals(new, unseen="average"))
+        close(model.joint_tests()[:, 1:], dense.joint_tests()[:, 1:])
+
+
+def test_twenty_thousand_levels(rng, tmp_path):
+    shop = rng.permutation(np.arange(60_000) % 20_000)
+    x = rng.standard_normal(60_000) + shop
+    y = 2 * x + rng.random(20_000)[shop] + rng.standard_normal(60_000)
+    table = pl.DataFrame({"size": shop % 7, "x": x, "shop": shop, "y": y})
+    with pytest.warns(lineal.LinealWarning, match=r"'size'.*within each level of 'shop'"):
+        model = lineal.fit(table, "y", categorical="shop")
+    x, y = (v - (np.bincount(shop, v) / 3)[shop] for v in (x, y))
+    slope = x @ y / (x @ x)
+    error = np.sqrt(np.square(y - slope * x).sum() / 39_999 / (x @ x))
+    assert model.coefficients().row(2)[1:3] == pytest.approx((slope, error), rel=1e-9)
+
+    model.save(tmp_path / "m.json")
+    assert (
+        json.loads((tmp_path / "m.json").read_text())["uncertainty"]["absorbed"]["centres"] is None
+    )
+    loaded = lineal.load(tmp_path / "m.json")
+    assert (loaded.predict(table) == model.predict(table)).all()
+    with pytest.raises(LinealError, match="updatable"):
+        loaded.intervals(table)
+    model.save(tmp_path / "m.json", updatable=True)
+    assert lineal.load(tmp_path / "m.json").intervals(table[:5]).equals(model.intervals(table[:5]))

@@ -1,0 +1,56 @@
+import numpy as np
+import polars as pl
+import pytest
+
+import lineal
+from lineal import LinealError
+from tests.oracle import conditioned, exact_least_squares, standardised_error
+
+
+@pytest.mark.parametrize("condition", [3, 1e8])
+@pytest.mark.parametrize("cut", [20, 700])
+def test_updates_keep_the_accuracy_promise(rng, condition, cut):
+    X = conditioned(rng, 1000, 3, condition)
+    y = X @ [1, 2, 3] + rng.standard_normal(1000)
+    model = lineal.fit(X[:cut], y[:cut]).update(X[cut:900], y[cut:900]).update(X[900:], y[900:])
+    truth, errors, _ = exact_least_squares(X, y)
+    assert standardised_error(model.coef, truth[1:], X) < 1e-10
+    np.testing.assert_allclose(model.coefficients()["std_error"], errors, rtol=1e-8)
+
+
+def test_far_rows_that_make_the_columns_collinear(rng):
+    X = rng.standard_normal((1500, 2))
+    X[1000:] += 1e6
+    y = X @ [1, 2] + rng.standard_normal(1500)
+    model = lineal.fit(X[:1000], y[:1000]).update(X[1000:], y[1000:])
+    truth, _, mse = exact_least_squares(X, y)
+    assert standardised_error(model.coef, truth[1:], X) < 1e-10
+    assert model.stats["mse"] == pytest.approx(mse, rel=1e-9)
+
+
+def test_a_saved_model_takes_new_levels(rng, tmp_path):
+    table = pl.DataFrame(
+        {
+            "x": rng.random(90),
+            "kind": [*rng.choice(["b", "c"], 60), *rng.choice(["a", "c"], 30)],
+            "side": rng.choice(["l", "r"], 90),
+            "w": rng.random(90),
+            "y": rng.random(90),
+        }
+    )
+    lineal.fit(table[:60], "y", weights="w").save(tmp_path / "m.json", updatable=True)
+    model, whole = (
+        lineal.load(tmp_path / "m.json").update(table[60:]),
+        lineal.fit(table, "y", weights="w"),
+    )
+    assert model.terms == whole.terms == ("x", "kind[b]", "kind[c]", "side[r]")
+    np.testing.assert_allclose(model.coefficients()[:, 1:], whole.coefficients()[:, 1:])
+    assert model.stats["aic"] == pytest.approx(whole.stats["aic"])
+
+
+def test_what_needs_the_earlier_rows_is_refused_by_name(rng):
+    X, y = rng.random((30, 2)), rng.random(30)
+    with pytest.raises(LinealError, match=r"covariance.*earlier rows"):
+        lineal.fit(X, y, covariance="HC1").update(X, y)
+    with pytest.raises(LinealError, match="weights"):
+        lineal.fit(X, y, weights=y).update(X, y)
