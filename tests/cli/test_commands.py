@@ -232,3 +232,9 @@ def test_a_missing_extra_is_refused_before_the_fit(shell, shops, without_plots):
     assert outcome.status == 1
     assert ".[plot]" in outcome.err
     assert not Path("model.json").exists()
+
+
+def test_a_saved_model_reports_with_the_new_files_options(shell, saved):
+    rows = Path("shops.csv").read_bytes() + b"unknown,1,north,1\n"
+    assert shell("show model.json - --report page.html", rows).status == 1
+    assert shell("show model.json - --report page.html --na unknown", rows).status == 0

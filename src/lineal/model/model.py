@@ -226,13 +226,13 @@ class Model:
         """Write one self-contained HTML page about the model and its fit to `data`."""
         from lineal.presentation.page import write_report
 
-        write_report(self, path, self.open(data, **reading), y)
+        write_report(self, path, self.open(data, **reading), y, **reading)
 
     def figures(self, data: Any, y: Any = None, **reading: Any) -> dict[str, Figure]:
         """The report's plots as matplotlib figures."""
         from lineal.presentation.plots import model_figures
 
-        return model_figures(self, self.open(data, **reading), y)
+        return model_figures(self, self.open(data, **reading), y, **reading)
 
     def open(self, data: Any, **reading: Any) -> Any:
         """Open a file or stream once, for several calls. Arrays and Dask data stay as they are."""

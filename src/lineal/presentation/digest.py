@@ -136,12 +136,14 @@ class Digest:
         return order[distance[order] > 0]
 
 
-def digest_rows(model: Model, data: Any, y: Any = None) -> Digest:
+def digest_rows(model: Model, data: Any, y: Any = None, **reading: Any) -> Digest:
     """One pass over the data."""
     profile, mse = model.record.profile, model.record.solution.mse
     spread = math.sqrt(max(profile.y_variance - mse, 1e-4 * profile.y_variance)) or 1.0
     grid = Grid(profile.y_mean, spread, max(math.sqrt(mse), 1e-16 * spread))
-    digest = model.scan(data, y, partial(Digest.of, grid, _has_influence(model)), Digest.merge)
+    digest = model.scan(
+        data, y, partial(Digest.of, grid, _has_influence(model)), Digest.merge, **reading
+    )
     if not digest.rows:
         raise LinealError("No row of the data has all the values that the model needs.")
     return digest

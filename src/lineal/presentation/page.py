@@ -59,13 +59,13 @@ def model_html(model: Model) -> str:
     return f"{opening}<style>{STYLE}</style>{''.join(parts)}</div>"
 
 
-def write_report(model: Model, path: PathLike, data: Any, y: Any = None) -> None:
+def write_report(model: Model, path: PathLike, data: Any, y: Any = None, **reading: Any) -> None:
     """Write the page, with plots of the rows in `data`."""
     canvas.require_matplotlib()
     data = model.open(data)
     inputs, locate = (data.paths, data.locate) if isinstance(data, table.Table) else ((), _row)
     check_output(path, inputs)
-    page = _page(model, digest_rows(model, data, y), locate)
+    page = _page(model, digest_rows(model, data, y, **reading), locate)
     with atomic_output(path, inputs) as file:
         file.write(page.encode())
 

@@ -21,10 +21,10 @@ if TYPE_CHECKING:
 _PICTURE_KINDS = ("png", "svg", "pdf", "jpg", "jpeg", "webp")
 
 
-def model_figures(model: Model, data: Any, y: Any = None) -> dict[str, Figure]:
+def model_figures(model: Model, data: Any, y: Any = None, **reading: Any) -> dict[str, Figure]:
     """The plots that apply to the model, by name. It reads the data once."""
     canvas.require_matplotlib()
-    digest = digest_rows(model, data, y)
+    digest = digest_rows(model, data, y, **reading)
     with canvas.drawing():
         figures = draw_all(model, digest)
         return {name: with_installed_fonts(figure) for name, figure in figures.items()}
