@@ -90,7 +90,7 @@ def test_several_files_and_standard_input(shell, shops):
     assert shell("fit part-*.csv -y y --json").estimates == whole
     piped = shell("fit - -y y --json --report page.html", Path("shops.csv").read_bytes())
     assert piped.estimates == whole
-    assert "side[south]" in Path("page.html").read_text(encoding="utf-8")
+    assert "side[south]" in Path("page.html").read_text(encoding="utf-8").replace("<wbr>", "")
 
 
 def test_undefined_figures_are_null(shell):
