@@ -1,5 +1,6 @@
 from fractions import Fraction
 from functools import reduce
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -71,9 +72,7 @@ def test_merged_equals_whole(seed, cuts, precise):
     second = Factor(rng.integers(0, 2, 300), ["u", "v"], rng.random(300))
     block = Block(X, rng.random((300, 1)), range(300), rng.random(300) + 0.1, (first, second))
     edges = [0, *sorted(cuts), 300]
-    parts = [
-        summarise(block.take(slice(*ends)), precise) for ends in zip(edges, edges[1:], strict=False)
-    ]
+    parts = [summarise(block.take(slice(*ends)), precise) for ends in pairwise(edges)]
     names = tuple("pqbcuv")
     layout = Layout(names, names, [0, 1], ({"a": -1, "b": 2, "c": 3}, {"u": 4, "v": 5}))
     moments = equations(reduce(Summary.merge, parts), layout).moments(intercept=True)

@@ -9,7 +9,7 @@ from statsmodels.stats.stattools import durbin_watson, jarque_bera
 
 import lineal
 from lineal import LinealError
-from lineal.fitting.splits import fold_of
+from lineal.data.assignment import fold_of
 
 FORMULA = "price ~ area + age + zone"
 
@@ -148,6 +148,7 @@ def test_held_out_rows_take_no_part_in_the_fit(shops):
     model = lineal.fit(shops, formula=FORMULA, test_size=0.25)
     test, whole = model.stats["test"], model.evaluate(shops)
     assert model.stats["rows"] + test["rows"] == 400
+    assert model.diagnostics(shops)["cooks_distance"].null_count() == test["rows"]
     assert 70 < test["rows"] < 130
     close(model.stats["mse"] * model.stats["rows"] + test["mse"] * test["rows"], whole["mse"] * 400)
     assert test["mse"] < test["baseline"]["mse"]

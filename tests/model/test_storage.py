@@ -72,7 +72,8 @@ def test_any_damaged_field_is_refused_or_harmless(shops, tmp_path):
     owners = [saved, saved["terms"][1], *(v for v in saved.values() if isinstance(v, dict))]
     for owner, key in [(owner, key) for owner in owners for key in owner]:
         intact = owner[key]
-        for owner[key] in (None, "x", [[]]):
+        for damage in (None, "x", [[]]):
+            owner[key] = damage
             path.write_text(json.dumps(saved))
             refused += 1
             with suppress(LinealError):

@@ -7,8 +7,8 @@ from scipy import optimize, sparse
 from sklearn.linear_model import ElasticNet, Ridge
 
 import lineal
+from lineal.data.assignment import fold_of
 from lineal.fitting import penalised_sources
-from lineal.fitting.splits import fold_of
 
 
 def reference(X, y, alpha, l1_ratio, weights=None, spreads=1.0, intercept=True):

@@ -176,10 +176,9 @@ def _check_magnitudes(system: Equations, layout: Layout, design: Design) -> None
     squares = summary.products.high.diagonal()
     if squares.min() > _SMALLEST**2:
         return
-    size = np.maximum(np.abs(summary.shift), np.abs(summary.products.high).max(axis=0))
-    size = np.where(
-        squares > 0, np.sqrt(squares), np.where(summary.shift, abs(summary.shift), size)
-    )
+    # Where the squares have vanished, the shift or a product with another column shows the size.
+    traces = np.where(summary.shift, abs(summary.shift), abs(summary.products.high).max(axis=0))
+    size = np.where(squares > 0, np.sqrt(squares), traces)
     for column in np.flatnonzero((size > 0) & (size < _SMALLEST)):
         names = ["weights", *(layout.terms[term] for term in system.terms), design.target]
         raise LinealError(

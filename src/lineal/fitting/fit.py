@@ -106,6 +106,8 @@ def training_of(request: Request, settings: Settings) -> Training:
         request.roles.missing,
         request.array_width,
         settings.needs_rows,
+        None if settings.test_size is None else float(settings.test_size),
+        int(settings.seed),
     )
 
 

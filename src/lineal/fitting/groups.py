@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from operator import or_
 from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
 from lineal.data.encoding import TableSource
-from lineal.data.inputs import names_of, reading_from
-from lineal.data.source import Roles
+from lineal.data.inputs import reading_from
+from lineal.data.source import Roles, names_of
 from lineal.errors import LinealError, counted, listed, option
 from lineal.fitting.advice import aliasing_notes
 from lineal.fitting.assemble import classical_uncertainty, count_rows
@@ -93,7 +94,7 @@ def _stack(source: TableSource) -> Stack | None:
     """The stacked summaries, where the design and the number of groups suit them."""
     cells = source.cells
     if cells is not None and cells < _SMALL_CELLS:
-        labels = source.reduce(_labels, set.union)
+        labels: set[Label] = source.reduce(_labels, or_)
         if len(labels) <= _FEW_GROUPS:
             return None
     if source.design.category_columns:

@@ -11,6 +11,7 @@ import numpy as np
 
 from lineal.arrays import Floats, Integers
 from lineal.data.arrays import ArraySource, is_sparse
+from lineal.data.assignment import fold_of
 from lineal.data.source import Source
 from lineal.errors import LinealError, counted, listed, option
 from lineal.fitting.exact import check_folds, check_rows, summarise_source, summariser
@@ -21,7 +22,7 @@ from lineal.fitting.penalised_arrays import (
     suits_covariances,
 )
 from lineal.fitting.penalised_folds import Fold, FoldMaker
-from lineal.fitting.splits import Split, fold_of, leave_each_out, summarise_folds
+from lineal.fitting.splits import Split, leave_each_out, summarise_folds
 from lineal.solvers.penalised.problem import Problem, Sample
 from lineal.summary.block import REFERENCE, Block, Label, Layout
 from lineal.summary.equations import Profile, equations, profile

@@ -107,7 +107,7 @@ def full_leverage(count: int) -> list[Note]:
 
 def _influence(seen: Residuals) -> Iterator[Note]:
     if seen.influential:
-        rows = [f"{position + 1:,}" for _, position in seen.influential]
+        rows = [str(position + 1) for _, position in seen.influential]
         which = f"Row {rows[0]} drives" if len(rows) == 1 else f"Rows {', '.join(rows)} drive"
         yield Note(
             f"{which} the fit (counting from 1; Cook's distance up to "

@@ -1,9 +1,10 @@
 """How to fit: the options of `fit` that are not about the data, and which can go together."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
+from typing import Any
 
 from lineal.errors import LinealError, check_choice, option
 
@@ -122,12 +123,12 @@ class Settings:
         for name, given, in_force, other in needs:
             if given and not in_force:
                 raise LinealError(f"{option(name)} needs a method such as {option(*other)}.")
-        for name, given, in_force, other in conflicts:
+        for name, given, in_force, rival in conflicts:
             if given and in_force:
-                raise LinealError(f"{option(name)} cannot be used with {option(*other)}.")
+                raise LinealError(f"{option(name)} cannot be used with {option(*rival)}.")
 
 
-_RANGES = (
+_RANGES: tuple[tuple[str, type, Callable[[Any], bool], str], ...] = (
     ("epochs", Integral, lambda v: v >= 1, "a whole number of at least 1"),
     ("batch_size", Integral, lambda v: v >= 1, "a whole number of at least 1"),
     ("seed", Integral, lambda v: 0 <= v < 2**64, "a whole number from 0 to 2⁶⁴ - 1"),

@@ -1,4 +1,4 @@
-"""Held-out rows and folds, assigned by a seeded hash of each row's position."""
+"""Passes over a source's training rows, its held-out rows, or its folds."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from lineal import threads
-from lineal.arrays import Floats, Integers
+from lineal.data.assignment import fold_of, is_held_out
 from lineal.data.source import Census, Design, Source
 from lineal.summary.block import Block
 from lineal.summary.summary import Summary, choose_shift
@@ -18,26 +18,6 @@ from lineal.summary.summary import Summary, choose_shift
 Result = TypeVar("Result")
 
 _PIECE_CELLS = 1_000_000  # rows are copied to split them, this many values at a time
-_TEST, _FOLD = 1, 2  # keeps the two assignments independent
-
-
-def uniform(positions: Integers, seed: int, purpose: int) -> Floats:
-    """A number in [0, 1) for each position, by the SplitMix64 mixing function."""
-    key = np.random.SeedSequence([seed, purpose]).generate_state(1, np.uint64)
-    state = positions.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + key
-    for bits, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        state ^= state >> np.uint64(bits)
-        state *= np.uint64(multiplier)
-    return np.multiply((state >> np.uint64(11)).view(np.int64), 2.0**-53, dtype=np.float64)
-
-
-def fold_of(positions: Integers, folds: int, seed: int) -> Integers:
-    """Each run of `folds` positions is dealt round the folds from a random start.
-
-    Folds then differ by one row at most, so that none is empty in a small table.
-    """
-    start = (uniform(positions // folds, seed, _FOLD) * folds).astype(np.intp)
-    return (positions + start) % folds
 
 
 def bounded_pieces(block: Block) -> list[Block]:
@@ -83,7 +63,7 @@ class Split:
 
 
 def _choose(test_size: float, seed: int, held_out: bool, block: Block) -> Block:
-    return block.where((uniform(block.position_array(), seed, _TEST) < test_size) == held_out)
+    return block.where(is_held_out(block.position_array(), test_size, seed) == held_out)
 
 
 def _on_chosen_rows(

@@ -10,6 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from lineal.arrays import Floats, Integers
+from lineal.data.assignment import is_held_out
 from lineal.data.source import Source
 from lineal.inference.predictor import Predictor
 from lineal.inference.scoring import reduce_in_pieces
@@ -24,7 +25,7 @@ _PIECE_CELLS = 131_072
 
 @dataclass(frozen=True, slots=True)
 class RowFigures:
-    """The last three are None for penalised and descent fits, and NaN at a leverage of 1."""
+    """The last three are None for penalised and descent fits, and NaN for held-out rows."""
 
     positions: Integers
     actual: Floats
@@ -43,6 +44,7 @@ class RowModel:
     predictor: Predictor
     uncertainty: Uncertainty | None
     frequency: bool  # a weight counts rows, each of weight 1
+    split: tuple[float, int] | None = None  # the test size and seed, if rows were held out
 
     def reduce(
         self,
@@ -75,9 +77,13 @@ class RowModel:
         if self.uncertainty is None:
             return RowFigures(*basics)
         leverage, df = self.leverage(block)[0], self.uncertainty.residual_df
+        if self.split is not None:
+            leverage[is_held_out(basics[0], *self.split)] = np.nan
         with np.errstate(all="ignore"):
             room = np.where(leverage < FULL_LEVERAGE, 1 - leverage, np.nan)
-            internal = residual * np.sqrt(self.precisions(block) / self.uncertainty.variance / room)
+            internal = residual * np.sqrt(
+                self.precisions(block) / (self.uncertainty.variance * room)
+            )
             external = internal * np.sqrt((df - 1) / np.maximum(df - internal**2, 0))
             cooks_distance = internal**2 * leverage / room / self.uncertainty.rank
         return RowFigures(*basics, leverage, external, cooks_distance)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from lineal.arrays import Floats
 from lineal.data.inputs import is_array, is_dask
 from lineal.data.source import Source
-from lineal.errors import LinealError, counted, warn
+from lineal.errors import LinealError, counted, option, warn
 from lineal.inference.distributions import f_p_value
 from lineal.inference.rows import RowFigures, RowModel
 from lineal.inference.scoring import score
@@ -194,6 +194,11 @@ class Model:
         self, data: Any, y: Any = None, *, weights: Any = None, **reading: Any
     ) -> pl.DataFrame:
         """For each row of the training data: its fitted value, residual and influence."""
+        training = self.record.training
+        if training.weighted and weights is None and training.weights_column is None:
+            raise LinealError(
+                f"The model was fitted with an array of {option('weights')}: pass it."
+            )
         return tables.row_table(self.record, self._training_source(data, y, weights, reading))
 
     def scan(

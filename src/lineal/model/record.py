@@ -26,6 +26,8 @@ class Training:
     missing: str = "drop"
     array_width: int | None = None  # of X, if it was an array
     needs_rows: str | None = None  # the option that rules `update` out, if one does
+    test_size: float | None = None
+    seed: int = 0
     data_notes: tuple[str, ...] = ()  # the notes about the data, which outlast an update
 
 
@@ -61,4 +63,8 @@ class Record:
 
     @property
     def row_model(self) -> RowModel:
-        return RowModel(self.predictor, self.uncertainty, self.training.weight_type == "frequency")
+        training = self.training
+        split = None if training.test_size is None else (training.test_size, training.seed)
+        return RowModel(
+            self.predictor, self.uncertainty, training.weight_type == "frequency", split
+        )
