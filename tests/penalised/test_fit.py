@@ -144,10 +144,17 @@ def test_too_many_rows_for_a_large_category_are_refused_by_name(rng, monkeypatch
         lineal.fit(shops(rng)[0], "y", penalty="ridge")
 
 
-def test_columns_that_underflow_are_refused(rng):
+def test_too_few_wide_rows_for_the_folds(rng):
+    X, y, _ = arrays(rng, 3, 200)
+    with pytest.raises(lineal.LinealError, match="3 usable rows cannot fill 5 folds"):
+        lineal.fit(X, y, penalty="lasso")
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_columns_that_underflow_are_refused(rng, form):
     X, y, _ = arrays(rng, 50, 3)
-    with pytest.raises(lineal.LinealError, match="'x1' are too small"):
-        lineal.fit(X * [1, 1e-170, 1], y, penalty="ridge")
+    with pytest.raises(lineal.LinealError, match="'x1' is too small"):
+        lineal.fit(form(X * [1, 1e-170, 1]), y, penalty="ridge")
 
 
 def test_a_small_weighted_sparse_table_gives_the_dense_fit(rng):

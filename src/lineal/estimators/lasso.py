@@ -17,7 +17,7 @@ from lineal.estimators.penalised import effort_of, read_values, splits_of, warn_
 from lineal.fitting.penalised_arrays import folds_of, problem_of
 from lineal.fitting.penalised_folds import cross_validate
 from lineal.solvers.penalised.objective import Penalty
-from lineal.solvers.penalised.path import solve
+from lineal.solvers.penalised.path import solve_at
 from lineal.solvers.penalised.problem import Problem
 
 
@@ -30,8 +30,8 @@ class _Net(LinearEstimator):
         return Penalty.mixed(l1_ratio, np.ones(self.n_features_in_), bool(self.positive))
 
     def _solve(self, problem: Problem, alpha: float, l1_ratio: float, flat: bool) -> None:
-        alphas, effort = np.array([alpha], dtype=float), effort_of(self.tol, self.max_iter)
-        paths = solve(problem, self._penalty(l1_ratio), alphas, effort)
+        effort = effort_of(self.tol, self.max_iter)
+        paths = solve_at(problem, self._penalty(l1_ratio), alpha, effort)
         warn_unless_converged(paths)
         coefs = np.array([path.coefs[0] for path in paths])
         self._keep(coefs, problem.intercepts(coefs), flat)

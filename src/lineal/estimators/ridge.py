@@ -16,14 +16,19 @@ from lineal.fitting.penalised_arrays import folds_of, leave_one_out, problem_of
 from lineal.fitting.shortest import shortest_least_squares
 from lineal.solvers.penalised.objective import Effort, Path, Penalty
 from lineal.solvers.penalised.path import solve
+from lineal.solvers.penalised.precise import refine
 from lineal.solvers.penalised.problem import Problem, Sample
 
 
-def _solve(problem: Problem, alphas: Floats, effort: Effort, positive: bool = False) -> list[Path]:
-    """Each target's solutions, for alphas in any order that weigh against the sum of squares."""
+def _penalty(problem: Problem, positive: bool = False) -> Penalty:
+    """For alphas that weigh against the sum of squares, and not its mean."""
+    return Penalty.mixed(0.0, np.full(len(problem.x_mean), 1 / problem.weight), positive)
+
+
+def _solve(problem: Problem, penalty: Penalty, alphas: Floats, effort: Effort) -> list[Path]:
+    """Each target's solutions, for alphas in any order."""
     distinct, places = np.unique(-alphas, return_inverse=True)
-    penalty = Penalty.mixed(0.0, np.ones(len(problem.x_mean)), positive)
-    return [p.take(places) for p in solve(problem, penalty, -distinct / problem.weight, effort)]
+    return [p.take(places) for p in solve(problem, penalty, -distinct, effort)]
 
 
 class _Ridge(LinearEstimator):
@@ -31,8 +36,10 @@ class _Ridge(LinearEstimator):
         self, problem: Problem, alphas: Floats, flat: bool, effort: Effort, positive: bool = False
     ) -> Integers:
         """Fit with one alpha, or one for each target. Give the iterations."""
-        paths = _solve(problem, alphas, effort, positive)
-        paths = [path.take(np.array([i % len(alphas)])) for i, path in enumerate(paths)]
+        penalty, paths = _penalty(problem, positive), []
+        for target, path in enumerate(_solve(problem, penalty, alphas, effort)):
+            own = target % len(alphas)
+            paths.append(refine(problem, target, penalty, alphas[own], path.take(np.array([own]))))
         warn_unless_converged(paths)
         coefs = np.array([path.coefs[0] for path in paths])
         self._keep(coefs, problem.intercepts(coefs), flat)
@@ -153,7 +160,7 @@ class RidgeCV(_Ridge):
         scores = []
         for make, (_, rows) in zip(folds, splits, strict=True):
             fold = make()
-            paths = _solve(fold.train, alphas, Effort())
+            paths = _solve(fold.train, _penalty(fold.train), alphas, Effort())
             warn_unless_converged(paths)
             if self.scoring is None and len(rows) > 1:
                 scores.append(fold.r2(paths))

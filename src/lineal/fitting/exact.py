@@ -80,7 +80,7 @@ def cross_validate(source: Source, folds: int, seed: int) -> ExactFit:
     for precise in (False, True):
         summaries = summarise_folds(source, summariser(source, precise), folds, seed)
         whole = check_rows(reduce(Summary.merge, summaries))
-        check_folds(summaries)
+        check_folds([summary.rows for summary in summaries])
         fit = None if _is_tiny(whole) else solve_summary(whole, source.design)
         if fit is None or fit.least_squares.rough_residual:
             continue
@@ -99,11 +99,10 @@ def cross_validate(source: Source, folds: int, seed: int) -> ExactFit:
     return replace(fit, solution=replace(fit.solution, stats=stats, notes=notes))
 
 
-def check_folds(summaries: list[Summary]) -> None:
-    if not all(summary.rows for summary in summaries):
-        rows = sum(summary.rows for summary in summaries)
+def check_folds(rows: list[int]) -> None:
+    if not all(rows):
         raise LinealError(
-            f"{counted(rows, 'usable row')} cannot fill {len(summaries)} folds. "
+            f"{counted(sum(rows), 'usable row')} cannot fill {len(rows)} folds. "
             f"Choose a smaller {option('cv')}."
         )
 
@@ -136,7 +135,7 @@ def solve_summary(summary: Summary, design: Design, effort: Effort = "usual") ->
     """The exact fit of a summary, or None where it must be precise and is not."""
     layout = design.layout(summary.labels)
     system = equations(summary, layout, absorb=True)
-    _check_magnitudes(system, layout, design)
+    check_magnitudes(system, layout, design)
     single = np.zeros(len(layout.terms), bool)
     if any(design.single_precision):
         single[list(layout.numbers)] = design.single_precision
@@ -170,7 +169,7 @@ def _is_tiny(summary: Summary) -> bool:
     return not summary.precise and summary.rows * len(summary.shift) <= _ALWAYS_PRECISE_CELLS
 
 
-def _check_magnitudes(system: Equations, layout: Layout, design: Design) -> None:
+def check_magnitudes(system: Equations, layout: Layout, design: Design) -> None:
     """Refuse columns whose squares underflow, which would otherwise look constant."""
     summary = system.summary
     squares = summary.products.high.diagonal()
@@ -179,9 +178,13 @@ def _check_magnitudes(system: Equations, layout: Layout, design: Design) -> None
     # Where the squares have vanished, the shift or a product with another column shows the size.
     traces = np.where(summary.shift, abs(summary.shift), abs(summary.products.high).max(axis=0))
     size = np.where(squares > 0, np.sqrt(squares), traces)
-    for column in np.flatnonzero((size > 0) & (size < _SMALLEST)):
-        names = ["weights", *(layout.terms[term] for term in system.terms), design.target]
+    names = ["weights", *(layout.terms[term] for term in system.terms)]
+    check_sizes(size, [*names, *[design.target] * summary.targets])
+
+
+def check_sizes(sizes: Floats, names: list[str]) -> None:
+    for column in np.flatnonzero((sizes > 0) & (sizes < _SMALLEST)):
         raise LinealError(
-            f"{listed([names[min(int(column), len(names) - 1)]])} is too small to square: lineal fits "
-            f"numbers down to about {_SMALLEST:g}. Change its units."
+            f"{listed([names[column]])} is too small to square: lineal fits numbers down to "
+            f"about {_SMALLEST:g}. Change its units."
         )

@@ -21,13 +21,13 @@ from lineal.fitting.penalised_sources import Prepared, prepare
 from lineal.fitting.settings import Settings
 from lineal.solvers.penalised.objective import Effort, Path, Penalty, reciprocal
 from lineal.solvers.penalised.path import lasso_alphas, ridge_alphas, solve
+from lineal.solvers.penalised.precise import refine, training_error
 from lineal.solvers.solution import Solution
 from lineal.summary.block import Layout
 from lineal.summary.equations import Profile
 
 _FOLDS = 5
 _ALPHAS = 100
-_SMALLEST = 1e-130
 _EXACT = 1e-11  # a violation that only a direct method reaches unasked
 _SCORING = Effort(tolerance=1e-4)  # held-out errors need fewer digits than the model does
 
@@ -60,8 +60,9 @@ def penalise(source: Source, settings: Settings) -> Fitted:
     final = path.take(np.array([chosen]))
     if search and not final.violations[0] < _EXACT:
         (final,) = solve(problem, penalty, alphas[chosen : chosen + 1], Effort())
+    final = refine(problem, 0, penalty, alphas[chosen], final)
     coef = path.coefs[chosen] = final.coefs[0]
-    mse = float(problem.errors(coef[None], 0)[0])
+    mse = training_error(problem, coef)
     notes = [_objective(settings), *notes, *_shortfall([final], "the fit")]
     solution = Solution.through(
         coef, problem.x_mean, float(problem.y_mean[0]), mse, stats=stats, notes=tuple(notes)
@@ -95,9 +96,6 @@ def _penalty(settings: Settings, profile: Profile) -> Penalty:
         # A spread that is mere rounding must not pass for a signal in tiny units.
         sizes = np.abs(profile.x_mean)
         spreads = np.where(profile.x_spread > 1e-14 * sizes, profile.x_spread, sizes)
-        if len(tiny := np.flatnonzero((spreads > 0) & (spreads < _SMALLEST))):
-            names = listed(profile.layout.terms[term] for term in tiny)
-            raise LinealError(f"The values of {names} are too small to square. Change their units.")
     return Penalty.mixed(_l1_ratio(settings), factors, bool(settings.positive), spreads)
 
 

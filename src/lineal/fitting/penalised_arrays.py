@@ -4,23 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial, reduce
+from functools import cache, partial, reduce
 
 import numpy as np
 
 from lineal import threads
-from lineal.arrays import Floats, Integers
+from lineal.arrays import Booleans, Floats, Integers
 from lineal.data.arrays import ArraySource, is_sparse
+from lineal.data.source import Source
 from lineal.errors import LinealError, option
-from lineal.fitting.exact import summariser
+from lineal.fitting.exact import check_magnitudes, summarise_source, summariser
 from lineal.fitting.penalised_folds import Fold, FoldMaker
 from lineal.fitting.splits import leave_each_out
+from lineal.solvers.exact import alias_tolerance
 from lineal.solvers.penalised.leave_one_out import LeftOut, tall_left_out, wide_left_out
-from lineal.solvers.penalised.problem import Covariances, Problem, Rows, Sample
+from lineal.solvers.penalised.problem import Covariances, Precise, Problem, Rows, Sample
 from lineal.summary.block import Block
-from lineal.summary.equations import Equations
+from lineal.summary.equations import Equations, equations
 from lineal.summary.summary import MAX_TERMS, NotFinite, Summary
 
+MAY_HAVE_UNDERFLOWED = 1e-250
 _NARROW = 64  # columns, whose covariances cost next to nothing however few the rows
 _NARROW_SPARSE = 500
 _MOST_LEFT_OUT = 10_000  # the side of the matrix that leaving rows out must decompose
@@ -44,6 +47,27 @@ def covariances_of(system: Equations, intercept: bool) -> Covariances:
     return Covariances(weight, moments.x_mean, moments.y_mean, xx, xy, moments.yy.clip(0) / weight)
 
 
+def rereadable(problem: Covariances, source: Source) -> Covariances:
+    """The same problem, able to go back to its rows for more digits."""
+    return replace(problem, precise=cache(partial(_read_precisely, source)))
+
+
+def _read_precisely(source: Source) -> Precise:
+    summary, design = summarise_source(source, precise=True), source.design
+    layout = design.layout(summary.labels)
+    summary = equations(summary, layout).summary
+    single: Booleans = np.zeros(len(layout.terms), bool)
+    single[list(layout.numbers)] = design.single_precision
+    rounding = alias_tolerance(summary.products.high, summary.shift, single)[1:]
+    if design.intercept:
+        sums = summary.products[0, 1:]
+        products = summary.products[1:, 1:] - sums[:, None] * (sums / summary.products[0, :1])
+    else:
+        summary = summary.shifted_to(np.zeros(len(summary.shift)))
+        products = summary.products[1:, 1:]
+    return Precise(products, summary.noise[1:], rounding)
+
+
 def source_of(sample: Sample) -> ArraySource:
     return ArraySource(sample.X, sample.y, sample.weights, sample.intercept)
 
@@ -63,8 +87,8 @@ def problem_of(sample: Sample) -> Problem:
     if not suits_covariances(len(sample.y), sample.X.shape[1], sparse):
         return rows_of(sample)
     if sparse:
-        return rows_of(sample).covariances()
-    return _covariances(_summariser(sample)(_block(sample)), sample.intercept)
+        return rereadable(rows_of(sample).covariances(), source_of(sample))
+    return _whole(_summariser(sample)(_block(sample)), sample)
 
 
 def folds_of(
@@ -84,7 +108,7 @@ def folds_of(
         whole, trains = summarise(np.arange(rows)), [summarise(train) for train, _ in splits]
     pairs = zip(trains, tests, strict=True)
     folds: list[FoldMaker] = [partial(_fold_of_summaries, *p, sample.intercept) for p in pairs]
-    return _covariances(whole, sample.intercept), folds
+    return _whole(whole, sample), folds
 
 
 def fold_of_rows(sample: Sample, train: Integers, test: Integers) -> Fold:
@@ -130,6 +154,14 @@ def _covariances(summary: Summary, intercept: bool) -> Covariances:
         raise _empty_fold()
     terms = np.arange(len(summary.shift) - 1 - summary.targets)
     return covariances_of(Equations(summary, terms), intercept)
+
+
+def _whole(summary: Summary, sample: Sample) -> Covariances:
+    source = source_of(sample)
+    if summary.products.high.diagonal().min() < MAY_HAVE_UNDERFLOWED:
+        layout = source.design.layout()
+        check_magnitudes(equations(summary, layout), layout, source.design)
+    return rereadable(_covariances(summary, sample.intercept), source)
 
 
 def _fold_of_summaries(train: Summary, test: Summary, intercept: bool) -> Fold:

@@ -14,11 +14,19 @@ from lineal.data.arrays import ArraySource, is_sparse
 from lineal.data.assignment import fold_of
 from lineal.data.source import Source
 from lineal.errors import LinealError, counted, listed, option
-from lineal.fitting.exact import check_folds, check_rows, summarise_source, summariser
+from lineal.fitting.exact import (
+    check_folds,
+    check_magnitudes,
+    check_rows,
+    check_sizes,
+    summarise_source,
+    summariser,
+)
 from lineal.fitting.penalised_arrays import (
     covariances_of,
     fold_of_rows,
     problem_of,
+    rereadable,
     suits_covariances,
 )
 from lineal.fitting.penalised_folds import Fold, FoldMaker
@@ -66,20 +74,22 @@ def prepare(source: Source, folds: int | None, seed: int) -> Prepared:
     ):
         gathered = _gather(source)
     if gathered is not None:
-        return _from_rows(gathered, folds, seed)
+        return _from_rows(gathered, source.design.target, folds, seed)
     if folds:
         summaries = summarise_folds(source, summariser(source), folds, seed)
         whole = check_rows(reduce(Summary.merge, summaries))
-        check_folds(summaries)
+        check_folds([summary.rows for summary in summaries])
     else:
         summaries, whole = [], summarise_source(source)
     layout, intercept = source.design.layout(whole.labels), source.design.intercept
     if len(layout.terms) - len(layout.numbers) > _MANY_LEVELS:
         _check_size(whole, layout)
-        return _from_rows(_gather(source), folds, seed)
+        return _from_rows(_gather(source), source.design.target, folds, seed)
     pairs = zip(leave_each_out(summaries), summaries, strict=True) if folds else ()
+    system = equations(whole, layout)
+    check_magnitudes(system, layout, source.design)
     return Prepared(
-        covariances_of(equations(whole, layout), intercept),
+        rereadable(covariances_of(system, intercept), source),
         profile(whole, layout),
         [partial(_fold_of_summaries, train, test, layout, intercept) for train, test in pairs],
     )
@@ -173,21 +183,25 @@ def _levels(block: Block, layout: Layout, with_values: bool) -> Any:
     return total
 
 
-def _from_rows(rows: _Gathered, folds: int | None, seed: int) -> Prepared:
+def _from_rows(rows: _Gathered, target: str, folds: int | None, seed: int) -> Prepared:
     sample = rows.sample
     used = np.ones(len(sample.y), bool) if sample.weights is None else sample.weights > 0
     if not used.any():
         raise LinealError("There are no rows to fit: none has a target and a positive weight.")
     problem = problem_of(sample)
     centred = problem if sample.intercept else problem_of(replace(sample, intercept=True))
+    spreads = np.sqrt(np.append(centred.variances, centred.y_variances))
+    sizes = np.maximum(spreads, np.abs(np.append(centred.x_mean, centred.y_mean)))
+    check_sizes(sizes, [*rows.layout.terms, target])
     described = Profile(
         *(rows.layout, int(used.sum()), centred.weight, centred.x_mean),
-        *(np.sqrt(centred.variances), rows.shares(slice(None))),
+        *(spreads[:-1], rows.shares(slice(None))),
         *(float(centred.y_mean[0]), float(centred.y_variances[0])),
     )
     if not folds:
         return Prepared(problem, described, [])
     assigned = fold_of(rows.positions, folds, seed)
+    check_folds(np.bincount(assigned[used], minlength=folds).tolist())
 
     def make(index: int) -> Fold:
         train, test = np.flatnonzero(assigned != index), np.flatnonzero(assigned == index)

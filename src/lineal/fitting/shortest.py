@@ -11,19 +11,18 @@ import numpy as np
 from lineal.arrays import Floats
 from lineal.data.arrays import ArrayDesign, is_sparse
 from lineal.fitting.exact import solve_summary, summarise_source
-from lineal.fitting.penalised_arrays import problem_of, rows_of, source_of
+from lineal.fitting.penalised_arrays import MAY_HAVE_UNDERFLOWED, problem_of, rows_of, source_of
 from lineal.solvers import exact
 from lineal.solvers.exact import LeastSquares
 from lineal.solvers.penalised.dual import shortest_solution
 from lineal.solvers.penalised.objective import Effort, Path, Penalty
-from lineal.solvers.penalised.path import solve
+from lineal.solvers.penalised.path import solve_at
 from lineal.solvers.penalised.problem import Problem, Sample
 from lineal.summary.equations import Equations, means_and_variances
 from lineal.summary.summary import MAX_TERMS, Summary
 
 _DENSE_WORK = 4e9  # multiply-adds up to which sparse rows are worth the exact solver
 _NARROW = 64  # columns, likewise
-_MAY_HAVE_UNDERFLOWED = 1e-250
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +53,7 @@ def non_negative_least_squares(sample: Sample) -> Plane:
 
 def _unpenalised(problem: Problem, positive: bool) -> Plane:
     penalty = Penalty.mixed(0.0, np.zeros(len(problem.x_mean)), positive)
-    paths = solve(problem, penalty, np.zeros(1), Effort())
+    paths = solve_at(problem, penalty, 0.0, Effort())
     coefs = np.array([path.coefs[0] for path in paths])
     return Plane(coefs, problem.intercepts(coefs), paths=paths)
 
@@ -80,7 +79,7 @@ def _from_summary(sample: Sample) -> Plane:
 
 def _solve(summary: Summary, design: ArrayDesign) -> LeastSquares | None:
     """`solve_summary` also describes the fit, which is a fifth of the time on a tiny array."""
-    if summary.products.high.diagonal().min() < _MAY_HAVE_UNDERFLOWED:
+    if summary.products.high.diagonal().min() < MAY_HAVE_UNDERFLOWED:
         fit = solve_summary(summary, design)
         return fit.least_squares if fit else None
     return exact.solve(

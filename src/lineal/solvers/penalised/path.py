@@ -10,6 +10,7 @@ from lineal.solvers.penalised.conjugate import conjugate_path
 from lineal.solvers.penalised.coordinate import descend
 from lineal.solvers.penalised.dual import dual_coefs, shortest_solution
 from lineal.solvers.penalised.objective import Conditions, Effort, Path, Penalty, reciprocal
+from lineal.solvers.penalised.precise import refine
 from lineal.solvers.penalised.problem import Covariances, Problem, Rows
 from lineal.solvers.penalised.ridge import ridge_coefs
 from lineal.solvers.penalised.working_set import wide_path
@@ -43,6 +44,12 @@ def solve(problem: Problem, penalty: Penalty, alphas: Floats, effort: Effort) ->
         )
         for target in targets
     ]
+
+
+def solve_at(problem: Problem, penalty: Penalty, alpha: float, effort: Effort) -> list[Path]:
+    """Each target's solution at one alpha, with the digits that a final model needs."""
+    paths = solve(problem, penalty, np.array([alpha], dtype=float), effort)
+    return [refine(problem, target, penalty, alpha, path) for target, path in enumerate(paths)]
 
 
 def _sparse_solutions(

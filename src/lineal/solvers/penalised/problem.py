@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -10,6 +11,7 @@ import numpy as np
 
 from lineal.arrays import Floats, Integers, Numbers
 from lineal.solvers.penalised.objective import dot
+from lineal.summary.twofold import Twofold
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +41,15 @@ class Centre:
         return np.asarray(self.y_mean - dot(coefs, self.x_mean))
 
 
+@dataclass(frozen=True, slots=True)
+class Precise:
+    """Centred sums of products of the terms and targets, to about 30 digits."""
+
+    products: Twofold
+    noise: Floats  # the error of products[i, j] is about noise[i] * noise[j]
+    rounding: Floats  # the norm of the rounding in each term as it was stored
+
+
 @dataclass(frozen=True)
 class Covariances(Centre):
     """Centred cross-products over the total weight."""
@@ -46,6 +57,7 @@ class Covariances(Centre):
     xx: Floats
     xy: Floats  # terms × targets
     y_variances: Floats
+    precise: Callable[[], Precise] | None = None  # reads the rows again
 
     @property
     def variances(self) -> Floats:
