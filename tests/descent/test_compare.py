@@ -49,3 +49,13 @@ def test_arrays(rng):
 def test_refusals(houses, options, name):
     with pytest.raises(LinealError, match=name):
         lineal.compare(houses, "MedHouseVal", **options)
+
+
+def test_one_warning_says_each_thing_once(rng):
+    X = rng.normal(size=(200, 3))
+    X[5, 0] = np.nan
+    with pytest.warns(LinealWarning) as caught:
+        lineal.compare(X, rng.normal(size=200), batch={"epochs": 1})
+    (message,) = (str(warning.message) for warning in caught)
+    assert message.count("Dropped") == 1
+    assert "Batch gradient descent has not converged" in message

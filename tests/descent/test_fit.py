@@ -3,6 +3,7 @@ import re
 import numpy as np
 import polars as pl
 import pytest
+from scipy import sparse
 
 import lineal
 from lineal import LinealError, LinealWarning
@@ -28,10 +29,13 @@ def assert_converged(model, data, design, y, solver, weights=None):
     assert (np.diff(model.losses) <= 1e-12 * optimum).all()
 
 
-@solvers
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("ordered", [False, True])
-@pytest.mark.parametrize("options", [{}, {"shuffle": False}, {"intercept": False}])
+@pytest.mark.parametrize(
+    ("solver", "options"),
+    [(solver, options) for solver in TOLERANCES for options in ({}, {"intercept": False})]
+    + [(solver, {"shuffle": False}) for solver in ("minibatch", "sgd")],
+)
 def test_defaults_converge_on_raw_california(california, solver, ordered, options):
     X, y = (part[np.argsort(california[1])] if ordered else part for part in california)
     design = X if "intercept" in options else np.column_stack([X, np.ones(len(X))])
@@ -66,7 +70,9 @@ def test_given_settings_are_the_textbook_steps(california, solver, size, monkeyp
     monkeypatch.setattr(rows, "BUFFER_CELLS", 50_000)
     X, y = california
     with pytest.warns(LinealWarning, match="not converged after 3 epochs.*gap"):
-        model = lineal.fit(X, y, solver=solver, epochs=3, learning_rate=2e-5, shuffle=False)
+        model = lineal.fit(
+            X, y, solver=solver, epochs=3, learning_rate=2e-5, shuffle=solver == "batch"
+        )
     standard = (X - X.mean(axis=0)) / X.std(axis=0)
     weights, _ = lineal.gradient_descent(standard, y - y.mean(), size, 3, 2e-5, np.zeros(8))
     np.testing.assert_allclose(model.coef * X.std(axis=0), weights, rtol=1e-9)
@@ -92,3 +98,24 @@ def test_hopeless_conditioning_is_reported(solver, rng):
     X = np.vander(rng.uniform(3, 9, 80), 11)[:, :-1]
     with pytest.warns(LinealWarning, match="not converged"):
         lineal.fit(X, rng.normal(size=80), solver=solver)
+
+
+@pytest.mark.parametrize("solver", ["minibatch", "sgd"])
+def test_a_close_fit_is_not_taken_for_a_perfect_one(rng, solver):
+    X = rng.normal(size=(500, 4))
+    y = X @ [1, 2, 3, 4] + 1e-7 * rng.normal(size=500)
+    model = lineal.fit(X, y, solver=solver)
+    assert np.mean((model.predict(X) - y) ** 2) <= 1.001 * lineal.fit(X, y).stats["mse"]
+
+
+@solvers
+@pytest.mark.parametrize("form", ["sparse", "dask"])
+def test_sparse_and_dask_rows(rng, solver, form):
+    X = rng.normal(size=(900, 6)) * (rng.random((900, 6)) < 0.3)
+    y, weights = X.sum(axis=1) + rng.normal(size=900), rng.integers(0, 4, 900)
+    if form == "sparse":
+        model = lineal.fit(sparse.csc_array(X), y, weights=weights, solver=solver)
+    else:
+        chunked = pytest.importorskip("dask.array").from_array
+        model, weights = lineal.fit(chunked(X, 200), chunked(y, 200), solver=solver), None
+    assert_converged(model, X, np.column_stack([X, np.ones(900)]), y, solver, weights)

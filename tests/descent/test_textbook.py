@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 
 import lineal
 from lineal import LinealError, gradient_descent, linear_prediction, mse_gradient
@@ -112,3 +113,10 @@ def test_bad_settings_are_refused_by_name(name, value):
 def test_a_bad_value_is_located(rate, batch):
     with pytest.raises(LinealError, match=r"X\[1, 0\] is nan"):
         gradient_descent([[1.0], [np.nan]], [1, 2], batch, learning_rate=rate)
+
+
+def test_sparse_rows_and_a_word_for_shuffle_are_refused():
+    with pytest.raises(lineal.LinealError, match="X is sparse"):
+        lineal.gradient_descent(sparse.eye_array(3), [1, 2, 3])
+    with pytest.raises(lineal.LinealError, match="shuffle"):
+        lineal.gradient_descent(np.eye(3), [1, 2, 3], shuffle="no")

@@ -2,7 +2,8 @@
 
 import os
 import time
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -11,7 +12,7 @@ import polars as pl
 from lineal.data.inputs import reading_from
 from lineal.data.readers import open_table
 from lineal.data.source import Reading
-from lineal.errors import LinealError, listed, option
+from lineal.errors import LinealError, LinealWarning, listed, option, warn
 from lineal.fitting.fit import fit
 from lineal.fitting.settings import Settings
 from lineal.model.model import Model
@@ -67,6 +68,16 @@ def compare(
     _check(plans, options)
     data = _opened(data, options)
     load_kernels()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", LinealWarning)
+        comparison = _run(data, target, plans, options)
+    _warn_once(caught, comparison.models.values())
+    return comparison
+
+
+def _run(
+    data: Any, target: Any, plans: Mapping[Any, Mapping[str, Any]], options: Mapping[str, Any]
+) -> Comparison:
     # `diagnose` brings the MAE. For the exact fit it brings residual checks too, so that fit is
     # timed without them, in a second run that has nothing left to compile.
     models, seconds = {"exact": fit(data, target, diagnose=True, **options)}, {}
@@ -76,6 +87,16 @@ def compare(
         seconds[solver] = time.perf_counter() - started
         models.setdefault(solver, model)
     return Comparison(models, seconds)
+
+
+def _warn_once(caught: list[warnings.WarningMessage], models: Iterable[Model]) -> None:
+    """Every fit has the same to say about the data, so join the distinct notes that warned."""
+    said = " ".join(str(each.message) for each in caught if each.category is LinealWarning)
+    if notes := dict.fromkeys(note for model in models for note in model.notes if note in said):
+        warn(" ".join(notes))
+    for each in caught:
+        if each.category is not LinealWarning:
+            warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
 
 
 def _check(plans: Mapping[str, Mapping[str, Any]], options: Mapping[str, Any]) -> None:

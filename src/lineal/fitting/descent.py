@@ -9,7 +9,7 @@ from lineal.data.arrays import ArraySource, is_sparse
 from lineal.data.source import Note, Source
 from lineal.errors import counted, option
 from lineal.fitting.exact import ExactFit
-from lineal.fitting.settings import Settings
+from lineal.fitting.settings import SOLVERS, Settings
 from lineal.solvers.descent.method import run
 from lineal.solvers.descent.problem import Problem
 from lineal.solvers.descent.rows import stored_rows
@@ -93,8 +93,9 @@ def _shortfall(epochs: int, gap: float, schedule: Schedule) -> Note:
         advice = f"Raise {option('epochs')}, or leave it out."
     else:
         advice = f"Columns may be nearly dependent: raise {option('epochs')}, or solve exactly."
+    kind = {None: "batch", 1: "sgd"}.get(schedule.batch_size, "minibatch")
     return Note(
-        f"Descent has not converged after {counted(epochs, 'epoch')}: its MSE is above the "
+        f"{SOLVERS[kind]} has not converged after {counted(epochs, 'epoch')}: its MSE is above the "
         f"optimum by a relative gap of {gap:.2g}. {advice}",
         warn=True,
     )

@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from lineal.errors import LinealError, check_choice, option
+from lineal.solvers.descent.schedule import Schedule
 
 SOLVERS = {
     "exact": "Least squares",
@@ -81,6 +82,7 @@ class Settings:
         check_choice("cv_rule", self.cv_rule, ("best", "1se"))
         if self.penalty is not None:
             check_choice("penalty", self.penalty, PENALTIES)
+        Schedule(self.batch_size, self.epochs, self.learning_rate, self.shuffle)  # checks them
         for name, kind, allowed, wanted in _RANGES:
             value = getattr(self, name)
             if value is None and name != "seed":
@@ -129,11 +131,8 @@ class Settings:
 
 
 _RANGES: tuple[tuple[str, type, Callable[[Any], bool], str], ...] = (
-    ("epochs", Integral, lambda v: v >= 1, "a whole number of at least 1"),
-    ("batch_size", Integral, lambda v: v >= 1, "a whole number of at least 1"),
     ("seed", Integral, lambda v: 0 <= v < 2**64, "a whole number from 0 to 2⁶⁴ - 1"),
     ("cv", Integral, lambda v: 2 <= v <= MAX_FOLDS, f"a number of folds from 2 to {MAX_FOLDS:,}"),
-    ("learning_rate", Real, lambda v: 0 < v < math.inf, "a positive number"),
     ("alpha", Real, lambda v: 0 <= v < math.inf, "a number of at least 0"),
     ("l1_ratio", Real, lambda v: 0 <= v <= 1, "a number from 0 to 1"),
     ("test_size", Real, lambda v: 0 < v < 1, "a fraction between 0 and 1"),

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from lineal import progress, threads
 from lineal.arrays import Floats, as_numbers
+from lineal.data.arrays import is_sparse
 from lineal.errors import LinealError, counted, option
 from lineal.metrics.pairs import require, require_aligned
 from lineal.solvers.descent import walk
@@ -59,11 +60,11 @@ def gradient_descent(
         raise LinealError(f"{option('batch_size')} and {option('epochs')} cannot be None.")
     schedule = Schedule(batch_size, epochs, learning_rate, shuffle, seed or 0)
     require_aligned(X, y)
-    rows = np.ascontiguousarray(_read_rows(X, (2,)))
+    rows = walk.read_only(np.ascontiguousarray(_read_rows(X, (2,))))
     if initial_weights is None:
         initial_weights = np.random.default_rng(schedule.seed).random(rows.shape[1])
     start = _read_vector(initial_weights, "initial_weights", rows.shape[1], "column")
-    targets = _read_vector(y, "y", len(rows))
+    targets = walk.read_only(_read_vector(y, "y", len(rows)))
     descent = _Descent(rows, targets, start, min(batch_size, len(rows)), epochs, schedule)
     with np.errstate(all="ignore"):
         return descent.solve()
@@ -122,16 +123,18 @@ class _Descent:
         return weights, losses
 
     def _on_rows(self, rate: float) -> tuple[Floats, Floats, float]:
-        rng = np.random.default_rng([self.schedule.seed or 0, 1])
-        weights, losses, order = self.start, [], np.arange(len(self.rows))
+        rng = np.random.default_rng([self.schedule.seed or 0, 1]) if self.schedule.shuffle else None
+        steps, losses, order = (
+            walk.Walk(self.start, rate, self.batch),
+            [],
+            np.arange(len(self.rows)),
+        )
         with progress.track("Descending", "epochs", self.epochs) as advance:
             for epoch in range(self.epochs):
-                if self.schedule.shuffle:
+                if rng is not None:
                     walk.shuffle(order, rng)
-                steps = walk.Walk(weights, rate, self.batch)
-                steps.over(self.rows, self.targets, order)
+                losses.append(steps.over(self.rows, self.targets, order) / len(order))
                 weights = steps.end()
-                losses.append(steps.squared_errors / len(order))
                 self._check(losses[-1], epoch + 1)
                 advance(1)
         # The running loss misses the last step. A sample clears most runs without another pass.
@@ -139,7 +142,7 @@ class _Descent:
         final = float(np.square(self.rows[sample] @ weights - self.targets[sample]).mean())
         if self.batch == len(order) or not final <= self._zero_loss:
             final = self._loss(weights)
-        return weights, np.array(losses), final
+        return weights.copy(), np.array(losses), final
 
     def _on_moments(self, rate: float) -> tuple[Floats, Floats, float]:
         """Full batches need only XᵀX and Xᵀy, so an epoch's cost is free of the rows."""
@@ -194,6 +197,8 @@ class _Descent:
 
 
 def _read_rows(X: ArrayLike, dimensions: tuple[int, ...]) -> Floats:
+    if is_sparse(X):
+        raise LinealError("X is sparse. Pass X.toarray(), or descend with lineal.fit.")
     rows = as_numbers(X, "X")
     if rows.ndim not in dimensions or not rows.size:
         raise LinealError(f"X must hold rows of numbers, but has shape {rows.shape}.")

@@ -54,9 +54,9 @@ def run(
         for weights in islice(epochs, schedule.epochs or _most_epochs(problem, rows)):
             excesses.append(problem.excess(weights))
             advance(1)
-            if schedule.epochs is None and problem.gap(excesses[-1]) <= tolerance:
+            if schedule.epochs is None and problem.gap(excesses[-1], tolerance) <= tolerance:
                 break
-    gap, losses = problem.gap(excesses[-1]), problem.best_loss + np.array(excesses)
+    gap, losses = problem.gap(excesses[-1], tolerance), problem.best_loss + np.array(excesses)
     return Descent(weights * problem.factor + 0.0, losses, gap, gap <= tolerance)
 
 

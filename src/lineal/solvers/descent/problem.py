@@ -10,8 +10,8 @@ import numpy as np
 from lineal.arrays import Floats
 from lineal.solvers.descent.walk import largest_eigenvalue
 
-# An optimum under this share of the target's variance is a perfect fit, and no yardstick for gaps.
-_PERFECT = 1e-10
+# An excess under this share of the target's variance is rounding, however small the optimum.
+_ROUNDING = 1e-22
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,9 @@ class Problem:
         away = weights - self._best
         return float(abs(away @ self.gram @ away) + np.finfo(np.float64).eps * (away @ away))
 
-    def gap(self, excess: float) -> float:
-        return excess / (max(self.best_loss, _PERFECT * self.variance) or 1.0)
+    def gap(self, excess: float, tolerance: float) -> float:
+        """The excess over the optimum, which has a floor so that a perfect fit can converge."""
+        return excess / (max(self.best_loss, _ROUNDING / tolerance * self.variance) or 1.0)
 
     def standardised(self, coef: Floats) -> Floats:
         return np.divide(coef, self.factor, out=np.zeros(self.width), where=self.factor > 0)

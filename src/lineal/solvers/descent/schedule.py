@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from numbers import Integral, Real
 
+import numpy as np
+
 from lineal.errors import LinealError, option
 
 
@@ -26,7 +28,9 @@ class Schedule:
                 )
         rate = self.learning_rate
         if rate is not None and not (_is(rate, Real) and 0 < rate < math.inf):
-            raise LinealError(f"{option('learning_rate')} must be a number above 0, not {rate!r}.")
+            raise LinealError(f"{option('learning_rate')} must be a positive number, not {rate!r}.")
+        if not isinstance(self.shuffle, bool | np.bool_):
+            raise LinealError(f"{option('shuffle')} must be True or False, not {self.shuffle!r}.")
 
 
 def _is(value: object, kind: type) -> bool:

@@ -21,32 +21,39 @@ class Walk:
     """
 
     def __init__(self, start: Floats, rate: float, batch: int, slope: Floats | None = None) -> None:
+        from lineal.kernels.descent import walk
+
+        self._kernel = walk
         self._rate, self._batch, self._reduced = float(rate), int(batch), slope is not None
         self._state = _aligned_vectors(len(start))
         self._state[0][:] = start
         if slope is not None:
             self._state[2][:] = -rate * slope
         self._visited = 0
-        self.squared_errors = 0.0
 
-    def over(self, rows: Floats, targets: Floats, order: Integers) -> None:
-        from lineal.kernels.descent import walk
-
+    def over(self, rows: Floats, targets: Floats, order: Integers) -> float:
+        """Visit the rows, and give the sum of their squared errors."""
         if self._reduced:  # the targets cancel between the two gradients of each row
             targets = np.zeros(len(targets))
-        rows, targets = _read_only(rows), _read_only(targets)
+        rows, targets = read_only(rows), read_only(targets)
         step, stride = 2 * self._rate / self._batch, _CELLS_PER_CALL // (rows.shape[1] + 8) + 1
+        squared_errors = 0.0
         for first in range(0, len(order), stride):
             part, pending = order[first : first + stride], self._visited % self._batch
-            self.squared_errors += walk(
+            squared_errors += self._kernel(
                 rows, targets, part, self._batch, pending, step, self._state, self._reduced
             )
             self._visited += len(part)
+        return squared_errors
 
     def end(self) -> Floats:
-        """The weights after the last batch, which may be short."""
+        """Take the last batch, which may be short. Give the weights, which walk on in place."""
         weights, gradient, _, _ = self._state
-        return weights - (2 * self._rate / (self._visited % self._batch or 1)) * gradient
+        if pending := self._visited % self._batch:
+            weights -= (2 * self._rate / pending) * gradient
+            gradient.fill(0)
+        self._visited = 0
+        return weights
 
     def average(self) -> Floats:
         return self._state[3] / max(self._visited // self._batch, 1)
@@ -109,8 +116,10 @@ def _aligned_vectors(width: int) -> tuple[Floats, Floats, Floats, Floats]:
     return a, b, c, d
 
 
-def _read_only(values: Floats) -> Floats:
+def read_only(values: Floats) -> Floats:
     """Numba would compile once for writable arrays and once more for the others."""
+    if not values.flags.writeable:
+        return values
     view = values.view()
     view.flags.writeable = False
     return view
