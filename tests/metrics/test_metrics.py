@@ -133,3 +133,22 @@ def test_california_housing_has_its_known_optimum():
     X, y = datasets.california_housing(return_X_y=True, standardize=True)
     assert datasets.california_housing().shape == (20_640, 9)
     assert metrics.mse(y, X @ np.linalg.lstsq(X, y)[0]) == pytest.approx(0.3937673, abs=1e-7)
+
+
+@pytest.mark.parametrize("scale", [1e-310, 1e308])
+def test_only_the_ratios_of_weights_count(scale):
+    weights = np.array([1.0, 1.0]) * scale
+    assert metrics.mse([0, 1], [1e-10, 1], sample_weight=weights) == pytest.approx(5e-21, 1e-12, 0)
+
+
+def test_values_whose_squares_vanish():
+    actual, predicted = np.array([1, 2, 3]) * 1e-200, np.array([2, 4, 5]) * 1e-200
+    assert metrics.rmse(actual, predicted) == pytest.approx(3**0.5 * 1e-200, 1e-12, 0)
+    assert metrics.r2_score(actual, predicted) == pytest.approx(1 - 9 / 2)
+
+
+def test_frames_whose_columns_differ_in_order_are_refused():
+    frame = pd.DataFrame({"a": [1, 2], "b": [5, 6]})
+    with pytest.raises(LinealError, match="different orders"):
+        metrics.mse(frame, frame[["b", "a"]])
+    assert metrics.mse(frame, frame.add_suffix("_hat")) == 0

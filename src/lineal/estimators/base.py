@@ -13,8 +13,9 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import assert_all_finite, check_array, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from lineal.arrays import Floats, Numbers, as_numbers, position
+from lineal.arrays import Floats, Numbers, as_numbers
 from lineal.errors import LinealError
+from lineal.metrics.pairs import read_weights
 from lineal.solvers.penalised.problem import Sample
 
 # NaN and infinity show in the sums that the fit needs anyway, so X is not searched for them.
@@ -101,7 +102,11 @@ class LinearEstimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 y = column_or_1d(y, warn=True)
             if X.shape[0] != len(y):
                 check_consistent_length(X, y)
-        weights = read_weights(sample_weight, len(y))
+        weights = (
+            np.full(len(y), sample_weight) if isinstance(sample_weight, Real) else sample_weight
+        )
+        if weights is not None:
+            weights = read_weights(weights, "sample_weight", len(y))
         return Training(X, y.reshape(len(y), -1), weights, y.ndim == 1)
 
     def _features(self, X: Any, reset: bool) -> Any:
@@ -119,24 +124,6 @@ def read_targets(y: Any) -> Numbers:
     if not (_is_plain(y) and y.ndim in (1, 2) and np.isfinite(y).all()):
         y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
     return np.asarray(y)
-
-
-def read_weights(given: Any, rows: int) -> Floats | None:
-    if given is None:
-        return None
-    weights = as_numbers(given, "sample_weight").astype(np.float64, copy=False)
-    if isinstance(given, Real):
-        weights = np.full(rows, weights)
-    if weights.shape != (rows,):
-        raise LinealError(f"sample_weight has shape {weights.shape}, but X has {rows:,} rows.")
-    heaviest = weights.max()
-    if not (weights.min() >= 0 and heaviest < np.inf):
-        row = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))[0]
-        place = position("sample_weight", (row,))
-        raise LinealError(f"{place} is {weights[row]}. Weights must be finite and not negative.")
-    if heaviest == 0:
-        raise LinealError("Every weight in sample_weight is zero.")
-    return weights
 
 
 def _is_plain(values: Any) -> bool:

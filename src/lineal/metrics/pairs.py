@@ -15,6 +15,7 @@ Result = TypeVar("Result")
 
 BLOCK_ROWS = 1 << 16
 _TASK_ROWS = 8 * BLOCK_ROWS
+_LIGHT_BITS, _HEAVY_BITS = np.array([1e-20, 1e20]).view(np.uint64).tolist()
 
 
 class Pairs(NamedTuple):
@@ -38,6 +39,14 @@ class Pairs(NamedTuple):
         """A new array of predicted minus actual. Small integers do not wrap around."""
         errors: Floats = np.subtract(self.predicted, self.actual, dtype=np.float64)
         return errors
+
+    def magnified(self) -> tuple[Pairs, float]:
+        """Values so small that their squares vanish, times a power of two; and that factor."""
+        largest = max(float(np.abs(values).max()) for values in (self.actual, self.predicted))
+        if not 0 < largest < 1e-100:
+            return self, 1.0
+        factor = 2.0**600
+        return Pairs(self.actual * factor, self.predicted * factor, self.weights), factor
 
     def weight(self) -> float:
         return len(self.actual) if self.weights is None else float(np.add.reduce(self.weights))
@@ -78,21 +87,27 @@ def read_pairs(y_true: Any, y_pred: Any, sample_weight: Any) -> Pairs:
         first, second = ((*values.shape, 1)[axis] for values in (actual, predicted))
         raise LinealError(f"y_true has {counted(first, noun)}, but y_pred has {second:,}.")
     require_aligned(y_true, y_pred, sample_weight)
+    if actual.ndim > 1:
+        _require_same_order(y_true, y_pred)
     if sample_weight is None:
         return Pairs(actual, predicted, None)
-    return Pairs(actual, predicted, read_weights(sample_weight, "sample_weight", len(actual)))
+    weights = read_weights(sample_weight, "sample_weight", len(actual), relative=True)
+    return Pairs(actual, predicted, weights)
 
 
-def read_weights(given: Any, name: str, count: int) -> Floats:
+def read_weights(given: Any, name: str, count: int, relative: bool = False) -> Floats:
+    """If only their ratios count, extreme weights are scaled so that their sums keep digits."""
     weights = as_numbers(given, name).astype(np.float64, copy=False)
     if weights.shape != (count,):
         raise LinealError(f"{name} needs {counted(count, 'value')}, but has shape {weights.shape}.")
     # Non-negative floats order as their bits do, and negative ones come after infinity.
-    if not 0 < np.maximum.reduce(weights.view(np.uint64)) < 0x7FF << 52:
+    if not _LIGHT_BITS < np.maximum.reduce(weights.view(np.uint64)) < _HEAVY_BITS:
         valid = np.isfinite(weights) & (weights >= 0)
         require(valid, weights, name, "Weights must be finite and not negative.")
         if not weights.any():
-            raise LinealError(f"Every value of {name} is zero.")
+            raise LinealError(f"Every weight in {name} is zero.")
+        if relative:
+            return np.asarray(weights / weights.max())
     return weights
 
 
@@ -103,6 +118,17 @@ def _read_values(given: Any, name: str) -> Numbers:
     if not values.size:
         raise LinealError(f"{name} is empty.")
     return values[:, 0] if values.shape[1:] == (1,) else values
+
+
+def _require_same_order(y_true: Any, y_pred: Any) -> None:
+    first, second = (list(getattr(given, "columns", ())) for given in (y_true, y_pred))
+    if all(isinstance(name, str) for name in first + second) and (
+        first != second and set(first) == set(second)
+    ):
+        raise LinealError(
+            "y_true and y_pred have the same columns in different orders. Reorder one, or pass "
+            ".to_numpy() to pair them by position."
+        )
 
 
 def require(valid: Numbers, values: Numbers, name: str, rule: str) -> None:

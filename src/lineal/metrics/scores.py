@@ -15,6 +15,7 @@ from lineal.metrics.pairs import Pairs, read_pairs, read_weights
 from lineal.metrics.totals import ErrorTotals, Spread
 
 _AVERAGES = ("uniform_average", "raw_values")
+_VANISHING = 1e-250  # squares this small may have underflowed
 
 
 def mean_absolute_error(
@@ -50,7 +51,7 @@ def root_mean_squared_error(
 ) -> Any:
     """The root of each output's mean squared error, in the target's units."""
     pairs = read_pairs(y_true, y_pred, sample_weight)
-    return _combine(_each(pairs, partial(_root_mean, totals.squared_total)), multioutput)
+    return _combine(_each(pairs, _root_mean_square), multioutput)
 
 
 def mean_absolute_percentage_error(
@@ -140,9 +141,8 @@ def max_error(
 ) -> float:
     """The size of the worst error, among the rows whose weight is not zero."""
     pairs = _one_output(read_pairs(y_true, y_pred, sample_weight), "max_error")
-    return _each(pairs, lambda output: float(reduce(np.maximum, output.map(totals.largest_error))))[
-        0
-    ]
+    (largest,) = _each(pairs, lambda one: float(reduce(np.maximum, one.map(totals.largest_error))))
+    return largest
 
 
 def summary(
@@ -171,6 +171,13 @@ def _root_mean(total: Callable[[Pairs], float], output: Pairs) -> float:
     return math.sqrt(_mean(total, output))
 
 
+def _root_mean_square(output: Pairs) -> float:
+    if not (mean := _mean(totals.squared_total, output)) < _VANISHING:
+        return math.sqrt(mean)
+    larger, factor = output.magnified()
+    return _root_mean(totals.squared_total, larger) / factor
+
+
 @np.errstate(all="ignore")
 def _each(pairs: Pairs, metric: Callable[[Pairs], float], logarithmic: bool = False) -> list[float]:
     scores = [metric(output) for output in pairs.outputs()]
@@ -188,19 +195,26 @@ def _error_spread(block: Pairs) -> Spread:
     return Spread.of(block.errors(), block)
 
 
+def _squares(output: Pairs, unexplained: Callable[[Pairs], Spread]) -> list[float]:
+    """What is left unexplained, and what there was to explain."""
+    blocks = output.map(lambda block: (unexplained(block), Spread.of(block.actual, block)))
+    return [reduce(Spread.merge, parts).squares for parts in zip(*blocks, strict=True)]
+
+
 @np.errstate(all="ignore")
 def _explained(
     pairs: Pairs, unexplained: Callable[[Pairs], Spread], multioutput: Any, force_finite: bool
 ) -> Any:
     scores, spreads = [], []
     for output in pairs.outputs():
-        blocks = output.map(lambda block: (unexplained(block), Spread.of(block.actual, block)))
-        left, whole = (reduce(Spread.merge, parts).squares for parts in zip(*blocks, strict=True))
+        left, whole = _squares(output, unexplained)
+        spreads.append(whole)
+        if whole < _VANISHING:
+            left, whole = _squares(output.magnified()[0], unexplained)
         if not math.isfinite(left + whole):
             pairs.refuse()
         constant = float(left == 0) if force_finite else -math.inf * left
         scores.append(1 - left / whole if whole else constant)
-        spreads.append(whole)
     if isinstance(multioutput, str) and multioutput == "variance_weighted":
         multioutput = spreads if any(spreads) else "uniform_average"
     return _combine(scores, multioutput, (*_AVERAGES, "variance_weighted"))
@@ -208,7 +222,7 @@ def _explained(
 
 def _combine(scores: list[float], multioutput: Any, choices: tuple[str, ...] = _AVERAGES) -> Any:
     if not isinstance(multioutput, str):
-        weights = read_weights(multioutput, "multioutput", len(scores))
+        weights = read_weights(multioutput, "multioutput", len(scores), relative=True)
         return float(np.average(scores, weights=weights))
     if multioutput not in choices:
         raise LinealError(
