@@ -1,12 +1,27 @@
 """Linear regression that is exact, fast and explained."""
 
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from lineal.errors import LinealError, LinealWarning
 
 __version__ = "0.1.0"
-__all__ = ["LinealError", "LinealWarning"]
+# `import *` leaves out the estimators, which would load scikit-learn.
+__all__ = [
+    "LinealError",
+    "LinealWarning",
+    "Model",
+    "compare",
+    "datasets",
+    "fit",
+    "fit_groups",
+    "gradient_descent",
+    "linear_prediction",
+    "load",
+    "metrics",
+    "mse_gradient",
+]
 
 # Public names load on first use, so that `lineal --help` imports no numerical library.
 _MODULES = ("datasets", "metrics")
@@ -57,8 +72,14 @@ else:
             return import_module(f"lineal.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'lineal' has no attribute {name!r}")
-        value = globals()[name] = getattr(import_module(f"lineal.{_HOMES[name]}"), name)
+        try:
+            value = globals()[name] = getattr(import_module(f"lineal.{_HOMES[name]}"), name)
+        except LinealError as error:  # an extra is missing, which must not break help or hasattr
+            return partial(_refuse, str(error))
         return value
+
+    def _refuse(message: str, /, *arguments: object, **keywords: object) -> None:
+        raise LinealError(message)
 
     def __dir__() -> list[str]:
         return sorted({*__all__, *_MODULES, *_HOMES})
