@@ -25,7 +25,6 @@ def values(cells, **options):
     ("text", "number"),
     [
         ("$1,250.50 ", 1250.5),
-        ("58.1%", 58.1),
         ("(300)", -300),
         ("($1,200.25)", -1200.25),
         ("-$5", -5),
@@ -174,3 +173,41 @@ def test_clean_floats_are_not_copied(rng):
     column = rng.normal(size=5)
     block = next(encoded({"x": column}).source.blocks())
     assert np.shares_memory(block.numbers[0], column)
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["58.1%", "0.5%", "0"], [58.1, 0.5, 0]),
+        (["Rs. 1,20,000", "Rs.5.50"], [120_000, 5.5]),
+        (["1.250,50 EUR", "-3 EUR"], [1250.5, -3]),
+        (["CHF 1'250.50", "CHF -3"], [1250.5, -3]),
+        (["12,50 zł", "#NV", "1 000 zł"], [12.5, 1000]),
+        ([" $ 1.50 ", " $ -   "], [1.5, 0]),
+    ],
+)
+def test_amounts_with_their_unit(cells, numbers):
+    assert values(cells) == numbers
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["58.1%", "0.5"], "mixes percentages with plain numbers"),
+        (["5 EUR", "6 USD"], "mixes the units EUR and USD"),
+        (["1.5", "2.5", "3,5"], "row 3 has '3,5'"),
+        (["13/01/2024", "14/01/2024", "01/15/2024"], "row 3 has '01/15/2024'"),
+        ([*map(str, range(30)), "x"], "a second file's header"),
+    ],
+)
+def test_a_column_written_two_ways_is_refused(cells, message):
+    with pytest.raises(LinealError, match=message):
+        values(cells)
+
+
+def test_words_with_signs_and_digits_are_words():
+    assert not encoded({"x": ["$5$", "EUR100", "東京"] * 2}).notes
+
+
+def test_a_no_break_space_makes_no_new_level():
+    assert encoded({"x": ["Bath", "New York", "New\xa0York"]}).columns == {"x[New York]": [0, 1, 1]}

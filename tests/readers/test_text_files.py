@@ -1,6 +1,8 @@
+import bz2
 import csv
 import gzip
 import io
+import lzma
 import pickle
 from unittest import mock
 
@@ -9,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lineal import LinealError
+from lineal import LinealError, LinealWarning
 from lineal.data.readers import open_table, stream
 from lineal.data.source import Reading
 
@@ -49,6 +51,16 @@ SAVED = {
     "separator after header only": CLEAN.replace("price", "price,"),
     "units": CLEAN.replace("price\n", "price\n,m2,EUR\n"),
     "total": CLEAN + "Total,7.5,60\n\n",
+    "total and average": CLEAN + "Gesamt,7.5,60\nAverage,2.5,20\n",
+    "average": CLEAN + "Average,2.5,20\n",
+    "total and source": CLEAN + "Total,,60\n,,\nSource: a survey,,\nSee page 2, top\n",
+    "row count": CLEAN + "(3 rows affected)\n",
+    "end-of-file mark": CLEAN + "\x1a",
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "psql": CLEAN.replace(",", "|").replace("price\n", "price\n---+---+--\n") + "(3 rows)\n",
+    "markdown": CLEAN.replace(",", "|").replace("price\n", "price\n--- | ---: | :---:\n"),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
     "one unit": CLEAN.replace("price\n", "price\n,-,$\n"),
     "groups": "place,house,\n" + CLEAN,
     "no last line end": CLEAN.strip(),
@@ -87,6 +99,8 @@ def test_a_file_as_people_save_it_equals_the_clean_one(opened, name):
         (" a ,a,a_2,*\n1,2,3,4\n", ("a", "a_3", "a_2", "*"), 1),
         ("# x y\n1 2\n3 4\n", ("x", "y"), 2),
         ('"x" "y"\n"1" 2 3\n"2" 4 5\n', ("column_1", "x", "y"), 2),
+        ('"x","y"\n"1",2,3\n"2",4,5\n', ("column_1", "x", "y"), 2),
+        ("x\ty\nFiat\t2\t3\nKia\t4\t5\n", ("column_1", "x", "y"), 2),
         ("#,a\n1,2\n", ("#", "a"), 1),
         ("a,b\n", ("a", "b"), 0),
         ("floor area\n1\n2\n", ("floor area",), 2),
@@ -122,7 +136,26 @@ def test_a_column_is_text_unless_every_cell_is_a_plain_number(opened, late):
 
 def test_windows_letters_may_first_appear_late(opened):
     table = opened(f"{CLEAN}{FILLER}Zürich €,1,2\n".encode("cp1252"))
-    assert rows(table)[-1][0] == "Zürich €"
+    with pytest.warns(LinealWarning, match="Windows-1252, which gives 'Zürich'"):
+        assert rows(table)[-1][0] == "Zürich €"
+
+
+def test_the_note_on_an_encoding_shows_what_came_of_it(opened):
+    assert "'Ìîñêâà'" in opened(f"{CLEAN}Москва,1,2\n".encode("cp1251")).notes[0]
+
+
+def test_one_stray_byte_does_not_garble_the_rest(opened):
+    table = opened(f"{CLEAN}Zürich,1,2\n{FILLER}".encode() + "Zürich,1,2\n".encode("cp1252"))
+    with pytest.raises(LinealError, match="line 406 is not utf-8"):
+        rows(table)
+
+
+def test_spaced_thousands_in_one_column(opened):
+    with pytest.raises(LinealError, match="'1 250' may separate columns or thousands"):
+        opened("price usd\n1 250\n2 300\n")
+    assert rows(opened("price usd\n1 250\n950\n2 300\n")) == [("1 250",), ("950",), ("2 300",)]
+    assert opened("x y\n1 250\n2 300\n", separator="space").columns == ("x", "y")
+    assert opened("x y\n1 250\n2 30\n").columns == ("x", "y")
 
 
 @pytest.mark.parametrize("columns", [["area"], ["city", "area", "price"]])
@@ -148,7 +181,8 @@ def test_a_row_of_the_wrong_length_is_named(opened, monkeypatch, bad, columns):
         (gzip.compress((CLEAN + FILLER).encode())[:-12], {}, "cut short"),
         (bytes(range(256)) * 9, {}, "not text"),
         (b"PAR1\x15\x00 damaged", {}, "Cannot read"),
-        (b"PK\x03\x04 damaged", {}, "Cannot read"),
+        (b"PK\x03\x04 damaged", {}, "Cannot read .* zip archive"),
+        ('```json\n{"a": 1}\n```', {}, "line 1 is not JSON"),
         ('{"a": 1}\n{"a": \n', {}, "line 2 is not one JSON object"),
         (CLEAN, {"sheet": "a"}, "sheet.* does not apply"),
         (CLEAN, {"separator": "::"}, "one ASCII character"),
@@ -169,6 +203,23 @@ def test_an_endless_line_is_refused(opened):
 
 def test_total_is_data_where_other_rows_have_it_too(opened):
     assert len(rows(opened(CLEAN + "Total,1,2\nRome,1,2\nTotal,3,4\n"))) == 6
+
+
+def test_total_is_data_unless_it_adds_up(opened):
+    table = opened(CLEAN + "Total,4.5,35\n")
+    assert rows(table) == [*ROWS, ("Total", "4.5", "35")]
+    assert "Kept the row 'Total, 4.5, 35'" in table.notes[0]
+
+
+@pytest.mark.parametrize(("last", "height"), [(",607.5,4060", 403), (",607.5,9000", 404)])
+def test_totals_without_a_label_must_all_add_up(opened, monkeypatch, last, height):
+    monkeypatch.setattr(stream, "CHUNK_BYTES", 1000)
+    assert len(rows(opened(CLEAN + FILLER + last))) == height
+
+
+@pytest.mark.parametrize("last", ["New York,,", '"Rome\n\nsee: below",,', "\nNew York,1,2"])
+def test_rows_are_not_taken_for_remarks(opened, last):
+    assert len(rows(opened(CLEAN + last))) == 4
 
 
 def test_inch_marks_are_not_quotes(opened):

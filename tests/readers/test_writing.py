@@ -59,7 +59,10 @@ def test_permissions_are_those_of_a_plain_write(tmp_path):
 
 
 def test_text_never_becomes_a_formula(tmp_path):
-    risky, safe = ["=1+1", "@SUM(A1)", "-2+ABS(3)"], ["-5", "+44 (20) 7946", "@name", "=", "-"]
+    risky, safe = (
+        ["=1+1", "@SUM(A1)", "-2+ABS(3)"],
+        ["-5", "+44 (20) 7946", "+1(555)0100", "@name", "=", "-"],
+    )
     frame = pl.DataFrame({"=A1": risky + safe})
     with pytest.warns(LinealWarning, match="4 cells"):
         write_frames([frame], tmp_path / "t.csv")

@@ -21,8 +21,8 @@ __all__ = ["atomic_output", "check_output", "write_frames"]
 Frames = Iterator[pl.DataFrame]
 Writer = Callable[[Frames, BinaryIO], None]
 
-# What a spreadsheet would run. -5, +44 20 7946 and @name are not among them.
-_FORMULA = r"^\s*(=\s*[^\s=]|[-+@].*([\w.]\(|\|.*!))"
+# What a spreadsheet would run. -5, +1(555)0100 and @name are not among them.
+_FORMULA = r"^\s*(=\s*[^\s=]|[-+@].*([A-Za-z][\w.]*\(|\|.*!))"
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 

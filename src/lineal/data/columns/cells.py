@@ -14,15 +14,15 @@ from lineal.arrays import Booleans, Floats, Integers
 from lineal.data.columns.evidence import FORMS, MOST_LEVELS, Evidence, Form, Kind
 from lineal.data.columns.levels import as_labels, factorise, trimmed, without_repeats
 from lineal.data.columns.missing import SPELLINGS, Absent
-from lineal.data.columns.numbers import SYMBOL, matches, read_numbers
+from lineal.data.columns.numbers import CURRENCY_WORDS, SYMBOL, matches, read_numbers
 from lineal.data.columns.times import MONTHS, WEEKDAYS, read_dates, read_hours
 from lineal.errors import LinealError, option
 from lineal.summary.block import MISSING
 
 _TICKS_A_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9}
-_STARTS = "|".join([*(month[:3] for month in MONTHS), WEEKDAYS, "q[1-4]", r"[a-z]{1,2}\$"])
+_STARTS = "|".join([*(month[:3] for month in MONTHS), WEEKDAYS, "q[1-4]", CURRENCY_WORDS])
 # Most words fail this at once, which spares them every parser.
-_MAY_BE_VALUE = rf"(?i)^(?:[^a-z]|inf|true$|false$|(?:{_STARTS}).*[0-9])"
+_MAY_BE_VALUE = rf"(?i)^(?:[^a-z]|inf|true$|false$|[a-z]{{1,2}}\$|(?:{_STARTS}).*[0-9])"
 _AMBIGUITIES: Mapping[str, tuple[Kind, str]] = {
     ",": ("number", r"^[-(]*[^-($£¥₹].*,"),  # $1,234 is no fraction
     ".": ("number", r"\."),
@@ -175,7 +175,8 @@ class _TypedCells(Cells):
             values = self.values(FORMS[self._kind][0])
             missing = 0 if values.finite else int(np.count_nonzero(np.isnan(values.numbers)))
         fits = dict.fromkeys(FORMS[self._kind], rows - missing)
-        return Evidence(frozenset([self.series.dtype]), rows, missing, fits)
+        refuted = frozenset(FORMS.keys() - {self._kind} if rows > missing else ())
+        return Evidence(frozenset([self.series.dtype]), rows, missing, fits, refuted)
 
     def _absent_levels(self, kind: Kind) -> Booleans | None:
         if not (self._absent.numbers and self._kind == "number"):
@@ -244,6 +245,9 @@ class _TextCells(Cells):
 
     def values(self, form: Form) -> Values:
         numbers = self._readings.get(form, np.full(len(self._texts), np.nan))
+        if form == "boolean" and self._readings:
+            digits = self._readings["point"]
+            numbers = np.where(np.isin(digits, (0, 1)), digits, numbers)
         misfits = np.isnan(numbers) & ~self._missing
         numbers = np.where(self._declared, np.nan, numbers)
         finite = bool(np.isfinite(numbers).all())
@@ -257,7 +261,7 @@ class _TextCells(Cells):
         dtypes, rows = frozenset([self.series.dtype]), len(self.series)
         missing = self._rows_where(self._missing)
         if not self._readings:
-            return Evidence(dtypes, rows, missing)
+            return Evidence(dtypes, rows, missing, {}, frozenset(FORMS if rows > missing else ()))
         fitting = {
             form: ~(np.isnan(numbers) | self._declared) for form, numbers in self._readings.items()
         }
@@ -269,11 +273,17 @@ class _TextCells(Cells):
             rows,
             missing,
             {form: self._rows_where(fits) for form, fits in fitting.items()},
+            frozenset(kind for kind in FORMS if not self._all_fit(kind, fitting)),
             self._ambiguous(fitting),
             leading_zeros=bool(numbers.str.contains("^0[0-9]+$").any()),
             fractions=bool(numbers.str.contains("[.,]").any()),
             symbols=frozenset(symbols.unique().to_list()),
+            bare_shares=bool(numbers.str.contains(r"^-?0?[.,]0*[1-9][0-9]*$").any()),
         )
+
+    def _all_fit(self, kind: Kind, fitting: Mapping[Form, Booleans]) -> bool:
+        fits = [fitting[form] for form in FORMS[kind] if form in fitting]
+        return bool(np.any([self._missing, *fits], axis=0).all())
 
     def _ambiguous(self, fitting: Mapping[Form, Booleans]) -> dict[str, str]:
         examples = {}

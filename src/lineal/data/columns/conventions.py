@@ -39,7 +39,7 @@ class Conventions:
     asked: frozenset[Form]  # by the user
     proven: frozenset[Form]  # by other columns
     trained: frozenset[Form]  # the habit of the model's training data
-    separator: str | None
+    separator: str | None  # several, for files that differ in it
 
     def shared(self, kind: Kind) -> Form | None:
         return _only(self.asked, kind) or _only(self.proven, kind) or _only(self.trained, kind)
@@ -60,6 +60,17 @@ class Conventions:
                 f"Column {name!r} mixes the units {' and '.join(sorted(evidence.symbols))}. "
                 f"Convert it to one, or leave it out with {option('exclude')}."
             )
+        if kind == "number" and evidence.mixes_percentages:
+            return (
+                f"Column {name!r} mixes percentages with plain numbers, where 0.35 may mean 35% or "
+                f"0.35%. Write them all one way, or leave it out with {option('exclude')}."
+            )
+        if kind == "number" and (example := self._grouped_across_files(evidence)):
+            return (
+                f"The files have different separators, so they may differ in their decimal mark "
+                f"too, and {example!r} in column {name!r} can be read two ways. Save them alike, "
+                f"or name the mark that they share with {option('decimal')}."
+            )
         if self.settled(evidence, kind):
             return None
         if kind == "date" and "date" in evidence.ambiguous:
@@ -77,6 +88,12 @@ class Conventions:
                 f"{option('decimal', ',')}."
             )
         return None
+
+    def _grouped_across_files(self, evidence: Evidence) -> str | None:
+        """A cell that would be read as thousands, perhaps on the word of an unlike file."""
+        if len(self.separator or "") < 2 or _only(self.asked, "number"):
+            return None
+        return evidence.ambiguous.get("." if self.form(evidence, "number") == "comma" else ",")
 
     def trusts_points(self, columns: Iterable[Evidence]) -> bool:
         """Whether 1.234 is surely a fraction, so that plain numbers need not be seen as text."""

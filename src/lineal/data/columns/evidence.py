@@ -30,11 +30,13 @@ class Evidence:
     rows: int
     missing: int = 0
     fits: Mapping[Form, int] = field(default_factory=dict)
+    refuted: frozenset[Kind] = frozenset()  # the kinds of which no form reads some cell
     # Cells that two forms read differently, keyed by "," or "." for numbers, and by "date".
     ambiguous: Mapping[str, str] = field(default_factory=dict)
     leading_zeros: bool = False
     fractions: bool = False  # in text
     symbols: frozenset[str] = frozenset()  # currency and percent signs
+    bare_shares: bool = False  # such as 0.35, in text
     # Rows by label, or None if they were not counted or there are more than MOST_LEVELS.
     levels: Mapping[str, int] | None = None
 
@@ -47,10 +49,12 @@ class Evidence:
             self.rows + other.rows,
             self.missing + other.missing,
             {form: self.count(form) + other.count(form) for form in {*self.fits, *other.fits}},
+            self.refuted | other.refuted,
             {**other.ambiguous, **self.ambiguous},
             self.leading_zeros or other.leading_zeros,
             self.fractions or other.fractions,
             self.symbols | other.symbols,
+            self.bare_shares or other.bare_shares,
             levels if levels is None or len(levels) <= MOST_LEVELS else None,
         )
 
@@ -80,6 +84,11 @@ class Evidence:
     def categorical(self) -> bool:
         """Whether the source itself declares the column a category."""
         return any(isinstance(dtype, pl.Categorical | pl.Enum) for dtype in self.dtypes)
+
+    @property
+    def mixes_percentages(self) -> bool:
+        """Whether some cells have a percent sign, and others may be shares of 1."""
+        return "%" in self.symbols and (self.bare_shares or any(t.is_float() for t in self.dtypes))
 
     @property
     def single_precision(self) -> bool:

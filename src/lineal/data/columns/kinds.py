@@ -26,7 +26,7 @@ def kind_of(evidence: Evidence) -> Kind:
     if not evidence.rows:  # only the stored type is known
         return "text" if pl.String in evidence.dtypes else _stored_kind(evidence)
     kind = evidence.likeliest
-    if not evidence.misfits(kind):
+    if kind not in evidence.refuted:  # 1.5 beside 2,5 is a fault in numbers, and no category
         return kind
     return "text" if _has_few_levels(evidence) or not _is_mostly(evidence, kind) else kind
 

@@ -63,7 +63,8 @@ def as_labels(values: pl.Series) -> pl.Series:
         texts = texts.str.replace(r"( 00:00:00)?\.0+$", "")
     if not texts.null_count() and (values.dtype.is_integer() or not _any(texts, _UNTIDY)):
         return texts
-    return trimmed(texts).str.normalize("NFC").str.replace(_WHOLE, "${1}").replace("", MISSING)
+    texts = trimmed(texts).str.normalize("NFC").str.replace_all("[\xa0\u202f]", " ")
+    return texts.str.replace(_WHOLE, "${1}").replace("", MISSING)
 
 
 def _any(texts: pl.Series, pattern: str) -> bool:

@@ -15,7 +15,9 @@ SPELLINGS = frozenset(
     {"", "na", "n/a", "n.a.", "n.a", "<na>", "nan", "-nan", "+nan", "nat", "null", "(null)"}
     | {"none", "nil", "missing", "(missing)", r"\n", "?", ".", "..", "...", "…"}
     | {"-", "--", "---", "–", "—", "#n/a", "#na", "#n/a n/a", "#div/0!", "#value!", "#ref!"}
-    | {"#num!", "#null!", "#name?"}
+    | {"#num!", "#null!", "#name?", "#spill!", "#calc!", "#error!", "0000-00-00"}
+    # What Excel writes for #N/A and #VALUE! in other languages.
+    | {"#nv", "#n/d", "#n/b", "#н/д", "#wert!", "#valeur!", "#valor!", "#¡valor!", "#valore!"}
 )
 
 

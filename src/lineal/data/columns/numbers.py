@@ -7,8 +7,12 @@ import polars as pl
 
 from lineal.arrays import Booleans, Floats
 
-CURRENCIES = "$€£¥₹₩₽₺₪₫₱฿¢"
-SYMBOL = f"[{CURRENCIES}%]"
+_SIGNS = "$€£¥₹₩₽₺₪₫₱฿¢"
+# Letters name a currency only across a space, since EUR100 may as well be a product.
+CURRENCY_WORDS = (
+    "USD|EUR|GBP|JPY|CNY|INR|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|Rs|kr|zł|Kč"
+)
+SYMBOL = f"[{_SIGNS}%]|{CURRENCY_WORDS}"
 
 # Characters that only look different: minus signs, narrow spaces, apostrophes, wide digits.
 _LOOK_ALIKES = {
@@ -43,10 +47,11 @@ def _formatted(texts: pl.Series, decimal: str) -> Floats:
     fitting = np.flatnonzero(matches(texts, _grammar(decimal)))
     if len(fitting):
         texts = texts.gather(fitting)
-        ornaments = rf"[A-Z]{{1,2}}\$|[^0-9eE+{decimal}-]"
+        ornaments = rf"[A-Z]{{1,2}}\$|(?:{CURRENCY_WORDS})\.?|[^0-9eE+{decimal}-]"
         digits = texts.str.replace_all(ornaments, "").str.strip_chars("+-")
-        size = digits.str.replace(",", ".", literal=True).cast(pl.Float64).to_numpy()
-        values[fitting] = np.where(matches(texts, r"^[^0-9]*[-(]|-$"), -size, size)
+        digits = digits.str.replace(",", ".", literal=True).replace("", "0")
+        size = digits.cast(pl.Float64).to_numpy()
+        values[fitting] = np.where(matches(texts, r"^[^0-9]*[-(]|-$"), 0.0 - size, size)
     return values
 
 
@@ -60,10 +65,11 @@ def _grammar(decimal: str) -> str:
         rf"(?:(?:{'|'.join(grouped)})(?:{mark}[0-9]*)?"
         rf"|(?:[0-9]+(?:{mark}[0-9]*)?|{mark}[0-9]+)(?:[eE][-+]?[0-9]+)?)"
     )
-    currency = rf"(?:(?:[A-Z]{{1,2}}\$|[{CURRENCIES}]) *)"
-    unit = rf"(?: *{SYMBOL})"
-    amount = rf"{currency}?{size}{unit}?"
+    currency = rf"(?:(?:[A-Z]{{1,2}}\$|[{_SIGNS}]|Rs\.|(?:{CURRENCY_WORDS})\.? ) *)"
+    unit = rf"(?: *[{_SIGNS}%]| +(?:{CURRENCY_WORDS})\.?)"
+    amount = rf"(?:{currency}{size}|{size}{unit}?)"
+    zero = rf"{currency}-|- *[{_SIGNS}]"  # as the accounting format of spreadsheets shows it
     return (
-        rf"^(?:[-+]? *{amount}|{currency}[-+] *{size}|{amount} *-"
+        rf"^(?:[-+]? *{amount}|{currency}[-+] *{size}|{amount} *-|{zero}"
         rf"|{currency}?\( *{amount} *\){unit}?)$"
     )

@@ -23,11 +23,18 @@ def as_trained(factor: Factor, trained: Collection[str], dtype: pl.DataType) -> 
         names |= _matches(unseen, trained, str.lower)
     elif dtype.is_numeric():
         names |= _matches(unseen, trained, as_number)
+    else:  # a spreadsheet saves 007 as 7
+        stripped = [label for label in unseen if label == _without_zeros(label)]
+        names |= _matches(stripped, trained, _without_zeros)
     if not names:
         return factor
     places: dict[str, int] = {}
     codes = np.array([places.setdefault(names.get(label, label), len(places)) for label in labels])
     return Factor(codes.take(factor.codes), list(places))
+
+
+def _without_zeros(label: str) -> str | None:
+    return (label.lstrip("0") or "0") if label.isdecimal() else None
 
 
 def _matches(

@@ -19,7 +19,7 @@ from lineal.data.encoding.roles import Choice, choose, find_column, with_side_co
 from lineal.data.encoding.rows import RowReader
 from lineal.data.source import Note, Reading, Roles
 from lineal.data.table import Table
-from lineal.errors import LinealError, listed, option
+from lineal.errors import LinealError, listed, option, warn
 from lineal.formula import Category, Numeric, Poly
 
 Findings = Mapping[str, Evidence]
@@ -68,6 +68,9 @@ class Judge:
             needed = (*like.columns, *(like.response.columns if with_target else ()))
             exact = set(table.columns)
             self.sources = {n: n if n in exact else find_column(table, n) for n in needed}
+        if not with_target:  # predictions come without notes, and may be joined to the file's rows
+            for note in table.notes:
+                warn(note)
         self.sources |= {name: name for name in (*self._weights, *roles.groups)}
 
     @property

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
@@ -23,6 +24,7 @@ from lineal.summary.block import MISSING, Factor
 
 _TRUTHS = ("false", "true", MISSING)
 _LONGEST_SHOWN = 40
+_SERIAL = re.compile(r"\d{5}([.,]\d+)?")
 _SETTINGS = {"number": "decimal", "date": "day_first"}
 
 
@@ -114,6 +116,10 @@ class RowReader:
         others = (cells.values(form) for form in FORMS[kind])
         if any(other.misfit is None or other.misfit > values.misfit for other in others):
             text += f" It fits another setting of {option(_SETTINGS[kind])}."
+        elif cell.strip().lstrip("\ufeff") == self.sources[name]:
+            text += " If it is a second file's header, pass the files one by one instead."
+        elif kind == "date" and _SERIAL.fullmatch(cell):
+            text += " If it is a spreadsheet's day number, format the column as dates there."
         elif name in self.design.features and self.decides_types:
             text += f" Otherwise, see {option('categorical')} and {option('exclude')}."
         raise LinealError(text)

@@ -8,18 +8,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from lineal.data.readers.common import clean_names
+from lineal.data.readers.footer import Footer, find_footer
 from lineal.data.readers.heading import (
-    TOTAL_NOTE,
     Heading,
     MisfitHeaderError,
     Row,
-    ends_with_total,
     find_heading,
     is_comment,
     is_figure,
+    is_word,
     usual_width,
 )
-from lineal.data.readers.stream import LINE_LIMIT, File, detect_encoding
+from lineal.data.readers.stream import LINE_LIMIT, File, detect_encoding, windows_note
 from lineal.data.source import Reading
 from lineal.errors import LinealError, counted, option
 
@@ -28,6 +28,7 @@ _DELIMITERS = "\t;|,"  # the earlier wins a tie, since commas also occur inside 
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": SPACES, "whitespace": SPACES, "\\s+": SPACES}
 _SAMPLE_LINES = 150
 _SAMPLE_BYTES = 2**20
+_SPACED_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}( \d{3})*([.,]\d+)?|0")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,11 +36,12 @@ class Dialect:
     file: File
     separator: str
     offset: int  # of the first data row
-    end: int | None  # where a row of totals starts
+    encoding: str | None  # of the bytes that `file` gives; None if the first lines are ASCII
     width: int  # fields in a data row; those past the columns are empty
     columns: tuple[str, ...]
     unnamed: frozenset[str]
     notes: tuple[str, ...]
+    end: int | None = None  # where the footer starts
 
 
 def records(lines: Iterable[str], separator: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
@@ -94,8 +96,10 @@ def sniff(file: File, reading: Reading) -> Dialect:
     file = as_lines(file, reading.encoding)
     raw = _first_lines(file)
     sample = b"".join(raw)
-    encoding = "utf_8" if file.encoding or sample.isascii() else detect_encoding(sample, file.name)
-    lines = [line.decode(encoding, "replace").lstrip("\ufeff") for line in raw]
+    encoding = "utf_8" if file.encoding else None
+    if not (encoding or sample.isascii()):
+        encoding = detect_encoding(sample, file.name)
+    lines = [line.decode(encoding or "ascii", "replace").lstrip("\ufeff") for line in raw]
     if not any(line.strip() for line in lines):
         raise LinealError(f"{file.name} is empty.")
     if len(re.findall(rb"[\x00-\x08\x0e-\x1a]", sample[:4096])) > 2 + len(sample[:4096]) // 20:
@@ -103,32 +107,40 @@ def sniff(file: File, reading: Reading) -> Dialect:
     separator = _given(reading.separator)
     if declared := re.fullmatch(r'"?sep=([ -~\t])"?[,;\t]*', lines[0].rstrip("\r\n"), re.I):
         separator, lines[0] = separator or declared[1], "\n"
-    separator = separator or _choose_separator(lines)
+    separator = separator or _unless_thousands(file, lines, _choose_separator(lines))
     heading, line = _find_table(file, lines, separator, reading.header)
     columns, unnamed = clean_names(heading.labels or [""] * heading.width)
     notes = heading.notes
     if encoding == "cp1252":
-        notes += (f"Read as Windows-1252. If letters look wrong, set {option('encoding')}.",)
+        notes += (windows_note("".join(lines)),)
     offset = sum(map(len, raw[:line])) or (3 if sample.startswith(codecs.BOM_UTF8) else 0)
     unnamed = unnamed if heading.labels else frozenset()
-    end = _total_row(file, separator, offset)
-    notes += () if end is None else (TOTAL_NOTE,)
-    return Dialect(file, separator, offset, end, heading.width, columns, unnamed, notes)
+    return Dialect(file, separator, offset, encoding, heading.width, columns, unnamed, notes)
 
 
-def _total_row(file: File, separator: str, offset: int) -> int | None:
-    """Where the last row starts, if it holds totals and the file's end is quick to reach."""
+def read_footer(dialect: Dialect) -> tuple[Footer, int, int] | None:
+    """The footer, if the file's end is quick to reach, and where its totals and remarks start."""
+    file, offset = dialect.file, dialect.offset
     with file.open() as stream:
         if file.compression or file.encoding:
             stream.read(offset)
         else:
             offset = stream.seek(max(offset, file.size - _SAMPLE_BYTES // 16))
         tail = stream.read(_SAMPLE_BYTES)
-    lines = tail.rstrip(b" \t\r\n" + separator.encode()).splitlines(keepends=True)
-    if len(tail) == _SAMPLE_BYTES or not lines or not re.search(rb"(?i)total|sum", lines[-1]):
+    if len(tail) == _SAMPLE_BYTES:
         return None
-    rows = _split([line.decode(errors="replace") for line in lines[-_SAMPLE_LINES:]], separator)[1]
-    return offset + sum(map(len, lines[:-1])) if ends_with_total(rows) else None
+    raw = tail.splitlines(keepends=True)[-_SAMPLE_LINES:]
+    lines = [line.decode(dialect.encoding or "utf_8", "replace") for line in raw]
+    starts, rows = _split(lines, dialect.separator)
+    footer = find_footer(rows, dialect.width)
+    totals, remarks = (
+        raw[[*starts, len(raw)][at] :] for at in (footer.start, footer.remarks_start)
+    )
+    # With an odd quote, these lines may be the inside of a cell.
+    if not totals or any(line.count(b'"') % 2 for line in totals):
+        return None
+    end = offset + len(tail)
+    return footer, end - sum(map(len, totals)), end - sum(map(len, remarks))
 
 
 def _first_lines(file: File) -> list[bytes]:
@@ -182,6 +194,19 @@ def _choose_separator(lines: list[str]) -> str:
     return SPACES if has_figures and len(rows[0]) > 1 and _agreement(rows) > best_share else best
 
 
+def _unless_thousands(file: File, lines: list[str], separator: str) -> str:
+    """Keep one column of numbers such as 1 250 from being read as two."""
+    body = [line.strip() for line in lines[1:] if line.strip()]
+    if separator != SPACES or not body or not all(map(_SPACED_THOUSANDS.fullmatch, body)):
+        return separator
+    if len({len(line.split()) for line in (lines[0], *body)}) > 1:
+        return "\t"
+    raise LinealError(
+        f"In {file.name}, the space in {body[0]!r} may separate columns or thousands. Use "
+        f"{option('separator', 'space')} for columns, or {option('separator', 'tab')} for one."
+    )
+
+
 def _agreement(rows: list[Row]) -> float:
     """The share of rows that split alike, or 0 if they do not look like a table."""
     width, count = usual_width([row for row in rows if len(row) > 1])
@@ -198,6 +223,8 @@ def _find_table(
     width = usual_width(split if _agreement([row for row in rows if any(row)]) else rows)[0]
     if separator == SPACES:
         width = _align(rows, width)
+    elif _has_row_labels(lines, rows, width):
+        rows[0] = ["", *rows[0]]
     if not width:
         raise LinealError(f"{file.name} holds no table.")
     try:
@@ -207,6 +234,17 @@ def _find_table(
         fault += f" If it is a title and there is no header, use {option('header', False)}."
         raise BadLineError(starts[error.row], fault).refusal(file, 0) from None
     return heading, [*starts, len(lines)][heading.first_data]
+
+
+def _has_row_labels(lines: list[str], rows: list[Row], width: int) -> bool:
+    """Whether each row starts with a name that the header has no cell for, as R writes them."""
+    body = [row for row in rows[1:] if row]
+    if width < 3 or len(rows[0]) != width - 1 or not all(map(is_word, rows[0])):
+        return False
+    labels = {row[0] for row in body}
+    named = all(map(is_word, labels)) or lines[-1].startswith('"') or "\t" in lines[0]
+    full = all(len(row) == width for row in body[:-1]) and any(row[-1] for row in body)
+    return named and full and len(labels) == len(body) > 1 and any(map(is_figure, body[0]))
 
 
 def _align(rows: list[Row], width: int) -> int:

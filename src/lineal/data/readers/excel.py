@@ -1,12 +1,14 @@
 """One sheet of a workbook as a table. A sheet has at most a million rows, so it is read whole."""
 
+import datetime
 import logging
 
 import fastexcel
 import polars as pl
 
 from lineal.data.readers.common import blank_rows, reading_errors
-from lineal.data.readers.heading import TOTAL_NOTE, ends_with_total, find_heading
+from lineal.data.readers.footer import adds_up, find_footer
+from lineal.data.readers.heading import find_heading
 from lineal.data.readers.memory import MemoryTable
 from lineal.data.readers.stream import File
 from lineal.data.source import Reading
@@ -16,14 +18,16 @@ from lineal.errors import LinealError, listed, option
 # Otherwise it reports every empty column on standard error.
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
+_DAY_ONE = datetime.datetime(1900, 1, 1)
+
 
 def excel_table(file: File, reading: Reading) -> Table:
     with reading_errors(file.name, (fastexcel.FastExcelError,)):
-        with file.open() as stream:
-            book = fastexcel.read_excel(stream.read())  # as bytes, so that any file name will do
+        book = _open_book(file)
         sheet, top, notes = _choose_sheet(book, file.name, reading.sheet)
         heading = find_heading(_as_text(top), top.width, reading.header)
         frame = _cells(book, sheet, heading.first_data, top.width)
+    frame, footer_notes = _without_footer(frame)
     labels = [*(heading.labels or []), *[""] * frame.width][: frame.width]
     kept = [
         place
@@ -32,16 +36,45 @@ def excel_table(file: File, reading: Reading) -> Table:
     ]
     if (blank := blank_rows(frame)) is not None:
         frame = frame.filter(~blank)
-    notes += heading.notes
-    if ends_with_total(_as_text(frame.tail(150))):
-        frame, notes = frame.head(-1), (*notes, TOTAL_NOTE)
-    table = MemoryTable(
-        [labels[place] for place in kept], lambda at: frame.to_series(kept[at]), frame.height
-    )
+    notes += (*heading.notes, *footer_notes)
+    shown = [_as_shown(frame.to_series(place)) for place in kept]
+    table = MemoryTable([labels[place] for place in kept], lambda at: shown[at], frame.height)
     table.name, table.notes = file.name, notes
     if heading.labels is None:
         table.unnamed = frozenset()
     return table
+
+
+def _open_book(file: File) -> fastexcel.ExcelReader:
+    with file.open() as stream:
+        data = stream.read()  # as bytes, so that any file name will do
+    try:
+        return fastexcel.read_excel(data)
+    except fastexcel.FastExcelError as error:
+        raise LinealError(
+            f"Cannot read {file.name} as a workbook. If it is a zip archive, unpack it; if it has "
+            "a password, save it without one."
+        ) from error
+
+
+def _without_footer(frame: pl.DataFrame) -> tuple[pl.DataFrame, tuple[str, ...]]:
+    rows = _as_text(pl.DataFrame([_as_shown(cells) for cells in frame.tail(150)]))
+    footer, above = find_footer(rows, frame.width), frame.height - len(rows)
+    data = frame.head(above + footer.start)
+    summed = bool(footer.totals) and adds_up(footer.totals[0], [data])
+    return data if summed else frame.head(above + footer.remarks_start), footer.notes(summed)
+
+
+def _as_shown(cells: pl.Series) -> pl.Series:
+    """A sheet stores a whole number as a float, and a date or a time of day as a timestamp."""
+    if cells.dtype == pl.Float64 and ((cells % 1 == 0) & (cells.abs() < 2**53)).all():
+        return cells.cast(pl.Int64)
+    if cells.dtype == pl.Datetime:
+        if (cells < _DAY_ONE).all():
+            return cells.dt.time()
+        if (cells.dt.time() == datetime.time()).all():
+            return cells.dt.date()
+    return cells
 
 
 def _as_text(frame: pl.DataFrame) -> list[list[str]]:

@@ -11,11 +11,10 @@ Row = Sequence[str]  # trimmed cells
 
 _FIGURE = re.compile(r"[-+−($€£¥ ]*[.,]?\d[\d.,:/'\s-]*([eE][-+]?\d+|T[\d:.+Z-]+)?[%)$€£¥ ]*")
 _NOT_A_WORD = re.compile(r"[-–—.?*_ ]*|#.*[!?A]|n/?a|nan|null|none|missing|[-+]?inf(inity)?", re.I)
-_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.I)
+_RULE = re.compile(r":?-{3,}[-+]*:?|-+\+[-+]+")
 _UNIT = re.compile(r"\(.*\)|\[.*\]|\D*[$€£¥%°²³]\D*")
 _YEAR = re.compile(r"(1[89]|2[01])\d\d")
-
-TOTAL_NOTE = "Skipped the last row, which is labelled as the total of the others."
+_LONGEST_SHOWN = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,15 +41,14 @@ def is_comment(row: Row) -> bool:
     return bool(row) and (row[0].startswith(("# ", "##")) or (row[0] == "#" and not any(row[1:])))
 
 
-def ends_with_total(rows: Sequence[Row]) -> bool:
-    """Whether the last of these rows, and no other, holds just figures and a word such as Total."""
-    words = [cell for cell in rows[-1] if _is_word(cell)] if len(rows) > 2 else []
-    return (
-        len(words) == 1
-        and _TOTAL.fullmatch(words[0]) is not None
-        and any(map(is_figure, rows[-1]))
-        and not any(words[0] in row for row in rows[:-1])
-    )
+def is_word(cell: str) -> bool:
+    return not is_figure(cell) and not _NOT_A_WORD.fullmatch(cell)
+
+
+def shown(row: Row) -> str:
+    """The start of a row, by which a note lets the user find it."""
+    text = ", ".join(filter(None, row))
+    return repr(text if len(text) <= _LONGEST_SHOWN else text[:_LONGEST_SHOWN] + "…")
 
 
 def usual_width(rows: Sequence[Row]) -> tuple[int, int]:
@@ -86,7 +84,9 @@ def find_heading(rows: Sequence[Row], width: int, header: bool | None) -> Headin
 def _under_header(grid: "_Grid", top: int) -> Heading:
     rows, labels = grid.rows, grid.rows[top]
     notes, first_data = _skipped(rows[:top]), top + 1
-    if grid.is_second_header(top + 1):
+    if first_data < len(rows) and _is_rule(rows[first_data]):
+        first_data += 1
+    elif grid.is_second_header(top + 1):
         first_data += 1
         lower = rows[top + 1]
         groups_above = len(set(labels) - {""}) < len(set(lower) - {""})
@@ -94,7 +94,7 @@ def _under_header(grid: "_Grid", top: int) -> Heading:
             labels = [name or group for name, group in zip(lower, labels, strict=False)]
             notes += ("The header has two rows; the names are taken from the second.",)
         else:
-            notes += ("Skipped the row under the header, which holds units or more names.",)
+            notes += (f"Skipped the row under the header as units or more names: {shown(lower)}.",)
     named = max(_length(labels), grid.used)
     return Heading([*labels, *[""] * named][:named], first_data, max(grid.width, named), notes)
 
@@ -109,8 +109,9 @@ def _length(row: Row) -> int:
     return next((place for place in range(len(row), 0, -1) if row[place - 1]), 0)
 
 
-def _is_word(cell: str) -> bool:
-    return not is_figure(cell) and not _NOT_A_WORD.fullmatch(cell)
+def _is_rule(row: Row) -> bool:
+    """Whether a row is the line that Markdown and database clients draw under a header."""
+    return any(row) and all(_RULE.fullmatch(cell) for cell in row if cell)
 
 
 class _Grid:
@@ -145,7 +146,7 @@ class _Grid:
         if 2 * sum(solid[:end]) < len(filled):
             return True
         return len(filled) <= 6 and all(
-            _length(self.rows[at]) <= 2 and _is_word(self.rows[at][0]) for at in filled
+            _length(self.rows[at]) <= 2 and is_word(self.rows[at][0]) for at in filled
         )
 
     def above(self, at: int) -> int | None:
@@ -184,9 +185,7 @@ class _Grid:
             return False
         if any(map(is_figure, self.rows[at])):
             return False
-        if any(
-            _is_word(c) and c in self._below(at, place) for place, c in enumerate(self.rows[at])
-        ):
+        if any(is_word(c) and c in self._below(at, place) for place, c in enumerate(self.rows[at])):
             return False  # a level of a category, so this is data
         words = self._words_over_figures(at)
         return len(words) > 1 or any(map(_UNIT.fullmatch, words))
@@ -199,8 +198,8 @@ class _Grid:
         """The row's words that stand over columns of figures."""
         found = []
         for place, cell in enumerate(self.rows[at]):
-            if _is_word(cell):
+            if is_word(cell):
                 below = self._below(at, place)
-                if any(map(is_figure, below)) and not any(map(_is_word, below[:5])):
+                if any(map(is_figure, below)) and not any(map(is_word, below[:5])):
                     found.append(cell)
         return found

@@ -26,6 +26,7 @@ from lineal.errors import LinealError
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ARROW_STREAM = b"\xff\xff\xff\xff"
 _JSON = re.compile(rb'(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*(\[\s*)?\{\s*(?:"[^"]*"\s*:|\})')
+_JSON_AFTER_REMARK = re.compile(rb'(?:```|//|#).*\s+(?:\[\s*)?\{\s*"')
 
 
 def open_table(data: Any, reading: Reading) -> Table:
@@ -126,6 +127,8 @@ def _open_file(file: File, reading: Reading) -> Table:
         if opening[1]:
             return _read_whole(file, lambda data: pl.read_json(data, infer_schema_length=None))
         return JsonLinesTable(file, reading)
+    if _JSON_AFTER_REMARK.match(start):
+        raise LinealError(f"{file.name}, line 1 is not JSON, as the lines after it are. Remove it.")
     refuse_options(reading, f"the text file {file.name}", ("separator", "encoding", "header"))
     return DelimitedTable(file, reading)
 

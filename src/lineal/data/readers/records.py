@@ -13,7 +13,8 @@ import polars as pl
 
 from lineal.data.readers.common import blank_rows, pick
 from lineal.data.readers.dialect import SPACES, BadLineError, Dialect, records, wrong_width
-from lineal.data.readers.stream import QUOTED, Chunk, count_byte, detect_encoding
+from lineal.data.readers.stream import QUOTED, Chunk, count_byte, detect_encoding, windows_note
+from lineal.errors import option, warn
 
 _COMMENT = re.compile(r"#(?!\d|[A-Z/0]+!|N/A|NAME\?)")  # not #12, nor a spreadsheet's error
 _ZERO_PADDED = r"^\s*0\d+$"
@@ -28,15 +29,10 @@ def parse(
     data = chunk.data if dialect.end is None else chunk.data[: max(dialect.end - chunk.offset, 0)]
     if chunk.last and dialect.width == 1:
         data = data.rstrip(b"\r\n")
-    frame = _parse_regular(dialect, data, wanted, numbers)
-    if frame is None and not dialect.file.encoding and not data.isascii():
-        data = data.decode(detect_encoding(data, dialect.file.name), "replace").encode()
-        frame = _parse_regular(dialect, data, wanted, numbers)
-    if frame is None:
-        try:
-            frame = _parse_by_line(dialect, data)
-        except BadLineError as error:
-            raise error.refusal(dialect.file, chunk.offset) from None
+    try:
+        frame = _parse_bytes(dialect, data, wanted, numbers)
+    except BadLineError as error:
+        raise error.refusal(dialect.file, chunk.offset) from None
     if not columns:
         return pick(frame, ())
     cells = (frame.get_column(key) for key in wanted)
@@ -46,6 +42,31 @@ def parse(
             for name, column in zip(columns, cells, strict=True)
         ]
     )
+
+
+def _parse_bytes(
+    dialect: Dialect, data: bytes, wanted: Sequence[str], numbers: set[str]
+) -> pl.DataFrame:
+    frame = _parse_regular(dialect, data, wanted, numbers)
+    if frame is None and not data.isascii():
+        data = _decoded(dialect, data).encode()
+        frame = _parse_regular(dialect, data, wanted, numbers)
+    return _parse_by_line(dialect, data) if frame is None else frame
+
+
+def _decoded(dialect: Dialect, data: bytes) -> str:
+    encoding = dialect.encoding or detect_encoding(data, dialect.file.name)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        fault = (
+            f"is not {error.encoding.replace('charmap', encoding)} text, as the lines at the top "
+            f"are. Save the file in one encoding, or name it with {option('encoding')}."
+        )
+        raise BadLineError(data.count(b"\n", 0, error.start), fault) from None
+    if encoding == "cp1252" and not dialect.encoding:  # too late for a note
+        warn(f"{dialect.file.name}: {windows_note(text)}")
+    return text
 
 
 def _parse_regular(

@@ -1,6 +1,8 @@
 """Several files as one table, matched by column name."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 
 import polars as pl
 
@@ -14,29 +16,36 @@ class JoinedTable(Table):
         self._tables = tables
         self._heights: dict[int, int] = {}  # of the tables that a pass has finished
         self.name = f"{tables[0].name} and {len(tables) - 1:,} more"
-        self.columns = tuple(dict.fromkeys(name for table in tables for name in table.columns))
+        self._names = _shared_names(tables)
+        self.columns = tuple(dict.fromkeys(name for names in self._names for name in names))
         self.unnamed = frozenset().union(*(table.unnamed for table in tables))
         self.notes = tuple(dict.fromkeys(note for table in tables for note in table.notes))
         self.paths = tuple(path for table in tables for path in table.paths)
         self.stored_bytes = sum(table.stored_bytes for table in tables)
-        separators = {table.separator for table in tables} - {None}
-        self.separator = separators.pop() if len(separators) == 1 else None
+        self.separator = "".join(sorted({table.separator or "" for table in tables})) or None
+        if repeated := [path for path, count in Counter(self.paths).items() if count > 1]:
+            self.notes += (f"{listed(repeated)} came more than once, and each time counts.",)
 
     def _require(self, columns: Sequence[str]) -> None:
-        for table in self._tables:
-            present = set(table.columns)
-            if absent := [name for name in columns if name not in present]:
+        for table, names in zip(self._tables, self._names, strict=True):
+            if absent := [name for name in columns if name not in names]:
                 raise LinealError(
-                    f"{table.name} lacks {listed(absent)}, which other files have. Leave that "
-                    f"file out, or leave the column out of the fit with {option('exclude')}."
+                    f"{table.name} lacks {listed(absent)}, which other files have. Pass only "
+                    f"files with the same columns; a fit can also {option('exclude')} the others."
                 )
+
+    def _request(
+        self, index: int, columns: Sequence[str], numbers: Collection[str]
+    ) -> tuple[list[str], list[str]]:
+        names = self._names[index]
+        return [names[name] for name in columns], [names[n] for n in columns if n in numbers]
 
     def _frames(self, columns: Sequence[str], numbers: Collection[str]) -> Iterator[pl.DataFrame]:
         for index, table in enumerate(self._tables):
             height = 0
-            for frame in table.frames(columns, numbers):
+            for frame in table.frames(*self._request(index, columns, numbers)):
                 height += frame.height
-                yield frame
+                yield _renamed(frame, columns)
             self._heights[index] = height
 
     def frames(
@@ -51,14 +60,15 @@ class JoinedTable(Table):
     ) -> list[Part] | None:
         self._require(columns)
         parts: list[Part] = []
-        for table in self._tables:
-            if (own := table.parts(columns, plain_numbers)) is None:
+        for index, table in enumerate(self._tables):
+            if (own := table.parts(*self._request(index, columns, plain_numbers))) is None:
                 return None
-            parts += own
+            parts += [partial(_read_part, part, tuple(columns)) for part in own]
         return parts
 
     def head(self) -> pl.DataFrame:
-        heads = (table.head() for table in self._tables)
+        pairs = zip(self._tables, self._names, strict=True)
+        heads = (_renamed(table.head(), list(names)) for table, names in pairs)
         first = next(at_least_one(heads, pl.DataFrame()))
         nothing = pl.Series([None] * first.height, dtype=pl.String)
         return pl.DataFrame(
@@ -75,3 +85,20 @@ class JoinedTable(Table):
         else:
             table = self._tables[-1]
         return f"{table.locate(position)} of {table.name}"
+
+
+def _shared_names(tables: Sequence[Table]) -> list[dict[str, str]]:
+    """For each table, its own names by their first spelling in any table, letter case aside."""
+    exact = [{name: name for name in table.columns} for table in tables]
+    if any(len(set(map(str.casefold, names))) < len(names) for names in exact):
+        return exact  # here case tells columns apart
+    first: dict[str, str] = {}
+    return [{first.setdefault(name.casefold(), name): name for name in names} for names in exact]
+
+
+def _renamed(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    return frame.rename(dict(zip(frame.columns, names, strict=True))) if names else frame
+
+
+def _read_part(part: Part, names: Sequence[str]) -> pl.DataFrame:
+    return _renamed(part(), names)

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from typing import IO, Any
 
 import numpy as np
@@ -20,8 +21,12 @@ CHUNK_BYTES = 2**23
 LINE_LIMIT = 2**24
 
 _ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-_GZIP = b"\x1f\x8b"
-_ZSTD = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")
+_COMPRESSIONS = {  # by the name of their module
+    "gzip": rb"\x1f\x8b",
+    "zstd": rb"\x28\xb5\x2f\xfd|\x50\x2a\x4d\x18",
+    "bz2": rb"BZh[1-9]1AY&SY",
+    "lzma": rb"\xfd7zXZ\x00",
+}
 
 # A quote opens a cell only at the cell's start. The group is empty if it never closes.
 QUOTED = rb'"(?<![^,;|\s]")(?:[^"]++|"")*+("|\Z)'
@@ -39,8 +44,8 @@ class File:
     @property
     def compression(self) -> str | None:
         with reading_errors(self.name), open(self.path, "rb") as file:
-            magic = file.read(4)
-        return "gzip" if magic.startswith(_GZIP) else "zstd" if magic in _ZSTD else None
+            magic = file.read(10)
+        return next((name for name, mark in _COMPRESSIONS.items() if re.match(mark, magic)), None)
 
     @property
     def size(self) -> int:
@@ -127,6 +132,15 @@ def detect_encoding(data: bytes, name: str) -> str:
     return best.encoding
 
 
+def windows_note(text: str) -> str:
+    """Bytes cannot tell Windows-1252 from its kin, so the user is shown what came of them."""
+    word = re.search(r"\w{0,20}[^\x00-\x7f][\w\x80-\uffff]{0,20}", text)
+    return (
+        f"Read as Windows-1252, which gives {word[0] if word else ''!r}. "
+        f"If that is misspelled, set {option('encoding')}."
+    )
+
+
 def count_byte(data: bytes, byte: bytes) -> int:
     """Like `bytes.count`, but vectorised, and without holding other threads up."""
     values, step = np.frombuffer(data, np.uint8), 2**19
@@ -146,10 +160,9 @@ def _open_quote(data: bytes) -> int | None:
 def _opener(compression: str | None) -> tuple[Callable[..., Any], tuple[type[Exception], ...]]:
     if compression is None:
         return open, ()
-    if compression == "gzip":
-        import gzip
-
-        return gzip.open, ()
+    if compression != "zstd":
+        module = import_module(compression)
+        return module.open, (module.LZMAError,) if compression == "lzma" else ()
     if sys.version_info >= (3, 14):
         from compression import zstd
     else:

@@ -5,7 +5,7 @@ import json
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import polars as pl
@@ -13,7 +13,8 @@ import polars as pl
 from lineal import threads
 from lineal.data.readers import stream
 from lineal.data.readers.common import at_least_one, clean_names, pick, reading_errors
-from lineal.data.readers.dialect import BadLineError, as_lines, sniff
+from lineal.data.readers.dialect import BadLineError, as_lines, read_footer, sniff
+from lineal.data.readers.footer import adds_up
 from lineal.data.readers.records import parse
 from lineal.data.readers.stream import Chunk, File
 from lineal.data.source import Reading
@@ -98,6 +99,12 @@ class DelimitedTable(_ChunkedTable):
         super().__init__(_Body(dialect.file, dialect.offset, quoting=True))
         self.columns, self.unnamed = dialect.columns, dialect.unnamed
         self.notes, self.separator = dialect.notes, dialect.separator
+        if found := read_footer(dialect):
+            footer, totals_start, remarks_start = found
+            self._dialect = replace(dialect, end=totals_start)
+            summed = bool(footer.totals) and adds_up(footer.totals[0], self.frames(self.columns))
+            self._dialect = replace(dialect, end=totals_start if summed else remarks_start)
+            self.notes += footer.notes(summed)
 
     def _parser(self, columns: Sequence[str], plain_numbers: Collection[str]) -> Parser:
         return partial(parse, self._dialect, tuple(columns), frozenset(plain_numbers))
