@@ -35,6 +35,15 @@ def as_numbers(values: Any, name: str) -> Numbers:
         return np.array(numbers).reshape(array.shape)
 
 
+def require_aligned(*inputs: Any) -> None:
+    indexes = [given.index for given in inputs if hasattr(type(given), "iloc")]
+    if len(indexes) > 1 and not all(indexes[0].equals(index) for index in indexes[1:]):
+        raise LinealError(
+            "The pandas objects have different indexes, so their rows may not match. Align them "
+            "with .reindex(), or pass .to_numpy() to pair them by position."
+        )
+
+
 def position(name: str, index: tuple[Any, ...]) -> str:
     """Name one entry of an array as it is indexed: `X[3, 1]`."""
     return f"{name}[{', '.join(str(int(i)) for i in index)}]" if index else name

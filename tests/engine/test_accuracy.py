@@ -58,7 +58,9 @@ def test_repeated_rows_through_the_kernel_keep_ten_digits(rng, condition):
 def test_a_close_fit_keeps_its_residual(rng):
     X = rng.standard_normal((1000, 3))
     y = X @ [1, 2, 3] + 1e-7 * rng.standard_normal(1000)
-    assert lineal.fit(X, y).stats["mse"] == pytest.approx(exact_least_squares(X, y)[2], rel=1e-8)
+    assert lineal.fit(X, y).stats["mse"] == pytest.approx(
+        exact_least_squares(X, y)[2], rel=1e-8, abs=0
+    )
 
 
 def test_ill_conditioned_categories_in_a_file(rng, tmp_path):
@@ -82,3 +84,18 @@ def test_scaling_shifting_and_reordering_change_nothing(seed, rows):
     assert standardised_error(moved.coef * scale, plain.coef, X) < 1e-10
     assert moved.stats["mse"] == pytest.approx(plain.stats["mse"], rel=1e-9)
     np.testing.assert_allclose(moved.predict((X + shift) * scale), plain.predict(X), atol=1e-7)
+
+
+def test_one_row_that_outweighs_the_rest(rng):
+    X, weights = conditioned(rng, 600, 4, 1e7), np.ones(600)
+    y, weights[123] = X @ [1, 2, 3, 4] + rng.standard_normal(600), 1e12
+    truth = exact_least_squares(X, y, weights)[0][1:]
+    assert standardised_error(lineal.fit(X, y, weights=weights).coef, truth, X) < 1e-10
+
+
+@pytest.mark.filterwarnings("ignore::lineal.LinealWarning")
+def test_float32_rounding_is_aliased_in_interactions_too(rng):
+    celsius = rng.normal(15, 8, 200)
+    table = pl.DataFrame({"c": celsius, "k": celsius + 273.15}).cast(pl.Float32)
+    table = table.with_columns(g=rng.choice(["a", "b"], 200), y=rng.random(200))
+    assert lineal.fit(table, formula="y ~ g * (c + k)").stats["rank"] == 4

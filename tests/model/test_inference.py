@@ -175,3 +175,23 @@ def test_notes_appear_only_when_they_matter(rng):
     kind = rng.integers(0, 3, 500)
     absorbing = table.assign(kind=np.array(list("uvw"))[kind], size=kind**2)
     assert "within each level of 'kind'" in notes(absorbing)
+
+
+def test_nesting_sees_through_polynomials_and_the_order_of_an_interaction(shops):
+    small = lineal.fit(shops, formula="price ~ area + age:w")
+    large = lineal.fit(shops, formula="price ~ poly(area, 3) + w:age")
+    cubic = reference(shops, "price ~ area + I(area**2) + I(area**3) + age:w")
+    close(
+        large.f_test(small)["f"], cubic.compare_f_test(reference(shops, "price ~ area + age:w"))[0]
+    )
+
+
+def test_errors_that_clusters_cannot_see_are_null(shops):
+    model = lineal.fit(shops, formula="price ~ zone", cluster="zone")
+    assert model.coefficients()["std_error"].is_null().all()
+    assert any("No robust errors" in note for note in model.notes)
+
+
+def test_frequency_weights_must_each_be_whole(shops):
+    with pytest.raises(LinealError, match="whole"):
+        lineal.fit(shops, "price", weights=[0.5, 1.5] * 200, weight_type="frequency")

@@ -66,3 +66,13 @@ def test_a_model_cannot_be_changed(shops):
         model.intercept = 1
     model.stats["rows"] = 0
     assert model.stats["rows"] == 400
+
+
+@pytest.mark.parametrize("target", ["sqrt(y)", "I(1/y)", "I(y**2)", "I(-y)"])
+def test_intervals_hold_their_prediction_under_any_transform(rng, target):
+    x = rng.random(60)
+    table = pl.DataFrame({"x": x, "y": (0.05 + x + rng.random(60) ** 3) ** 2})
+    bounds = lineal.fit(table, formula=f"{target} ~ x").intervals(table, 0.999)
+    ordered = bounds["low", "mean_low", "prediction", "mean_high", "high"].to_numpy()
+    assert (ordered[:, :-1] <= ordered[:, 1:]).all()
+    assert (ordered[:, 0] < ordered[:, -1]).all()

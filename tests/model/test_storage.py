@@ -70,7 +70,7 @@ def test_any_damaged_field_is_refused_or_harmless(shops, tmp_path):
     model.save(path, updatable=True)
     saved, expected, refused = json.loads(path.read_text()), model.predict(shops), 0
     owners = [saved, saved["terms"][1], *(v for v in saved.values() if isinstance(v, dict))]
-    for owner, key in [(owner, key) for owner in owners for key in owner]:
+    for owner, key in [(part, name) for part in owners for name in part]:
         intact = owner[key]
         for damage in (None, "x", [[]]):
             owner[key] = damage

@@ -98,3 +98,11 @@ def test_a_worker_killed_in_mid_fit_changes_nothing(client, table, tmp_path):
     model = lineal.fit(frame.map_partitions(die_once, meta=frame._meta), "y")
     assert marker.exists()
     assert (model.coef == lineal.fit(frame, "y").coef).all()
+
+
+def test_mismatched_collections_are_refused(client, table):
+    frame = dd.from_pandas(table[["a", "b"]], 2)
+    with pytest.raises(lineal.LinealError, match="different indexes"):
+        lineal.fit(frame, dd.from_pandas(table.y.set_axis(table.index + 100), 2))
+    with pytest.raises(lineal.LinealError, match="5 columns"):
+        lineal.fit(table[["a", "b"]].to_numpy(), table.y).predict(da.ones((4, 5)))

@@ -45,3 +45,13 @@ def test_groups_of_two_columns_with_a_category(rng):
     np.testing.assert_allclose(result["estimate"][1::2], means[1::2] - means[::2])
     with pytest.raises(LinealError, match=r"penalty.*by"):
         lineal.fit_groups(table, "y", by="u", penalty="ridge")
+
+
+def test_no_group_vanishes_and_no_term_changes_its_meaning(rng):
+    kind = [*"pqr" * 5, *"qr" * 6, *"pqr"]
+    y = [*rng.random(27), None, None, None]
+    table = pl.DataFrame({"key": [1] * 15 + [2] * 12 + [3] * 3, "kind": kind, "y": y})
+    result = lineal.fit_groups(table, "y", by="key")
+    assert result.filter(key=1)["term"].to_list() == ["(intercept)", "kind[q]", "kind[r]"]
+    assert result.filter(key=2)["term"].to_list() == ["(intercept)", "kind(vs q)[r]"]
+    assert "0 rows" in result.filter(key=3)["note"][0]

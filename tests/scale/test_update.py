@@ -54,3 +54,18 @@ def test_what_needs_the_earlier_rows_is_refused_by_name(rng):
         lineal.fit(X, y, covariance="HC1").update(X, y)
     with pytest.raises(LinealError, match="weights"):
         lineal.fit(X, y, weights=y).update(X, y)
+
+
+def test_a_close_fit_keeps_its_residual_through_an_update(rng):
+    X = rng.standard_normal((3000, 2))
+    y = X @ [1, 2] + 1e-6 * rng.standard_normal(3000)
+    model = lineal.fit(X[:2000], y[:2000]).update(X[2000:], y[2000:])
+    assert model.stats["mse"] == pytest.approx(exact_least_squares(X, y)[2], rel=1e-8, abs=0)
+
+
+def test_a_first_gap_in_an_update_is_not_filled_unseen(rng):
+    table = pl.DataFrame({"a": rng.random(40), "y": rng.random(40)})
+    model = lineal.fit(table[:20], "y", missing="indicator")
+    table[30, "a"] = None
+    with pytest.warns(lineal.LinealWarning, match="Dropped 1"):
+        assert model.update(table[20:]).stats["rows"] == 39

@@ -49,7 +49,7 @@ def _factors(
     type=click.Choice(COVARIANCES),
     help="The kind of standard errors (default: classical).",
 )
-@column("--cluster", help="Cluster the standard errors by this column.")
+@column("--cluster", multiple=True, help="Cluster the standard errors by this column.")
 @option("--diagnose/--no-diagnose", help="Check the residuals (default: if that is cheap).")
 @option("--penalty", type=click.Choice(PENALTIES), help="Shrink the coefficients.")
 @option("--alpha", type=float, help="The penalty's strength (default: by cross-validation).")
@@ -95,6 +95,9 @@ def command(
     keywords = options.given(values)
     grouped = "by" in keywords
     target = options.pop_target(keywords)
+    if clusters := keywords.get("cluster"):
+        require(len(clusters) == 1, "--cluster takes one column: there is no two-way clustering.")
+        keywords["cluster"] = clusters[0]
     require(save or not updatable, "--updatable needs --save.")
     require(grouped or output is None, "--output needs --by. To keep a model, use --save.")
     require(not (grouped and (save or report)), "--by cannot be used with --save or --report.")

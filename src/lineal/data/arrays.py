@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
 from typing import Any, TypeVar
 
@@ -12,7 +12,7 @@ from lineal import threads
 from lineal.arrays import Floats, Numbers, as_numbers
 from lineal.data.source import Census
 from lineal.errors import LinealError, counted
-from lineal.summary.block import Block, Label, Layout
+from lineal.summary.block import Block, Factor, Label, Layout
 
 Result = TypeVar("Result")
 
@@ -83,6 +83,7 @@ class ArraySource:
     targets: Numbers  # rows × targets
     weights: Floats | None = None
     intercept: bool = True
+    groups: Factor | None = None
     stored_bytes: int = 0
 
     @property
@@ -114,7 +115,7 @@ class ArraySource:
         rows = max(1, _SPARSE_PIECE_CELLS // max(1, self.matrix.shape[1]))
         for piece in self._whole(self.matrix.tocsr()).pieces(rows):
             sparse: Any = piece.numbers
-            yield Block(sparse.toarray(), piece.targets, piece.positions, piece.weights)
+            yield replace(piece, numbers=sparse.toarray())
 
     def _whole(self, matrix: Any) -> Block:
-        return Block(matrix, self.targets, range(len(self.targets)), self.weights)
+        return Block(matrix, self.targets, range(len(self.targets)), self.weights, (), self.groups)

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from lineal import threads
-from lineal.arrays import Floats, as_numbers
+from lineal.arrays import Floats, as_numbers, require_aligned
 from lineal.data.inputs import is_dask
 from lineal.data.readers import array_table, to_polars
 from lineal.data.readers.common import clean_names, frame_rows, pick
@@ -187,7 +187,15 @@ class _FrameTable(_DistributedTable):
             raise LinealError(
                 f"With a Dask frame, {role} must be a column's name or a Dask series."
             )
-        return _FrameTable(self._frame.assign(**{name: values}), self._numbered)
+        import dask.dataframe as dd
+        from dask.delayed import delayed
+
+        ours, theirs = self._frame.to_delayed(), values.to_delayed()
+        if len(ours) != len(theirs):
+            raise LinealError(f"The Dask frame and {role} have different partitions.")
+        parts = [delayed(_with_series)(*pair, name) for pair in zip(ours, theirs, strict=True)]
+        meta = _with_series(self._frame._meta, values._meta, name)
+        return _FrameTable(dd.from_delayed(parts, meta, verify_meta=False), self._numbered)
 
     def _partitions(
         self, columns: Sequence[str], plain_numbers: Collection[str]
@@ -204,6 +212,11 @@ class _FrameTable(_DistributedTable):
         if self._counted is None:
             self._counted = self._count(self._delayed)
         return self._counted
+
+
+def _with_series(partition: Any, values: Any, name: str) -> Any:
+    require_aligned(partition, values)
+    return partition.assign(**{name: values.array})
 
 
 def _load_frame(

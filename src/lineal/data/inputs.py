@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lineal.arrays import Floats
+from lineal.arrays import Floats, Integers
 from lineal.data.arrays import as_matrix, as_vector, is_sparse
 from lineal.data.source import Reading, names_of
 from lineal.errors import LinealError, listed, option
@@ -89,14 +89,22 @@ def weights_of(weights: Any) -> str | Floats | None:
     return np.require(as_vector(weights, "weights"), np.float64, "A")
 
 
-def with_clusters(table: Table, labels: Any) -> tuple[Table, str]:
-    """The table with one more column, of a code for each distinct label."""
+def cluster_codes(labels: Any, rows: int | None) -> Integers:
+    """A code from 0 for each row's label."""
     import polars as pl
 
-    series = pl.Series(np.asarray(labels).ravel().tolist(), strict=False)
-    codes = (series.fill_nan(None) if series.dtype.is_float() else series).rank("dense")
+    values = np.asarray(labels)
+    if values.ndim != 1 or (rows is not None and len(values) != rows):
+        raise LinealError(f"{option('cluster')} takes one column's name, or one label a row.")
+    series = pl.Series(values.tolist() if values.dtype == object else values, strict=False)
+    if series.is_null().any() or (series.dtype.is_float() and series.is_nan().any()):
+        raise LinealError(f"Some rows have no value for {option('cluster')}. Fill or drop them.")
+    return np.asarray((series.rank("dense") - 1).to_numpy(), np.intp)
+
+
+def with_clusters(table: Table, labels: Any) -> tuple[Table, str]:
     name = _free_name(None, None, table.columns, "cluster")
-    return table.with_column(name, codes.to_numpy(), "cluster"), name
+    return table.with_column(name, cluster_codes(labels, table.rows), "cluster"), name
 
 
 def _free_name(y: Any, wanted: str | None, taken: tuple[str, ...], default: str = "y") -> str:

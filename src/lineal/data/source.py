@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, Protocol, TypeVar
 
 from lineal.arrays import Floats
-from lineal.errors import check_choice
+from lineal.errors import LinealError, check_choice, option
 from lineal.summary.block import Block, Label, Layout
 
 Result = TypeVar("Result")
@@ -52,6 +52,8 @@ class Roles:
     ) -> Roles:
         """From the keywords of `fit`, where one name may stand for a list of them."""
         check_choice("missing", missing, ("drop", "indicator", "error"))
+        if intercept not in (True, False):
+            raise LinealError(f"{option('intercept')} must be True or False, not {intercept!r}.")
         return Roles(
             formula=formula,
             features=None if features is None else names_of(features),
@@ -103,7 +105,7 @@ class Design(Protocol):
 
     @property
     def single_precision(self) -> Sequence[bool]:
-        """For each numeric column of a block, whether it was stored as float32 or less."""
+        """For each numeric column of a block and then each factor, whether it was float32."""
 
     def to_original_scale(self, values: Floats) -> Floats:
         """Undo the formula's transform of the target."""

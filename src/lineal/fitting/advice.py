@@ -31,11 +31,12 @@ def aliasing_notes(fit: ExactFit) -> Iterator[Note]:
         constant = spread[place] <= 1e-7 * abs(fit.profile.x_mean[terms[place]])
         if fit.equations.absorbed is not None and not owners and not constant:
             owners = [layout.factor_names[fit.equations.absorbed.factor]]
+        own_levels = owners == [layout.owners[terms[place]]]
         if fit.rank >= fit.profile.rows:
             cause = f"{counted(fit.profile.rows, 'row')} cannot determine more terms"
         elif not owners:
             cause = "constant, to within rounding"
-        elif len(owners) == 1 and owners[0] in layout.factor_names:
+        elif len(owners) == 1 and owners[0] in layout.factor_names and not own_levels:
             cause = f"the same within each level of {listed(owners)}, which absorbs the effect"
         else:
             cause = f"a linear combination of {listed(owners)}"

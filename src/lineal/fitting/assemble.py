@@ -10,7 +10,7 @@ import numpy as np
 
 from lineal.data.arrays import ArrayDesign
 from lineal.data.source import Design, Note, Source
-from lineal.errors import LinealError, option
+from lineal.errors import LinealError, listed, option
 from lineal.fitting import review
 from lineal.fitting.advice import advice, aliasing_notes
 from lineal.fitting.exact import ExactFit
@@ -32,22 +32,24 @@ _CHECKED_CELLS = 2_000_000
 _FEW_CLUSTERS = 30
 
 
-def count_rows(rows: Any, weight: Any, frequency: bool) -> Any:
+def count_rows(rows: Any, weight: Any, whole_weights: bool, frequency: bool) -> Any:
     """The rows that degrees of freedom come from, for one fit or an array of them."""
     if not frequency:
         return rows
-    whole = np.round(weight)
-    if np.any(np.abs(weight - whole) > 1e-12 * weight):
+    if not whole_weights:
         raise LinealError(
             "Frequency weights count rows, but these are not whole numbers. "
             f"For other weights, use {option('weight_type', 'precision')}."
         )
-    return whole.astype(np.int64)
+    return np.round(weight).astype(np.int64)
 
 
 def classical_uncertainty(fit: ExactFit, frequency: bool) -> Uncertainty:
     system, profile = fit.equations, fit.profile
-    df = int(count_rows(profile.rows, profile.weight, frequency)) - fit.rank
+    df = (
+        int(count_rows(profile.rows, profile.weight, fit.summary.whole_weights, frequency))
+        - fit.rank
+    )
     variance = fit.solution.mse * profile.weight / df if df > 0 else math.nan
     columns, found = 1 + len(system.terms), fit.least_squares
     levels = None if system.absorbed is None else LevelMeans.of(system.absorbed, columns)
@@ -149,6 +151,12 @@ def _robust(
         found.notes += review.full_leverage(alone)
     else:
         return None
+    if len(blind := known.blind_terms()):
+        names = listed(model.predictor.layout.terms[term] for term in blind)
+        text = (
+            f"No robust errors for {names}: each rests on single rows or clusters, fitted exactly."
+        )
+        found.notes.append(Note(text))
     if known.levels is not None:
         name = model.predictor.layout.factor_names[known.levels.factor]
         found.notes.append(Note(f"The levels of {name!r} and the intercept get no robust errors."))

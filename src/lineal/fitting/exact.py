@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from lineal.inference.scoring import score
 from lineal.solvers.exact import Effort, LeastSquares, solve
 from lineal.solvers.solution import Solution
 from lineal.summary.block import REFERENCE, Layout
-from lineal.summary.equations import Equations, Profile, equations, profile
+from lineal.summary.equations import Equations, Profile, equations, level_terms, profile
 from lineal.summary.summary import Summary, summarise
 
 # The back end follows the size and kind of the source, so that a call always rounds alike.
@@ -136,9 +137,11 @@ def solve_summary(summary: Summary, design: Design, effort: Effort = "usual") ->
     layout = design.layout(summary.labels)
     system = equations(summary, layout, absorb=True)
     check_magnitudes(system, layout, design)
-    single = np.zeros(len(layout.terms), bool)
+    single = np.zeros(len(layout.terms) + 1, bool)  # the last is for REFERENCE
     if any(design.single_precision):
-        single[list(layout.numbers)] = design.single_precision
+        places: list[Any] = [*layout.numbers, *level_terms(summary, layout)]
+        for terms, rounded in zip(places, design.single_precision, strict=True):
+            single[terms] = rounded
     found = solve(system, design.intercept, single[system.terms], effort)
     if found is None:
         return None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from operator import or_
 from typing import Any, Literal
 
@@ -24,7 +25,7 @@ from lineal.fitting.sources import Request
 from lineal.inference.distributions import inference_columns, t_critical
 from lineal.model.tables import INTERCEPT, frame_of
 from lineal.solvers.stacked import solve_stack
-from lineal.summary.block import Block, Label
+from lineal.summary.block import Block, Label, Layout
 from lineal.summary.grouped import Stack, merge_each, summarise_each
 from lineal.summary.summary import summarise
 
@@ -71,8 +72,6 @@ def fit_groups(
         if left is None or left:
             solved, left = _solve_each(source, left, precise, frequency)
             parts += solved
-    if not parts:
-        raise LinealError("There are no rows to fit: none has a target and a positive weight.")
     Findings(notes=list(source.census.notes)).warn()
     return _table(parts, source)
 
@@ -100,7 +99,7 @@ def _stack(source: TableSource) -> Stack | None:
     if source.design.category_columns:
         return None
     stack = source.reduce(_stack_of, _merge_stacks)
-    return stack if stack and stack.labels else None
+    return stack if stack and stack.rows.any() else None
 
 
 def _labels(block: Block) -> set[Label]:
@@ -120,18 +119,20 @@ def _solve_together(stack: Stack, source: TableSource, frequency: bool) -> tuple
     design = source.design
     terms = [INTERCEPT] * design.intercept + list(design.layout(()).terms)
     fit = solve_stack(stack, design.intercept, np.array(design.single_precision, bool))
-    df = count_rows(stack.rows, stack.products[:, 0, 0], frequency) - len(terms)
+    df = count_rows(stack.rows, stack.products[:, 0, 0], stack.whole_weights, frequency) - len(
+        terms
+    )
     small = stack.rows < len(terms)
     done = np.flatnonzero(fit.accurate & (df > 0) | small)
     estimate = np.where(small[:, None], np.nan, fit.estimates)
     with np.errstate(all="ignore"):
         std_error = np.sqrt(fit.unit_variances * (fit.residual / df)[:, None]) + 0 * estimate
         fit.spreads[:, 0] = np.nan
-        ratios = fit.spreads[:, 1 - design.intercept : -1] / fit.spreads[:, -1:]
+        standardized = estimate * fit.spreads[:, 1 - design.intercept : -1] / fit.spreads[:, -1:]
     rows = stack.rows[done]
     notes = {int(k): _too_small(rows[k], len(terms)) for k in np.flatnonzero(small[done])}
     labels = [stack.labels[k] for k in done.tolist()]
-    figures = (estimate[done], std_error[done], (estimate * ratios)[done], df[done])
+    figures = (estimate[done], std_error[done], standardized[done], df[done])
     return _Part(labels, terms, *figures, notes), set(stack.labels).difference(labels)
 
 
@@ -140,29 +141,54 @@ def _solve_each(
 ) -> tuple[list[_Part], set[Label]]:
     precise |= source.cells is not None and source.cells < _SMALL_CELLS
     work = partial(summarise_each, partial(summarise, precise=precise), only)
+    summaries, design = source.reduce(work, merge_each), source.design
+    labels = [summary.labels for summary in summaries.values() if summary.rows]
+    if not labels:
+        raise LinealError("There are no rows to fit: none has a target and a positive weight.")
+    overall = design.layout([list(dict.fromkeys(chain(*own))) for own in zip(*labels, strict=True)])
+    terms = [INTERCEPT] * design.intercept + list(overall.terms)
     parts, left = [], set()
-    for label, summary in source.reduce(work, merge_each).items():
-        fit = solve_summary(summary, source.design)
+    for label, summary in summaries.items():
+        if not summary.rows:
+            parts.append(_unfitted(label, terms, _too_small(0, len(terms))))
+            continue
+        try:
+            fit = solve_summary(summary, design)
+        except LinealError as refusal:  # such as a chosen reference level that the group lacks
+            parts.append(_unfitted(label, terms, str(refusal)))
+            continue
         if fit is None or fit.least_squares.rough_residual:
             left.add(label)
         else:
-            parts.append(_one_group(label, fit, source.design.intercept, frequency))
+            parts.append(_one_group(label, fit, overall, design.intercept, frequency))
     return parts, left
 
 
-def _one_group(label: Label, fit: ExactFit, intercept: bool, frequency: bool) -> _Part:
+def _one_group(
+    label: Label, fit: ExactFit, overall: Layout, intercept: bool, frequency: bool
+) -> _Part:
     known, first = classical_uncertainty(fit, frequency), 1 - intercept
     terms = [INTERCEPT, *fit.layout.terms][first:]
+    if fit.profile.rows < len(terms):
+        return _unfitted(label, terms, _too_small(fit.profile.rows, len(terms)))
     estimate = fit.solution.estimates()
     std_error = known.std_errors(len(fit.solution.coef), intercept)
     notes = [note.text for note in aliasing_notes(fit)] + [_NO_ERRORS] * (known.residual_df == 0)
-    if fit.profile.rows < len(terms):
-        estimate[:] = std_error[:] = np.nan
-        notes = [_too_small(fit.profile.rows, len(terms))]
+    # Against another reference, a term would mean something else, so it gets another name.
+    usual = overall.references()
+    for name, level in fit.layout.references().items():
+        if level != usual.get(name):
+            notes.append(f"No row has the reference level of {name!r}, so it is {level!r} here.")
+            terms = [term.replace(f"{name}[", f"{name}(vs {level})[") for term in terms]
     figures = (estimate, std_error, estimate * fit.profile.standardisers())
     estimate, std_error, standardized = (values[None, first:] for values in figures)
     df, note = np.array([known.residual_df]), {0: " ".join(notes)} if notes else {}
     return _Part([label], terms, estimate, std_error, standardized, df, note)
+
+
+def _unfitted(label: Label, terms: Sequence[str], note: str) -> _Part:
+    nulls = np.full((1, len(terms)), np.nan)
+    return _Part([label], terms, nulls, nulls, nulls, np.zeros(1, np.int64), {0: note})
 
 
 def _too_small(rows: int, coefficients: int) -> str:

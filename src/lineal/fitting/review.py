@@ -14,6 +14,7 @@ from lineal.data.source import Note, Source
 from lineal.errors import LinealError, counted, option, warn
 from lineal.fitting.exact import ExactFit, summariser
 from lineal.fitting.settings import Settings
+from lineal.fitting.splits import merge_each
 from lineal.inference.predictor import Predictor
 from lineal.inference.residuals import Residuals, chi_squared_test
 from lineal.inference.rows import RowModel
@@ -48,7 +49,7 @@ def metrics(source: Source, predictor: Predictor, profile: Profile) -> tuple[dic
     design = source.design
     rescale = design.to_original_scale if design.transforms_target else None
     work = partial(_score_each_way, predictor, profile.y_mean, rescale)
-    own, baseline, *original = reduce_in_pieces(source, work, _merge_each, 500_000, 1)
+    own, baseline, *original = reduce_in_pieces(source, work, merge_each, 500_000, 1)
     figures = {"rows": own.totals.rows, **_chosen(own), "baseline": _chosen(baseline)}
     if original:
         figures["original"] = _chosen(original[0])
@@ -119,10 +120,6 @@ def _score_each_way(predictor: Predictor, mean: float, rescale: Any, block: Bloc
     constant = ErrorTotals.of(block.targets[:, 0], np.full(len(block), mean), block.weights)
     scores = [score_block(predictor, "average", None, block), Score(constant, 0)]
     return [*scores, score_block(predictor, "average", rescale, block)] if rescale else scores
-
-
-def _merge_each(first: list[Score], second: list[Score]) -> list[Score]:
-    return list(map(Score.merge, first, second))
 
 
 def _chosen(score: Score) -> dict[str, float]:

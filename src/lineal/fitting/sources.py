@@ -7,9 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from lineal.arrays import require_aligned
 from lineal.data.arrays import ArraySource, as_matrix, as_vector
 from lineal.data.inputs import (
     NO_READING,
+    cluster_codes,
     is_array,
     is_dask,
     open_data,
@@ -20,7 +22,7 @@ from lineal.data.inputs import (
 )
 from lineal.data.source import Reading, Roles, Source
 from lineal.errors import LinealError, check_choice, option
-from lineal.metrics.pairs import require_aligned
+from lineal.summary.block import Factor
 from lineal.summary.summary import NotFinite
 
 if TYPE_CHECKING:
@@ -112,6 +114,8 @@ class Request:
             as_vector(weights, "weights", rows)
         if not rows:
             raise LinealError("X and y are empty, so there are no rows to fit.")
+        groups = None
         if self.cluster_labels is not None:
-            return None
-        return ArraySource(matrix, targets[:, None], weights, self.roles.intercept)
+            codes = cluster_codes(self.cluster_labels, rows)
+            groups = Factor(codes, list(map(str, range(int(codes.max()) + 1))))
+        return ArraySource(matrix, targets[:, None], weights, self.roles.intercept, groups)

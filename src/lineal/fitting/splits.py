@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -79,7 +79,7 @@ def summarise_folds(
     source: Source, summarise: Callable[..., Summary], folds: int, seed: int
 ) -> list[Summary]:
     """One summary a fold, in one pass. `summarise` comes from `exact.summariser`."""
-    return source.reduce(partial(_fold_summaries, summarise, folds, seed), _merge_each)
+    return source.reduce(partial(_fold_summaries, summarise, folds, seed), merge_each)
 
 
 def leave_each_out(summaries: Sequence[Summary]) -> Iterator[Summary]:
@@ -105,8 +105,8 @@ def _fold_summaries(
         fold = fold_of(piece.position_array(), folds, seed)
         return [summarise(piece.where(fold == index), shift=shift) for index in range(folds)]
 
-    return reduce(_merge_each, threads.ordered_map(work, bounded_pieces(block)))
+    return reduce(merge_each, threads.ordered_map(work, bounded_pieces(block)))
 
 
-def _merge_each(first: list[Summary], second: list[Summary]) -> list[Summary]:
+def merge_each(first: list[Any], second: list[Any]) -> list[Any]:
     return [a.merge(b) for a, b in zip(first, second, strict=True)]

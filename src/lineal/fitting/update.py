@@ -6,17 +6,21 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from lineal.arrays import require_aligned
 from lineal.data.inputs import with_weights
 from lineal.data.source import Note, Roles, Source
 from lineal.errors import LinealError, option
 from lineal.fitting.assemble import assemble, infer, with_inference
-from lineal.fitting.exact import solve_summary, summariser
+from lineal.fitting.exact import ExactFit, solve_summary, summariser
 from lineal.fitting.review import Findings
 from lineal.fitting.settings import Settings
-from lineal.metrics.pairs import require_aligned
+from lineal.inference.predictor import Predictor
+from lineal.inference.scoring import score
 from lineal.model import new_data
 from lineal.model.record import Record
 from lineal.summary.summary import Summary
+
+_CLOSE_FIT = 1e-3  # of the target's variance; below it, a float64 summary's residual cancels
 
 
 def update(record: Record, data: Any, y: Any, weights: Any, options: Mapping[str, Any]) -> Record:
@@ -25,23 +29,31 @@ def update(record: Record, data: Any, y: Any, weights: Any, options: Mapping[str
     for precise in (earlier.precise, True):
         merged = earlier.merge(source.reduce(summariser(source, precise), Summary.merge))
         fit = solve_summary(merged, record.design, "last resort" if precise else "usual")
-        if fit is not None and (precise or not fit.least_squares.rough_residual):
+        if fit is not None:
             break
     if fit is None:
         raise LinealError(
             "With these rows the columns are so nearly dependent that the earlier rows' summary "
             "has too few digits. Fit again on all the rows."
         )
+    if not merged.precise and fit.solution.mse < _CLOSE_FIT * fit.profile.y_variance:
+        fit = replace(fit, solution=replace(fit.solution, mse=_mse_by_parts(record, fit, source)))
     known, found = infer(fit, record.design, None, Settings(weight_type=training.weight_type))
     census = source.census
     found = Findings(found.stats, [*map(Note, training.data_notes), *census.notes, *found.notes])
-    if not merged.precise and fit.solution.mse < 1e-11 * fit.profile.y_variance:
-        found.notes.append(Note("The fit is so close that its MSE and errors are mostly rounding."))
     training = replace(training, data_notes=(*training.data_notes, *(n.text for n in census.notes)))
     dropped = record.stats["dropped_rows"] + census.dropped_rows
     updated = with_inference(assemble(fit, record.design, training, found, dropped), fit, known)
     found.warn()
     return updated
+
+
+def _mse_by_parts(record: Record, fit: ExactFit, source: Source) -> float:
+    """The earlier optimum, plus the cost of leaving it, plus the new rows' own errors."""
+    plane, before = Predictor.of(fit.solution, fit.profile), record.profile.weight
+    moved = plane.squared_distance(record.predictor, record.require_summary())
+    total = record.solution.mse * before + moved + score(source, plane).totals.squared
+    return total / fit.profile.weight
 
 
 def _new_rows(
@@ -59,6 +71,8 @@ def _new_rows(
 
     table, reading = new_data.open_new(record, data, y, options)
     table, weights = with_weights(table, weights)
-    missing: Any = training.missing
-    roles = Roles(weights=weights, missing=missing)
-    return table_source(table, roles, reading, like=new_data.table_design(record))
+    # A column that had no gaps has no term to flag one, so its gaps drop their rows.
+    design = new_data.table_design(record)
+    design = replace(design, fills={name: design.fills[name] for name in design.flagged})
+    roles = Roles(weights=weights, missing="error" if training.missing == "error" else "drop")
+    return table_source(table, roles, reading, like=design)

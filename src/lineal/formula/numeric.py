@@ -22,7 +22,7 @@ _FUNCTIONS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any] | None]] 
     "log10": (np.log10, lambda values: 10.0**values),
     "exp": (np.exp, np.log),
     "expm1": (np.expm1, np.log1p),
-    "sqrt": (np.sqrt, np.square),
+    "sqrt": (np.sqrt, lambda values: np.square(np.maximum(values, 0))),
     "abs": (np.abs, None),
     "sin": (np.sin, None),
     "cos": (np.cos, None),
@@ -75,7 +75,11 @@ class Numeric:
         return _undo(self.tree, np.empty(0)) is not None
 
     def invert(self, values: Floats) -> Floats:
-        """The column that evaluates to `values`. An even power gives the positive root."""
+        """The column that evaluates to `values`.
+
+        An even power gives the positive root. A value below the range of a root or a power
+        counts as 0, so that the order of values is kept.
+        """
         column = _undo(self.tree, values)
         if column is None:
             raise LinealError(f"{self.name!r} cannot be turned back into one column.")
@@ -148,5 +152,5 @@ def _undo_step(node: Node, place: int, values: Floats) -> Any:
         case "**" if not place and constant % 2 == 1:
             return np.copysign(np.abs(values) ** (1 / constant), values)
         case "**" if not place and constant:
-            return values ** (1 / constant)
+            return np.maximum(values, 0) ** (1 / constant)
     return None

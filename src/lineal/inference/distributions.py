@@ -14,13 +14,17 @@ def t_p_value(t: Any, df: Any) -> Any:
     return 2 * stdtr(df, -np.abs(t))
 
 
+def checked_level(level: object) -> float:
+    if not (isinstance(level, float | np.floating) and 0 < level < 1):
+        raise LinealError(f"{option('level')} must lie between 0 and 1, like 0.95, not {level!r}.")
+    return float(level)
+
+
 def t_critical(level: float, df: Any) -> Any:
     """The half-width, in standard errors, of an interval that covers `level`."""
     from scipy.special import stdtrit
 
-    if not (isinstance(level, float) and 0 < level < 1):
-        raise LinealError(f"{option('level')} must lie between 0 and 1, like 0.95, not {level!r}.")
-    return -stdtrit(df, (1 - level) / 2)
+    return -stdtrit(df, (1 - checked_level(level)) / 2)
 
 
 def f_p_value(f: float, tested_df: float, df: float) -> float:

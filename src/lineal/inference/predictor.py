@@ -14,7 +14,6 @@ from lineal.solvers.solution import Solution
 from lineal.summary.block import REFERENCE, Block, Factor, Label, Layout
 from lineal.summary.equations import Profile
 from lineal.summary.summary import Summary
-from lineal.summary.twofold import inner
 
 UNSEEN = REFERENCE - 1  # the term of a level that training did not have
 
@@ -80,25 +79,23 @@ class Predictor:
 
     def squared_error(self, summary: Summary) -> tuple[float, int]:
         """The weighted sum of squared errors on summarised rows, and their unseen levels."""
-        slopes, centre, base = self._numeric_plane()
-        shift = summary.shift
-        offset = (shift[-1] - base) - (shift[1:-1] - centre) @ slopes
-        residual = np.concatenate([[offset], -slopes, [1.0]])
-        if summary.precise:
-            scale = np.exp2(np.frexp(np.sqrt(summary.products.high.diagonal()))[1].astype(float))
-            scaled, products = residual * scale, summary.products.scaled(1 / scale / scale[:, None])
-            total = inner(inner(scaled[None], products), scaled[None]).high[0, 0]
-        else:
-            total = residual @ summary.products.high @ residual
         terms = [self.terms_of(index, labels) for index, labels in enumerate(summary.labels)]
-        effects = [self.effects(index, own) for index, own in enumerate(terms)]
-        for effect, sums in zip(effects, summary.levels, strict=True):
-            total += effect @ (effect * sums.squares.high - 2 * sums.sums.high @ residual)
-        for (i, j), crossing in summary.crossings.items():
-            total += (
-                2 * crossing.sums.high @ (effects[i][crossing.left] * effects[j][crossing.right])
-            )
-        return max(float(total), 0.0), sum(int((own == UNSEEN).sum()) for own in terms)
+        unseen = sum(int((own == UNSEEN).sum()) for own in terms)
+        return summary.squared_norm(*self._residual(summary)), unseen
+
+    def squared_distance(self, other: Predictor, summary: Summary) -> float:
+        """The weighted sum of squared differences of two planes, on summarised rows."""
+        ours, theirs = self._residual(summary), other._residual(summary)
+        return summary.squared_norm(*map(np.subtract, ours, theirs))
+
+    def _residual(self, summary: Summary) -> list[Floats]:
+        """The residual as a combination of the summary's columns, then of each factor's levels."""
+        slopes, centre, base = self._numeric_plane()
+        offset = (summary.shift[-1] - base) - (summary.shift[1:-1] - centre) @ slopes
+        return [np.concatenate([[offset], -slopes, [1.0]])] + [
+            -self.effects(index, self.terms_of(index, labels))
+            for index, labels in enumerate(summary.labels)
+        ]
 
     def _numeric_plane(self) -> tuple[Floats, Floats, float]:
         """Slopes, centre and base over the numeric columns, with every indicator at zero."""

@@ -15,7 +15,7 @@ from lineal.inference.rows import FULL_LEVERAGE, RowModel
 from lineal.summary.block import Block
 from lineal.summary.summary import Summary
 
-INFLUENTIAL = 0.5  # Cook's distance: the row alone moves the estimates by about their error
+INFLUENTIAL = 1.0  # Cook's distance: the row alone moves the estimates by about their error
 _MOST_NAMED = 20
 
 

@@ -57,7 +57,9 @@ def _in_pieces(
     block: Block,
 ) -> Result:
     # Each piece looks all of the block's labels up, so it needs enough rows to pay for that.
-    rows = max([rows, *(4 * len(factor.labels) for factor in block.factors)])
+    rows = max(
+        [rows, *(4 * len(factor.labels) for factor in (*block.factors, block.groups) if factor)]
+    )
     if block.weights is not None:
         work = partial(_on_weighted_rows, work)
     return reduce(merge, threads.ordered_map(work, block.pieces(rows)))

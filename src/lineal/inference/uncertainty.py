@@ -90,11 +90,10 @@ class Uncertainty:
         """The intercept's, then each term's: NaN where it is aliased or not estimated."""
         origin = np.append(1.0, -self.shift[1:]) @ self.whitener
         variances = np.full(1 + term_count, np.nan)
-        own = _squared_norms(self.spread(self.whitener[1:]))
-        variances[1 + self.terms] = np.where(self.whitener[1:].any(axis=1), own, np.nan)
+        variances[1 + self.terms] = self._variances(self.whitener[1:])
         levels = self.levels
         if levels is None:
-            variances[0] = _squared_norms(self.spread(origin[None]))[0]
+            variances[0] = self._variances(origin[None])[0]
         elif self.meat_root is None:
             centres, alone = self._whitened_centres, 1 / levels.weights
             start = centres[REFERENCE] if alone[REFERENCE] else origin
@@ -105,6 +104,19 @@ class Uncertainty:
         if not intercept:
             variances[0] = np.nan
         return np.asarray(np.sqrt(variances), np.float64)
+
+    def blind_terms(self) -> Integers:
+        """The estimated terms whose noise a robust covariance cannot see."""
+        rows = self.whitener[1:]
+        return np.extract(np.isnan(self._variances(rows)) & rows.any(axis=1), self.terms)
+
+    def _variances(self, coordinates: Floats) -> Floats:
+        """NaN for an aliased term, and where a robust variance is mere rounding."""
+        unit = _squared_norms(coordinates)
+        if self.meat_root is None:
+            return np.where(unit > 0, unit * self.variance, np.nan)
+        robust = _squared_norms(coordinates @ self.meat_root)
+        return np.where(robust > 1e-13 * self.variance * unit, robust, np.nan)
 
     def coordinates(self, block: Block, predictor: Predictor) -> tuple[Floats, Floats | float]:
         """Each row's q, and what its own level of an absorbed category adds to ‖q‖²."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, NoReturn, TypeVar
 import numpy as np
 
 from lineal import threads
-from lineal.arrays import Floats, Numbers, as_numbers, position
+from lineal.arrays import Floats, Numbers, as_numbers, position, require_aligned
 from lineal.errors import LinealError, counted
 
 Result = TypeVar("Result")
@@ -135,12 +135,3 @@ def require(valid: Numbers, values: Numbers, name: str, rule: str) -> None:
     if not valid.all():
         index = np.unravel_index(np.argmin(valid), valid.shape)
         raise LinealError(f"{position(name, index)} is {values[index]}. {rule}")
-
-
-def require_aligned(*inputs: Any) -> None:
-    indexes = [given.index for given in inputs if hasattr(type(given), "iloc")]
-    if len(indexes) > 1 and not all(indexes[0].equals(index) for index in indexes[1:]):
-        raise LinealError(
-            "The pandas objects have different indexes, so their rows may not match. Align them "
-            "with .reindex(), or pass .to_numpy() to pair them by position."
-        )

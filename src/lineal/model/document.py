@@ -222,8 +222,8 @@ def _read_summary(saved: Document, layout: Layout) -> Summary:
         _floats(saved["noise"], size),
         _typed(saved["precise"], bool),
         _number(saved["log_weights"]),
-        tuple(levels),
-        crossings,
+        levels=tuple(levels),
+        crossings=crossings,
     )
 
 
@@ -233,10 +233,10 @@ def _twofold(saved: Document, *shape: int) -> Twofold:
 
 def _floats(saved: Any, *shape: int, gaps: bool = False) -> Floats:
     values = np.array(saved, np.float64)
-    _require(values.shape == shape, "the size of an array")
+    _require(values.shape == shape or values.size == 0 in shape, "the size of an array")
     if not (gaps or np.isfinite(values).all()):
         raise ValueError("a number is missing")
-    return values
+    return values.reshape(shape)
 
 
 def _number(saved: Any) -> float:

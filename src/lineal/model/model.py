@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -13,13 +13,13 @@ from lineal.arrays import Floats
 from lineal.data.inputs import is_array, is_dask
 from lineal.data.source import Source
 from lineal.errors import LinealError, counted, option, warn
-from lineal.inference.distributions import f_p_value
+from lineal.inference.distributions import checked_level, f_p_value
 from lineal.inference.rows import RowFigures, RowModel
 from lineal.inference.scoring import score
 from lineal.model import new_data, prediction, tables
 from lineal.model.prediction import Request
 from lineal.model.record import Record
-from lineal.summary.block import REFERENCE, Block
+from lineal.summary.block import Block
 
 if TYPE_CHECKING:
     import polars as pl
@@ -65,13 +65,7 @@ class Model:
     @property
     def references(self) -> dict[str, str]:
         """For each category, the level that the others are measured against."""
-        layout = self.record.profile.layout
-        return {
-            name: label
-            for name, levels in zip(layout.factor_names, layout.levels, strict=True)
-            for label, term in levels.items()
-            if term == REFERENCE and isinstance(label, str)
-        }
+        return self.record.profile.layout.references()
 
     @property
     def stats(self) -> Mapping[str, Any]:
@@ -132,6 +126,7 @@ class Model:
             return values
         from lineal.data.cluster import lazy_map
 
+        new_data.check_dask_width(self.record, data)
         lazy: Floats = lazy_map(data, partial(self.predict, unseen=unseen, scale=scale, **reading))
         return lazy
 
@@ -145,7 +140,7 @@ class Model:
         **reading: Any,
     ) -> pl.DataFrame:
         """Predictions, with intervals for the mean and for one new row of weight 1."""
-        request = Request(self.record, unseen, scale, level)
+        request = Request(self.record, unseen, scale, checked_level(level))
         values = prediction.predict(request, data, reading)
         return tables.frame_of(dict(zip(request.names, values, strict=True)))
 
@@ -160,7 +155,7 @@ class Model:
         **reading: Any,
     ) -> Iterator[pl.DataFrame]:
         """The input's own columns and `prediction`, a few rows at a time, for data of any size."""
-        request = Request(self.record, unseen, scale, level if intervals else None)
+        request = Request(self.record, unseen, scale, checked_level(level) if intervals else None)
         return prediction.predict_frames(request, data, reading)
 
     def evaluate(
@@ -213,7 +208,10 @@ class Model:
     ) -> Result:
         """Reduce the figures of `diagnostics` piece by piece, in bounded memory."""
         source = self._training_source(data, y, weights, reading)
-        return self.record.row_model.reduce(source, partial(_on_figures, work), merge)
+        model = self.record.row_model
+        if not self.record.knows_leverage(weights is not None):
+            model = replace(model, uncertainty=None)
+        return model.reduce(source, partial(_on_figures, work), merge)
 
     def update(self, data: Any, y: Any = None, *, weights: Any = None, **reading: Any) -> Model:
         """A new model of the earlier rows and these together."""
@@ -227,17 +225,21 @@ class Model:
 
         save(self.record, path, updatable)
 
-    def report(self, path: PathLike, data: Any, y: Any = None, **reading: Any) -> None:
+    def report(
+        self, path: PathLike, data: Any, y: Any = None, *, weights: Any = None, **reading: Any
+    ) -> None:
         """Write one self-contained HTML page about the model and its fit to `data`."""
         from lineal.presentation.page import write_report
 
-        write_report(self, path, self.open(data, **reading), y, **reading)
+        write_report(self, path, self.open(data, **reading), y, weights=weights, **reading)
 
-    def figures(self, data: Any, y: Any = None, **reading: Any) -> dict[str, Figure]:
+    def figures(
+        self, data: Any, y: Any = None, *, weights: Any = None, **reading: Any
+    ) -> dict[str, Figure]:
         """The report's plots as matplotlib figures."""
         from lineal.presentation.plots import model_figures
 
-        return model_figures(self, self.open(data, **reading), y, **reading)
+        return model_figures(self, self.open(data, **reading), y, weights=weights, **reading)
 
     def open(self, data: Any, **reading: Any) -> Any:
         """Open a file or stream once, for several calls. Arrays and Dask data stay as they are."""
@@ -258,6 +260,8 @@ class Model:
     def _training_source(
         self, data: Any, y: Any, weights: Any, reading: Mapping[str, Any]
     ) -> Source:
+        if weights is not None and not self.record.training.weighted:
+            raise LinealError(f"The model was fitted without {option('weights')}, so pass none.")
         weights = self.record.training.weights_column if weights is None else weights
         return new_data.scored_source(self.record, data, y, weights, reading)
 

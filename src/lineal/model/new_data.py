@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lineal.arrays import require_aligned
 from lineal.data.arrays import ArrayDesign, ArraySource, as_matrix, as_vector, is_sparse
 from lineal.data.inputs import (
     NO_READING,
     is_array,
+    is_dask,
     open_data,
     reading_from,
     weights_of,
@@ -19,7 +21,6 @@ from lineal.data.inputs import (
 )
 from lineal.data.source import Reading, Source
 from lineal.errors import LinealError, counted, listed
-from lineal.metrics.pairs import require_aligned
 from lineal.model.record import Record
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ def open_new(
     options = dict(options)
     scheduler, reading = options.pop("scheduler", None), reading_from(options)
     design = table_design(record)
+    check_dask_width(record, data)
     if is_array(data):
         matrix = checked_matrix(record, data)
         if record.training.array_width is None:
@@ -65,7 +67,7 @@ def open_new(
 
 
 def checked_matrix(record: Record, data: Any) -> Any:
-    matrix, width = as_matrix(data), record.training.array_width
+    matrix, width = data if is_dask(data) else as_matrix(data), record.training.array_width
     names = table_design(record).columns if width is None else None
     expected = width if names is None else len(names)
     if matrix.shape[1] != expected:
@@ -76,6 +78,14 @@ def checked_matrix(record: Record, data: Any) -> Any:
             f"but the model takes {expected}{order}.{flat}"
         )
     return matrix
+
+
+def check_dask_width(record: Record, data: Any) -> None:
+    if not is_dask(data) or hasattr(type(data), "columns"):
+        return
+    if record.training.array_width is None or data.ndim != 2:
+        raise LinealError("A Dask array must be a matrix, for a model that was fitted on arrays.")
+    checked_matrix(record, data)
 
 
 def is_plain_array(record: Record, data: Any, options: Mapping[str, Any]) -> bool:

@@ -49,7 +49,6 @@ class Request:
                 "Robust errors leave a large category's levels without standard errors, so there "
                 f"are no intervals. Fit without {option('covariance')} and {option('cluster')}."
             )
-        t_critical(self.level, 1)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -70,13 +69,20 @@ class Request:
             critical = t_critical(self.level, known.residual_df)
             near, far = critical * np.sqrt([mean, mean + known.variance])
             values = values + np.array([np.zeros(len(block)), -near, near, -far, far])
-        if self.rescales:
-            values = np.array([self.record.design.to_original_scale(row) for row in values])
-            # A decreasing transform swaps the ends of an interval.
-            lows, highs = values[1::2], values[2::2]
-            swapped = lows > highs
-            lows[swapped], highs[swapped] = highs[swapped], lows[swapped]
-        return values
+        return self._in_original_units(values) if self.rescales else values
+
+    def _in_original_units(self, values: Floats) -> Floats:
+        invert = self.record.design.to_original_scale
+        result = np.array([invert(row) for row in values])
+        if self.level is None:
+            return result
+        middle, lows, highs = result[0], result[1::2], result[2::2]
+        falling = invert(values[0] + 1e-6 * (values[-1] - values[0])) < middle
+        lows[:], highs[:] = np.where(falling, highs, lows), np.where(falling, lows, highs)
+        # An end that has passed a pole, or left the transform's range, has no bound.
+        known = np.isfinite(values[-1]) & ~np.isnan(middle)
+        lows[known & ~(lows <= middle)], highs[known & ~(highs >= middle)] = -np.inf, np.inf
+        return result
 
 
 def predict(request: Request, data: Any, options: Mapping[str, Any]) -> Floats:

@@ -44,11 +44,18 @@ class Record:
     summary: Summary | None = None  # for `update`
     inputs: tuple[str, ...] = ()  # the training files, which `save` must not replace; never saved
 
+    def knows_leverage(self, given_weights: bool) -> bool:
+        """Whether the model and the caller together have all that a row's leverage takes."""
+        known, training = self.uncertainty, self.training
+        if known is None or (known.levels is not None and known.levels.centres is None):
+            return False
+        return given_weights or not training.weighted or training.weights_column is not None
+
     def require_summary(self) -> Summary:
         if self.training.needs_rows:
             raise LinealError(
                 f"A model fitted with {option(self.training.needs_rows)} cannot be updated, since "
-                "that needs the earlier rows. Fit it again on all the rows."
+                "that needs the earlier rows."
             )
         if self.summary is None:
             raise LinealError(

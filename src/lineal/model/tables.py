@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping
 from itertools import groupby
 from operator import add
@@ -87,7 +88,8 @@ def nested_test(first: Record, second: Record) -> dict[str, float]:
     described = [(p.weight, p.y_mean**2 + p.y_variance, p.y_variance) for p in (a, b)]
     if not np.allclose(described[0], described[1], rtol=1e-9, atol=0):
         raise LinealError("The two models differ in their target, weights or rows.")
-    if foreign := sorted(set(a.layout.terms) - set(b.layout.terms)):
+    few_terms, terms = ([_canonical(term) for term in p.layout.terms] for p in (a, b))
+    if foreign := sorted(set(few_terms) - set(terms)):
         raise LinealError(f"The models are not nested: the larger lacks {listed(foreign)}.")
     if small.design.intercept > large.design.intercept:
         raise LinealError("The models are not nested: the larger lacks the intercept.")
@@ -98,12 +100,18 @@ def nested_test(first: Record, second: Record) -> dict[str, float]:
         gain = max(small.solution.mse - large.solution.mse, 0) * b.weight
         f = ratio(gain / df, known.variance)
     else:
-        shared = set(a.layout.terms)
-        added = np.array([j for j, term in enumerate(b.layout.terms) if term not in shared], int)
+        shared = set(few_terms)
+        added = np.array([j for j, term in enumerate(terms) if term not in shared], int)
         tested, f = known.wald_f(added, large.solution.coef)
         f = f if tested == df else math.nan
     p_value = f_p_value(f, df, known.test_df)
     return {"f": f, "df": df, "residual_df": known.test_df, "p_value": p_value}
+
+
+def _canonical(term: str) -> str:
+    """One name for `a:b` and `b:a`, and for a power in polynomials of any degree."""
+    powers = re.sub(r"poly\(([^:]*?), \d+[^():]*\)\[(\d+)\]", r"\1^\2", term)
+    return ":".join(sorted(part.removesuffix("^1") for part in powers.split(":")))
 
 
 def row_table(record: Record, source: Source) -> pl.DataFrame:

@@ -136,13 +136,16 @@ class Digest:
         return order[distance[order] > 0]
 
 
-def digest_rows(model: Model, data: Any, y: Any = None, **reading: Any) -> Digest:
+def digest_rows(
+    model: Model, data: Any, y: Any = None, weights: Any = None, **reading: Any
+) -> Digest:
     """One pass over the data."""
     profile, mse = model.record.profile, model.record.solution.mse
     spread = math.sqrt(max(profile.y_variance - mse, 1e-4 * profile.y_variance)) or 1.0
     grid = Grid(profile.y_mean, spread, max(math.sqrt(mse), 1e-16 * spread))
+    influence = _has_influence(model) and model.record.knows_leverage(weights is not None)
     digest = model.scan(
-        data, y, partial(Digest.of, grid, _has_influence(model)), Digest.merge, **reading
+        data, y, partial(Digest.of, grid, influence), Digest.merge, weights=weights, **reading
     )
     if not digest.rows:
         raise LinealError("No row of the data has all the values that the model needs.")
@@ -150,13 +153,10 @@ def digest_rows(model: Model, data: Any, y: Any = None, **reading: Any) -> Diges
 
 
 def _has_influence(model: Model) -> bool:
-    record, training = model.record, model.record.training
+    record = model.record
     if record.uncertainty is None or record.uncertainty.residual_df <= 1:
         return False
-    # Weights that came as an array are gone, and leverage would be wrong without them.
-    weights_known = not training.weighted or training.weights_column is not None
-    beyond_rounding = record.solution.mse > 1e-20 * record.profile.y_variance > 0
-    return weights_known and beyond_rounding
+    return record.solution.mse > 1e-20 * record.profile.y_variance > 0  # beyond rounding
 
 
 def _thinned(digest: Digest) -> Digest:

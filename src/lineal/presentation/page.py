@@ -158,7 +158,7 @@ def _other_rows(model: Model, digest: Digest) -> str:
         f"The plots describe {counted(digest.rows, 'row')}, whereas the model was fitted on "
         f"{model.stats['rows']:,}."
     )
-    if "leverage" in digest.figures:
+    if "leverage" in digest.figures and "test" not in model.stats:
         text += " Leverage and influence are overstated for a row that the fit did not use."
     return element("p", text, "aside")
 

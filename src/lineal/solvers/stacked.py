@@ -21,16 +21,16 @@ class StackedFit:
 
 
 def solve_stack(stack: Stack, intercept: bool, single_precision: Booleans) -> StackedFit:
-    weight = stack.products[:, 0, :1]
-    squares = np.diagonal(stack.products, axis1=1, axis2=2)
-    spreads = np.sqrt(np.maximum(squares / weight - (stack.products[:, 0] / weight) ** 2, 0))
-    tolerance = alias_tolerance(stack.products, stack.shift, single_precision)
-    noise = stack.noise
+    products = _mirrored(stack)
+    tolerance, noise = alias_tolerance(products, stack.shift, single_precision), stack.noise
+    with np.errstate(all="ignore"):
+        weight, squares = products[:, 0, :1], np.diagonal(products, axis1=1, axis2=2)
+        spreads = np.sqrt(np.maximum(squares / weight - (products[:, 0] / weight) ** 2, 0))
     if not intercept:
-        stack = stack.shifted_to(np.zeros_like(stack.shift))
-        noise = np.maximum(noise, stack.noise)
+        stack = stack.about_zero()
+        products, noise = _mirrored(stack), np.maximum(noise, stack.noise)
     first = 0 if intercept else 1
-    products, shift = stack.products[:, first:, first:], stack.shift[:, first:]
+    products, shift = products[:, first:, first:], stack.shift[:, first:]
 
     with np.errstate(all="ignore"):
         whitener = _whiteners(products[:, :-1, :-1])
@@ -49,6 +49,10 @@ def solve_stack(stack: Stack, intercept: bool, single_precision: Booleans) -> St
             variances[:, 0] = np.square(origin[:, None] @ whitener).sum(axis=(1, 2))
         accurate = independent & (worst <= 1) & (residual_error[:, 0] <= VARIANCE_ERROR * residual)
     return StackedFit(accurate, estimates, variances, residual, spreads)
+
+
+def _mirrored(stack: Stack) -> Floats:
+    return stack.products + np.tril(stack.products, -1).mT
 
 
 def _whiteners(products: Floats) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lineal import progress, threads
-from lineal.arrays import Floats, as_numbers
+from lineal.arrays import Floats, as_numbers, require_aligned
 from lineal.data.arrays import is_sparse
 from lineal.errors import LinealError, counted, option
 from lineal.metrics.pairs import require, require_aligned

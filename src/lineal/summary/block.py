@@ -114,3 +114,12 @@ class Layout:
     levels: tuple[Mapping[Label, int], ...] = ()
     # For each factor, the column or formula term that it stands for.
     factor_names: tuple[str, ...] = ()
+
+    def references(self) -> dict[str, str]:
+        """For each single category, the level that the others are measured against."""
+        return {
+            name: label
+            for name, levels in zip(self.factor_names, self.levels, strict=True)
+            for label, term in levels.items()
+            if term == REFERENCE and isinstance(label, str)
+        }

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lineal.arrays import Floats, Integers
 from lineal.errors import LinealError
 from lineal.summary.block import Block, Label
-from lineal.summary.levels import place_labels, seen_levels
-from lineal.summary.summary import Summary
+from lineal.summary.levels import place_labels
+from lineal.summary.summary import Summary, tally
 
 _MAX_CELLS = 200_000_000  # groups × columns²
 
@@ -23,14 +23,15 @@ class Stack:
     labels: Sequence[Label]
     rows: Integers
     shift: Floats  # groups × columns
-    products: Floats  # groups × columns × columns
+    products: Floats  # groups × columns × columns, in the lower triangles
+    whole_weights: bool
 
     @staticmethod
     def of(block: Block) -> Stack:
         from lineal.kernels.groups import accumulate
 
         assert block.groups is not None
-        groups, size = seen_levels(block.groups), block.width + 2
+        groups, size = block.groups, block.width + 2
         count = len(groups.labels)
         rows, shift, sums = np.zeros(count, np.int64), np.zeros((count, size)), _zeros(count, size)
         for start in range(0, len(block), 8192):  # pieces that stay in the cache
@@ -38,7 +39,8 @@ class Stack:
             columns = np.array([column[part] for column in block.columns()], np.float64)
             weights = np.empty(0) if block.weights is None else block.weights[part].copy()
             accumulate(columns, weights, groups.codes[part].astype(np.int64), rows, shift, sums)
-        return Stack(groups.labels, rows, shift, sums + np.tril(sums, -1).mT)
+        whole = block.weights is None or tally(block.weights)[2]
+        return Stack(groups.labels, rows, shift, sums, whole)
 
     @property
     def noise(self) -> Floats:
@@ -48,20 +50,23 @@ class Stack:
         return result
 
     def merge(self, other: Stack) -> Stack:
+        from lineal.kernels.groups import merge
+
         labels, places = place_labels(self.labels, other.labels)
         count, (known, size) = len(labels), self.shift.shape
         rows, shift, sums = np.zeros(count, np.int64), np.zeros((count, size)), _zeros(count, size)
-        shift[places] = other.shift
         rows[:known], shift[:known], sums[:known] = self.rows, self.shift, self.products
-        rows[places] += other.rows
-        sums[places] += other.shifted_to(shift[places]).products
-        return Stack(labels, rows, shift, sums)
+        merge(places, other.rows, other.shift, other.products, rows, shift, sums)
+        return Stack(labels, rows, shift, sums, self.whole_weights and other.whole_weights)
 
-    def shifted_to(self, shift: Floats) -> Stack:
-        by = self.shift - shift
-        half = self.products[:, 0] + by * self.products[:, 0, :1] / 2
-        change = by[:, :, None] * half[:, None]
-        return Stack(self.labels, self.rows, shift, self.products + change + change.mT)
+    def about_zero(self) -> Stack:
+        """The same sums with no shift, for fits without an intercept."""
+        from lineal.kernels.groups import merge
+
+        shift, sums = np.zeros_like(self.shift), np.zeros_like(self.products)
+        places, occupied = np.arange(len(shift)), np.ones_like(self.rows)
+        merge(places, self.rows, self.shift, self.products, occupied, shift, sums)
+        return replace(self, shift=shift, products=sums)
 
 
 def summarise_each(
@@ -69,7 +74,7 @@ def summarise_each(
 ) -> dict[Label, Summary]:
     """A whole summary for each group of a block, or for `only` some of them."""
     assert block.groups is not None
-    groups = seen_levels(block.groups)
+    groups = block.groups
     order = np.argsort(groups.codes, kind="stable")
     ends = np.cumsum(np.bincount(groups.codes, minlength=len(groups.labels))).tolist()
     return {

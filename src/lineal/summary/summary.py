@@ -15,7 +15,7 @@ from lineal.errors import LinealError, option
 from lineal.summary import products
 from lineal.summary.block import Block, Factor, Label
 from lineal.summary.levels import Adder, Crossing, LevelSums, product, seen_levels
-from lineal.summary.twofold import Twofold, exact_sum
+from lineal.summary.twofold import Twofold, exact_sum, inner, power_of_two_above
 
 MAX_TERMS = 5_000  # in a matrix of terms by terms
 
@@ -39,6 +39,7 @@ class Summary:
     noise: Floats
     precise: bool
     log_weights: float = 0.0  # Σ log w, for the likelihood
+    whole_weights: bool = True
     levels: tuple[LevelSums, ...] = ()
     crossings: Mapping[tuple[int, int], Crossing] = field(default_factory=dict)
 
@@ -64,12 +65,27 @@ class Summary:
             np.hypot(first.noise, second.noise),
             self.precise and other.precise,
             self.log_weights + other.log_weights,
+            self.whole_weights and other.whole_weights,
             tuple(sums for sums, _ in merged),
             {
                 (i, j): crossing.merge(other.crossings[i, j], merged[i][1], merged[j][1])
                 for (i, j), crossing in self.crossings.items()
             },
         )
+
+    def squared_norm(self, columns: Floats, *levels: Floats) -> float:
+        """Σ w c², for c a combination of the shifted columns and of each factor's levels."""
+        if self.precise:
+            scale = power_of_two_above(np.sqrt(self.products.high.diagonal()))
+            row, scaled = (columns * scale)[None], self.products.scaled(1 / scale / scale[:, None])
+            total = inner(inner(row, scaled), row).high[0, 0]
+        else:
+            total = columns @ self.products.high @ columns
+        for own, sums in zip(levels, self.levels, strict=True):
+            total += own @ (own * sums.squares.high + 2 * sums.sums.high @ columns)
+        for (i, j), crossing in self.crossings.items():
+            total += 2 * crossing.sums.high @ (levels[i][crossing.left] * levels[j][crossing.right])
+        return max(float(total), 0.0)
 
     def shifted_to(self, shift: Floats) -> Summary:
         if shift is self.shift or (shift == self.shift).all():
@@ -94,7 +110,7 @@ def summarise(
     check_terms(block.width)
     with np.errstate(all="ignore"):
         if shift is None:
-            shift = choose_shift(block)
+            shift = choose_shift(block, careful=precise)
         if precise:
             sums, error = products.precisely(block, shift), products.PRECISE_ERROR
         elif compiled and products.kernel_can_read(block):
@@ -107,9 +123,9 @@ def summarise(
             "The values are too large to square: lineal fits numbers up to about 1e130. "
             "Change the units of the largest column."
         )
-    rows, log_weights = (len(block), 0.0) if block.weights is None else _tally(block.weights)
+    rows, logs, whole = (len(block), 0.0, True) if block.weights is None else tally(block.weights)
     noise = np.sqrt(error * squares)
-    summary = Summary(rows, block.targets.shape[1], shift, sums, noise, precise, log_weights)
+    summary = Summary(rows, block.targets.shape[1], shift, sums, noise, precise, logs, whole)
     return _with_levels(summary, block) if block.factors else summary
 
 
@@ -122,14 +138,17 @@ def check_terms(count: int) -> None:
         )
 
 
-def choose_shift(block: Block) -> Floats:
+def choose_shift(block: Block, careful: bool = False) -> Floats:
     """A short number near each column's mean, from a sample, so that whole numbers stay exact."""
     size = 1 + block.width + block.targets.shape[1]
-    sample = block.take(slice(None, None, len(block) // _SAMPLE_ROWS + 1))
-    if block.weights is not None and sample.weights is not None:
-        sample = sample.where(sample.weights > 0)
-        if not len(sample):
-            sample = block.take(np.flatnonzero(block.weights > 0)[:_SAMPLE_ROWS])
+    step = len(block) // _SAMPLE_ROWS + 1
+    sample = block.take(slice(None, None, step))
+    if block.weights is not None and len(block):
+        rows = np.arange(0, len(block), step)
+        rows = rows[block.weights[rows] > 0]
+        if careful or not len(rows):  # a row that outweighs the rest must not be missed
+            rows = np.append(block.weights.argmax(), rows)
+        sample = block.take(rows[block.weights[rows] > 0])
     if not len(sample):
         return np.zeros(size)
     columns = products.shifted(sample, np.zeros(size))
@@ -142,20 +161,22 @@ def choose_shift(block: Block) -> Floats:
     return shift
 
 
-def _tally(weights: Floats) -> tuple[int, float]:
-    """The count of positive weights, and the sum of their logarithms."""
+def tally(weights: Floats) -> tuple[int, float, bool]:
+    """The count of positive weights, the sum of their logarithms, and whether all are whole."""
 
-    def work(share: slice) -> tuple[int, float]:
-        count, total = 0, 0.0
+    def work(share: slice) -> tuple[int, float, bool]:
+        count, logs, whole = 0, 0.0, True
         for start in range(share.start, share.stop, 32_768):
             piece = weights[start : min(start + 32_768, share.stop)]
             if piece.min() == 0:
                 piece = piece[piece > 0]
-            count, total = count + len(piece), total + float(np.log(piece).sum())
-        return count, total
+            count, logs = count + len(piece), logs + float(np.log(piece).sum())
+            whole = whole and bool((piece == np.rint(piece)).all())
+        return count, logs, whole
 
-    counts, totals = zip(*threads.ordered_map(work, threads.shares(len(weights), 16)), strict=True)
-    return sum(counts), sum(totals)
+    parts = threads.ordered_map(work, threads.shares(len(weights), 16))
+    counts, logs, whole = zip(*parts, strict=True)
+    return sum(counts), sum(logs), all(whole)
 
 
 def _common_shift(first: Summary, second: Summary) -> Floats:

@@ -94,9 +94,8 @@ class TableDesign:
     @property
     def single_precision(self) -> Sequence[bool]:
         return [
-            any(not piece.flag and self.single & {*piece.part.columns} for piece in slot.pieces)
-            for slot in self.slots
-            if not slot.categories
+            any(self.single & {*p.part.columns} for p in slot.pieces if not (p.flag or p.category))
+            for slot in sorted(self.slots, key=lambda slot: bool(slot.categories))
         ]
 
     def to_original_scale(self, values: Floats) -> Floats:
