@@ -50,3 +50,23 @@ def conjugate_step(
     for j in range(len(coef)):
         direction[j] = scaling[j] * slope[j] + turn * direction[j]
     return size
+
+
+@kernel()
+def count_entries(indices: Integers, counts: Integers) -> None:
+    """`np.bincount`, without its copy of the indices as int64."""
+    for index in indices:
+        counts[index] += 1
+
+
+@kernel()
+def transpose(
+    by_column: tuple[Integers, Integers, Floats], places: Integers, columns: Integers, out: Floats
+) -> None:
+    """Copy compressed columns into rows that begin at `places`, which is used up."""
+    starts, rows, values = by_column
+    for column in range(len(starts) - 1):
+        for k in range(np.uint64(starts[column]), np.uint64(starts[column + 1])):
+            place = np.uint64(places[rows[k]])
+            places[rows[k]] += 1
+            columns[place], out[place] = column, values[k]

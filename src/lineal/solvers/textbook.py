@@ -13,7 +13,7 @@ from lineal import progress, threads
 from lineal.arrays import Floats, as_numbers, require_aligned
 from lineal.data.arrays import is_sparse
 from lineal.errors import LinealError, counted, option
-from lineal.metrics.pairs import require, require_aligned
+from lineal.metrics.pairs import require
 from lineal.solvers.descent import walk
 from lineal.solvers.descent.schedule import Schedule
 

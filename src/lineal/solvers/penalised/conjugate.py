@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import reduce
 from itertools import pairwise
 from operator import iadd
+from typing import Any
 
 import numpy as np
 
@@ -60,10 +61,7 @@ class _System:
 
     def __init__(self, problem: Rows) -> None:
         self._problem = problem
-        matrix = problem.matrix.tocsr()
-        # Among rows of equal length, the processor foresees where each loop ends.
-        lengths = np.minimum(np.diff(matrix.indptr), 255).astype(np.uint8)
-        starts, self._columns, self._values = compressed(matrix[lengths.argsort(kind="stable")])
+        starts, self._columns, self._values = _rows_by_length(problem.matrix)
         count = min(max(starts[-1] // _ENTRIES_A_PIECE, 1), _MOST_PIECES)
         cuts = np.searchsorted(starts, np.linspace(0, starts[-1], count + 1))
         self._pieces = [starts[first : last + 1] for first, last in pairwise(cuts)]
@@ -81,6 +79,27 @@ class _System:
         total *= 1 / problem.weight
         total -= problem.offset * dot(problem.offset, vector)
         return np.asarray(total)
+
+
+def _rows_by_length(matrix: Any) -> tuple[Integers, Integers, Floats]:
+    """Compressed rows, short ones first, so that the processor foresees where each loop ends."""
+    from lineal.kernels.conjugate import count_entries, transpose
+
+    if matrix.format == "csr":
+        return compressed(matrix[_short_first(np.diff(matrix.indptr))])
+    by_column, counts = compressed(matrix), np.zeros(matrix.shape[0], matrix.indptr.dtype)
+    count_entries(by_column[1][: matrix.nnz], counts)
+    order = _short_first(counts)
+    starts: Integers = np.zeros(len(counts) + 1, matrix.indptr.dtype)
+    np.cumsum(counts[order], out=starts[1:])
+    places, columns, values = map(np.empty_like, (counts, *by_column[1:]))
+    places[order] = starts[:-1]
+    transpose(by_column, places, columns, values)
+    return starts, columns, values
+
+
+def _short_first(lengths: Integers) -> Integers:
+    return np.minimum(lengths, 255).astype(np.uint8).argsort(kind="stable")
 
 
 class _Goal:

@@ -84,7 +84,7 @@ def descend(
     gradient = problem.covary(state.residual)
     # The tolerance is a share of the strongest correlation, which is small among many columns.
     strongest = (np.abs(gradient if not start.any() else problem.xy[:, target]) * per_spread).max()
-    tolerance = max(effort.tolerance * strongest / y_spread / 10, _ROUNDING)
+    tolerance = max(effort.tolerance * strongest / y_spread / 100, _ROUNDING)
     parts = []
     for alpha in alphas:
         times = alpha * problem.weight
