@@ -162,3 +162,21 @@ def test_a_small_weighted_sparse_table_gives_the_dense_fit(rng):
     options = {"weights": np.arange(1, 13), "penalty": "elasticnet", "alpha": 0.01}
     dense, stored = lineal.fit(X, y, **options), lineal.fit(sparse.csr_array(X), y, **options)
     np.testing.assert_allclose(stored.predict(X), dense.predict(X), rtol=1e-12)
+
+
+@pytest.mark.parametrize("index", [np.int32, np.int64])
+def test_ridge_on_compressed_columns_with_empty_and_long_rows(rng, index):
+    X = rng.normal(size=(200, 600)) * (rng.random((200, 600)) < rng.random((200, 1)))
+    X[::9], X[:, ::7] = 0, 0
+    y, columns = rng.normal(size=200), sparse.csc_array(X)
+    columns.indices, columns.indptr = columns.indices.astype(index), columns.indptr.astype(index)
+    model = lineal.fit(columns, y, penalty="ridge", alpha=0.1, standardize=False)
+    assert model.coef == pytest.approx(reference(X, y, 0.1, 0)[0], abs=1e-7)
+
+
+@pytest.mark.parametrize("penalty", ["ridge", "lasso", "elasticnet"])
+@pytest.mark.parametrize(("unit", "strongest"), [(1e9, 1), (1e-9, 1), (1, 1e3), (1, 1e6)])
+def test_the_search_reaches_a_harmless_alpha(rng, penalty, unit, strongest):
+    X = rng.normal(size=(2000, 3))
+    y = unit * (X @ [strongest, 1, -1] + rng.normal(size=2000))
+    assert lineal.fit(X, y, penalty=penalty).stats["mse"] < 1.01 * lineal.fit(X, y).stats["mse"]

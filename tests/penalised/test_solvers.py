@@ -8,9 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import optimize, sparse
 
+from lineal.solvers.penalised.alphas import lasso_alphas
 from lineal.solvers.penalised.coordinate import descend
 from lineal.solvers.penalised.objective import Effort, Penalty
-from lineal.solvers.penalised.path import lasso_alphas, solve
+from lineal.solvers.penalised.path import solve
 from lineal.solvers.penalised.problem import Covariances, Rows, Sample
 
 

@@ -14,9 +14,10 @@ from lineal.estimators.base import X_CHECKS, Training, read_targets, refusals
 from lineal.estimators.parameters import check_parameters
 from lineal.estimators.penalised import effort_of, read_values, warn_unless_converged
 from lineal.fitting.penalised_arrays import problem_of
+from lineal.solvers.penalised.alphas import lasso_alphas
 from lineal.solvers.penalised.joint import joint_path
 from lineal.solvers.penalised.objective import Penalty
-from lineal.solvers.penalised.path import lasso_alphas, solve
+from lineal.solvers.penalised.path import solve
 from lineal.solvers.penalised.problem import Problem
 
 # These steer scikit-learn's own algorithm, and leave the answer as it is.

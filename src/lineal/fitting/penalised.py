@@ -17,17 +17,17 @@ from lineal.fitting import exact
 from lineal.fitting.advice import aliasing_notes
 from lineal.fitting.fitted import Fitted
 from lineal.fitting.penalised_folds import cross_validate
-from lineal.fitting.penalised_sources import Prepared, prepare
+from lineal.fitting.penalised_sources import prepare
 from lineal.fitting.settings import Settings
-from lineal.solvers.penalised.objective import Effort, Path, Penalty, reciprocal
-from lineal.solvers.penalised.path import lasso_alphas, ridge_alphas, solve
+from lineal.solvers.penalised.alphas import search_alphas
+from lineal.solvers.penalised.objective import Effort, Path, Penalty
+from lineal.solvers.penalised.path import solve
 from lineal.solvers.penalised.precise import refine, training_error
 from lineal.solvers.solution import Solution
 from lineal.summary.block import Layout
 from lineal.summary.equations import Profile
 
 _FOLDS = 5
-_ALPHAS = 100
 _EXACT = 1e-11  # a violation that only a direct method reaches unasked
 _SCORING = Effort(tolerance=1e-4)  # held-out errors need fewer digits than the model does
 
@@ -39,7 +39,11 @@ def penalise(source: Source, settings: Settings) -> Fitted:
         return _unpenalised(source, settings)
     prepared = prepare(source, settings.cv or (_FOLDS if search else None), settings.seed)
     problem, penalty = prepared.problem, _penalty(settings, prepared.profile)
-    alphas = _grid(prepared, penalty) if search else np.array([float(settings.alpha or 0)])
+    alphas = (
+        search_alphas(problem, penalty, prepared.profile.rows)
+        if search
+        else np.array([float(settings.alpha or 0)])
+    )
 
     chosen, stats, notes = 0, {}, []
     means, std_errors = np.full((2, len(alphas)), np.nan)
@@ -117,17 +121,6 @@ def _factors(given: Mapping[str, float], layout: Layout) -> Floats:
         found[alike[0]] = float(factor)
     names = zip(layout.terms, layout.owners, strict=True)
     return np.array([found.get(term, found.get(owner, 1.0)) for term, owner in names])
-
-
-def _grid(prepared: Prepared, penalty: Penalty) -> Floats:
-    problem = prepared.problem
-    if not penalty.l1.any():
-        return ridge_alphas(problem, penalty, _ALPHAS)
-    # Terms in small units, or with large factors, enter later: go on until they have.
-    entries = np.sqrt(problem.variances) * reciprocal(penalty.l1)
-    entries = entries[entries > 0] if entries.any() else np.ones(1)
-    span = 1e-4 if prepared.profile.rows > len(penalty.l1) else 1e-3
-    return lasso_alphas(problem, penalty, _ALPHAS, span * entries.min() / entries.max())
 
 
 def _objective(settings: Settings) -> Note:

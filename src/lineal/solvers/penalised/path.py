@@ -1,4 +1,4 @@
-"""The choice of method for a penalised problem, and of the alphas to try."""
+"""The choice of method for a penalised problem."""
 
 from __future__ import annotations
 
@@ -9,13 +9,12 @@ from lineal.solvers.penalised.active_set import gram_path
 from lineal.solvers.penalised.conjugate import conjugate_path
 from lineal.solvers.penalised.coordinate import descend
 from lineal.solvers.penalised.dual import dual_coefs, shortest_solution
-from lineal.solvers.penalised.objective import Conditions, Effort, Path, Penalty, reciprocal
+from lineal.solvers.penalised.objective import Conditions, Effort, Path, Penalty
 from lineal.solvers.penalised.precise import refine
 from lineal.solvers.penalised.problem import Covariances, Problem, Rows
 from lineal.solvers.penalised.ridge import ridge_coefs
 from lineal.solvers.penalised.working_set import wide_path
 
-_SMALLEST_ALPHA = 1e-15
 _FEW_ROWS = 2000  # up to which sparse columns are cheap to hold as dense ones
 
 
@@ -64,26 +63,3 @@ def _sparse_solutions(
         rows = problem if problem.sparse else problem.by_column()
         parts.append(descend(rows, target, penalty, alphas[len(solved) :], effort, start))
     return Path.joined(parts)
-
-
-def lasso_alphas(problem: Problem, penalty: Penalty, count: int, span: float) -> Floats:
-    """From the least alpha that keeps every penalised term at zero, down to `span` times that."""
-    per_l1, xy = reciprocal(penalty.l1), problem.xy
-    gradient = xy[:, 0] if xy.shape[1] == 1 else np.linalg.norm(xy, axis=1)
-    if (problem.variances[penalty.l1 == 0] > 0).any():
-        # No gradient exceeds the product of two spreads, so this fits the free terms alone.
-        ceiling = (np.sqrt(problem.variances * problem.y_variances[0]) * per_l1).max()
-        free = solve(problem, penalty, np.array([ceiling]), Effort())[0]
-        gradient = problem.gradients(free.coefs[0], 0)
-    largest = (penalty.pull(gradient) * per_l1).max(initial=0.0)
-    if not largest > 0:
-        return np.full(count, _SMALLEST_ALPHA)
-    return np.asarray(np.geomspace(largest, largest * span, count))
-
-
-def ridge_alphas(problem: Problem, penalty: Penalty, count: int) -> Floats:
-    """From an alpha that leaves little of any term, down to one that hardly touches any."""
-    halving = problem.variances * reciprocal(penalty.l2)
-    halving = halving[halving > 0] if halving.any() else np.ones(1)
-    widest = max(1.0, len(halving) / 100)
-    return np.asarray(np.geomspace(1e3 * widest * halving.max(), 1e-6 * halving.min(), count))

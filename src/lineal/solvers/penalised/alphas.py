@@ -1,0 +1,58 @@
+"""The alphas to try."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lineal.arrays import Floats
+from lineal.solvers.penalised.objective import Effort, Penalty, reciprocal
+from lineal.solvers.penalised.path import solve
+from lineal.solvers.penalised.problem import Covariances, Problem
+from lineal.solvers.penalised.ridge import ridge_coefs
+
+_ALPHAS = 100
+_SMALLEST_ALPHA = 1e-15
+
+
+def lasso_alphas(problem: Problem, penalty: Penalty, count: int, span: float) -> Floats:
+    """From the least alpha that keeps every penalised term at zero, down to `span` times that."""
+    per_l1, xy = reciprocal(penalty.l1), problem.xy
+    gradient = xy[:, 0] if xy.shape[1] == 1 else np.linalg.norm(xy, axis=1)
+    if (problem.variances[penalty.l1 == 0] > 0).any():
+        # No gradient exceeds the product of two spreads, so this fits the free terms alone.
+        ceiling = (np.sqrt(problem.variances * problem.y_variances[0]) * per_l1).max()
+        free = solve(problem, penalty, np.array([ceiling]), Effort())[0]
+        gradient = problem.gradients(free.coefs[0], 0)
+    largest = (penalty.pull(gradient) * per_l1).max(initial=0.0)
+    if not largest > 0:
+        return np.full(count, _SMALLEST_ALPHA)
+    return np.asarray(np.geomspace(largest, largest * span, count))
+
+
+def search_alphas(problem: Problem, penalty: Penalty, rows: int) -> Floats:
+    """From an alpha that leaves little of any term, down to one that hardly touches any."""
+    tall = rows > len(penalty.l1)
+    # A close fit feels even slight shrinking.
+    harmless = 1e-3 * _unexplained_share(problem) if tall else 1e-3
+    halving = problem.variances * reciprocal(penalty.l2)  # where the squares alone halve a term
+    halving = halving[halving > 0] if halving.any() else np.ones(1)
+    if not penalty.l1.any():
+        largest = 1e3 * max(1.0, len(halving) / 100) * halving.max()
+        return np.geomspace(largest, min(1e-6, harmless) * halving.min(), _ALPHAS)
+    # Terms in small units, or with large factors, enter later: go on until they have.
+    entries = np.sqrt(problem.variances) * reciprocal(penalty.l1)
+    entries = entries[entries > 0] if entries.any() else np.ones(1)
+    span = min(1e-4, harmless) if tall else harmless
+    alphas = lasso_alphas(problem, penalty, _ALPHAS, span * entries.min() / entries.max())
+    # The first alpha grows with the target's units, but what the squares do at an alpha does not.
+    if penalty.l2.any() and span * halving.min() < alphas[-1]:
+        return np.geomspace(alphas[0], span * halving.min(), _ALPHAS)
+    return alphas
+
+
+def _unexplained_share(problem: Problem) -> float:
+    """Roughly, the RMSE with no penalty over the target's spread; 1 where that is costly."""
+    if not (isinstance(problem, Covariances) and problem.y_variances[0] and len(problem.xx)):
+        return 1.0
+    coefs = ridge_coefs(problem, problem.variances, np.array([1e-10]))[0]
+    return float(np.sqrt(problem.errors(coefs, 0)[0] / problem.y_variances[0] + 1e-16))
