@@ -74,3 +74,22 @@ def test_prediction_tells_of_rows_that_it_skips(saved):
     with pytest.warns(LinealWarning, match="Skipped 1 row of totals"):
         predictions = model.predict(saved("a", "shop,x\na,1\nb,2\nTotal,3\n"))
     assert predictions == pytest.approx([2, 4])
+
+
+def test_percentages_and_shares_are_not_confused(saved, tmp_path):
+    percentages = saved("a", "rate,y\n10%,1\n20%,2\n40%,4\n")
+    shares = saved("b.xlsx", [("rate", "y"), (0.1, 1), (0.2, 2), (0.4, 4)])
+    lineal.fit(percentages, "y").save(tmp_path / "m.json")
+    model = lineal.load(tmp_path / "m.json")
+    assert model.predict({"rate": [30, 0.5]}) == pytest.approx([3, 0.05])
+    assert model.predict({"rate": ["0.5%"]}) == pytest.approx([0.05])
+    with pytest.raises(LinealError, match="fitted on percentages in 'rate'"):
+        model.predict(shares)
+    with pytest.warns(LinealWarning, match="58% is read as 58"):
+        lineal.fit(shares, "y").predict(percentages)
+
+
+def test_a_file_with_no_percentages_yet_goes_with_the_others(saved):
+    files = [saved("a", "rate,y\n10%,1\n20%,2\n40%,4\n"), saved("b", "rate,y\n,5\n")]
+    with pytest.warns(LinealWarning, match="Dropped 1 of 4"):
+        assert lineal.fit(files, "y").coef == pytest.approx([0.1])

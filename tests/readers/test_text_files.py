@@ -222,6 +222,11 @@ def test_rows_are_not_taken_for_remarks(opened, last):
     assert len(rows(opened(CLEAN + last))) == 4
 
 
+def test_totals_at_the_end_of_a_long_recoded_file(opened):
+    table = opened(f"{CLEAN}{FILLER * 250}Total,150007.5,1000060\n".encode("utf-16"))
+    assert rows(table)[-1] == ROWS[0]
+
+
 def test_inch_marks_are_not_quotes(opened):
     table = opened(CLEAN + '5" pipe,1,2\n6" pipe,3,4\n7" pipe,5,6\n')
     assert [row[0] for row in rows(table)[3:]] == ['5" pipe', '6" pipe', '7" pipe']

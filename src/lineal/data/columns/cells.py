@@ -176,7 +176,9 @@ class _TypedCells(Cells):
             missing = 0 if values.finite else int(np.count_nonzero(np.isnan(values.numbers)))
         fits = dict.fromkeys(FORMS[self._kind], rows - missing)
         refuted = frozenset(FORMS.keys() - {self._kind} if rows > missing else ())
-        return Evidence(frozenset([self.series.dtype]), rows, missing, fits, refuted)
+        dtype = self.series.dtype
+        shares = dtype.is_float() and rows > missing  # perhaps; looking would slow every file
+        return Evidence(frozenset([dtype]), rows, missing, fits, refuted, bare_shares=shares)
 
     def _absent_levels(self, kind: Kind) -> Booleans | None:
         if not (self._absent.numbers and self._kind == "number"):

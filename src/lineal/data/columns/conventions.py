@@ -60,7 +60,7 @@ class Conventions:
                 f"Column {name!r} mixes the units {' and '.join(sorted(evidence.symbols))}. "
                 f"Convert it to one, or leave it out with {option('exclude')}."
             )
-        if kind == "number" and evidence.mixes_percentages:
+        if kind == "number" and "%" in evidence.symbols and evidence.bare_shares:
             return (
                 f"Column {name!r} mixes percentages with plain numbers, where 0.35 may mean 35% or "
                 f"0.35%. Write them all one way, or leave it out with {option('exclude')}."

@@ -9,7 +9,8 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
-Kind: TypeAlias = Literal["number", "date", "hours", "boolean", "text"]
+# Only a design says "percent", to remember the sign. Such a column is read as a "number".
+Kind: TypeAlias = Literal["number", "percent", "date", "hours", "boolean", "text"]
 # A way to read a cell as a number.
 Form: TypeAlias = Literal["point", "comma", "day_first", "month_first", "hours", "boolean"]
 
@@ -36,7 +37,7 @@ class Evidence:
     leading_zeros: bool = False
     fractions: bool = False  # in text
     symbols: frozenset[str] = frozenset()  # currency and percent signs
-    bare_shares: bool = False  # such as 0.35, in text
+    bare_shares: bool = False  # such as 0.35, with no percent sign
     # Rows by label, or None if they were not counted or there are more than MOST_LEVELS.
     levels: Mapping[str, int] | None = None
 
@@ -84,11 +85,6 @@ class Evidence:
     def categorical(self) -> bool:
         """Whether the source itself declares the column a category."""
         return any(isinstance(dtype, pl.Categorical | pl.Enum) for dtype in self.dtypes)
-
-    @property
-    def mixes_percentages(self) -> bool:
-        """Whether some cells have a percent sign, and others may be shares of 1."""
-        return "%" in self.symbols and (self.bare_shares or any(t.is_float() for t in self.dtypes))
 
     @property
     def single_precision(self) -> bool:

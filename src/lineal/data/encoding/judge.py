@@ -14,6 +14,7 @@ from lineal.data.columns.cells import cells_of, is_readable
 from lineal.data.columns.conventions import Conventions, forms_of, votes
 from lineal.data.columns.evidence import Evidence, Form, Kind
 from lineal.data.columns.missing import declared
+from lineal.data.columns.percent import check_scale
 from lineal.data.encoding.design import TableDesign, terms_of
 from lineal.data.encoding.roles import Choice, choose, find_column, with_side_columns
 from lineal.data.encoding.rows import RowReader
@@ -91,6 +92,9 @@ class Judge:
     def first_verdict(self) -> Verdict:
         series = {column.name: column for column in self._head.get_columns()}
         findings = {name: self._sample(series[own]) for name, own in self.sources.items()}
+        for name, kind in self._like.kinds.items() if self._like else ():
+            if name in findings:
+                check_scale(series[self.sources[name]], findings[name], kind)
         # A pass that reads plain numbers as such no longer sees what the first rows prove.
         self._proven = votes(findings.values())
         return self.verdict(findings, None)
@@ -106,7 +110,11 @@ class Judge:
 
     def verdict(self, findings: Findings, earlier: Verdict | None) -> Verdict:
         design, notes = (self._like, []) if self._like else self._design(findings)
-        kinds = {name: kind for name, kind in design.kinds.items() if name in self.sources}
+        kinds: dict[str, Kind] = {
+            name: "number" if kind == "percent" else kind
+            for name, kind in design.kinds.items()
+            if name in self.sources
+        }
         kinds |= {name: _numeric_kind(findings[name], "number") for name in self._weights}
         for name in self._roles.groups:
             kinds.setdefault(name, rules.kind_of(findings[name]))
@@ -154,7 +162,7 @@ class Judge:
             if name in choice.optional and (reason := rules.reason_to_leave_out(evidence, kind)):
                 left_out[name] = reason
                 continue
-            kinds[name] = kind
+            kinds[name] = "percent" if kind == "number" and "%" in evidence.symbols else kind
             if name in self._bare and (reason := rules.reason_for_text(evidence)):
                 notes.append(Note(f"Column {name!r} is read as a category: {reason}."))
         design = TableDesign(

@@ -28,6 +28,7 @@ _DELIMITERS = "\t;|,"  # the earlier wins a tie, since commas also occur inside 
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": SPACES, "whitespace": SPACES, "\\s+": SPACES}
 _SAMPLE_LINES = 150
 _SAMPLE_BYTES = 2**20
+_TAIL_BYTES = 2**16
 _SPACED_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}( \d{3})*([.,]\d+)?|0")
 
 
@@ -120,16 +121,18 @@ def sniff(file: File, reading: Reading) -> Dialect:
 
 def read_footer(dialect: Dialect) -> tuple[Footer, int, int] | None:
     """The footer, if the file's end is quick to reach, and where its totals and remarks start."""
-    file, offset = dialect.file, dialect.offset
+    file, end = dialect.file, dialect.offset
     with file.open() as stream:
         if file.compression or file.encoding:
-            stream.read(offset)
+            stream.read(end)
         else:
-            offset = stream.seek(max(offset, file.size - _SAMPLE_BYTES // 16))
-        tail = stream.read(_SAMPLE_BYTES)
-    if len(tail) == _SAMPLE_BYTES:
-        return None
-    raw = tail.splitlines(keepends=True)[-_SAMPLE_LINES:]
+            end = stream.seek(max(end, file.size - _TAIL_BYTES))
+        tail = b""
+        while more := stream.read(_SAMPLE_BYTES):
+            if tail and file.compression:
+                return None
+            tail, end = tail[-_TAIL_BYTES:] + more, end + len(more)
+    raw = tail[-_TAIL_BYTES:].splitlines(keepends=True)[-_SAMPLE_LINES:]
     lines = [line.decode(dialect.encoding or "utf_8", "replace") for line in raw]
     starts, rows = _split(lines, dialect.separator)
     footer = find_footer(rows, dialect.width)
@@ -139,7 +142,6 @@ def read_footer(dialect: Dialect) -> tuple[Footer, int, int] | None:
     # With an odd quote, these lines may be the inside of a cell.
     if not totals or any(line.count(b'"') % 2 for line in totals):
         return None
-    end = offset + len(tail)
     return footer, end - sum(map(len, totals)), end - sum(map(len, remarks))
 
 

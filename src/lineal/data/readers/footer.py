@@ -56,10 +56,10 @@ def find_footer(rows: Sequence[Row], width: int) -> Footer:
     while len(filled) > 2 and _is_labelled(rows[filled[-1]]):
         totals.insert(0, filled.pop())
     data = [rows[at] for at in filled]
-    if any(_is_labelled(row) for row in data[1:]):
-        totals = []  # the label is a level like any other
-    elif not totals and len(data) > 3 and _stands_out(data[-1], data[:-1]):
+    if not totals and len(data) > 3 and _stands_out(data[-1], data[:-1]):
         totals = filled[-1:]
+    elif totals and any(map(_is_labelled, data[1:])):
+        totals = []  # the label is a level like any other
     return Footer(
         totals[0] if totals else remarks_start,
         remarks_start,
