@@ -148,4 +148,4 @@ def test_a_column_named_beside_the_dot_is_kept():
 
 def test_single_precision_follows_the_columns():
     data = {"a": np.ones(2, np.float32), "c": ["p", "q"], "b": np.ones(2)}
-    assert encoded(data).design.single_precision == [True, False]
+    assert encoded(data).design.single_precision == [True, False, False]
