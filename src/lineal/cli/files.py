@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
+from lineal.cli.startup import defer_numpy_parts
 from lineal.data.atomic import check_output
 from lineal.errors import LinealError, needs_extra
 
@@ -23,6 +24,7 @@ def open_data(
     model_file: str | None = None,
 ) -> Table:
     """One table for the whole command, since standard input can be read only once."""
+    defer_numpy_parts()
     from lineal.data.readers import open_table
     from lineal.data.source import Reading
 

@@ -38,7 +38,10 @@ def print_scores(scores: Mapping[str, Any], as_json: bool) -> None:
 
 def print_model(model: Model, as_json: bool) -> None:
     if as_json:
-        coefficients = model.coefficients().to_dicts()
+        columns = model.coefficient_columns()
+        coefficients = [
+            dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
+        ]
         print_json({"coefficients": coefficients, "stats": model.stats, "notes": model.notes})
     else:
         click.echo(str(model))

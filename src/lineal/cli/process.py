@@ -1,7 +1,6 @@
 """The process around a command: how it starts, and how each kind of ending looks."""
 
 import atexit
-import gc
 import io
 import os
 import signal
@@ -16,6 +15,7 @@ import click
 
 from lineal.cli.group import commands
 from lineal.cli.output import tell
+from lineal.cli.startup import tune_process
 from lineal.errors import LinealError, LinealWarning, on_command_line
 
 # What a shell reports for a process that the signal has ended.
@@ -24,13 +24,7 @@ INTERRUPTED, PIPE_CLOSED = 130, 141
 
 def main() -> NoReturn:
     """Run the command that the process was started with, and end the process."""
-    # Imports make many objects and no garbage, so frequent collections only cost time.
-    gc.set_threshold(50_000)
-    # OpenBLAS's idle threads would spin for a tenth of a second, on cores that the reader needs.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
-    # Polars' allocator would keep the large buffers of Parquet row groups that are done with.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "oversize_threshold:1048576")
-    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115 - it was closed, as by >&-
+    tune_process()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

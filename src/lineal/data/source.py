@@ -147,3 +147,25 @@ class Source(Protocol):
 
     def blocks(self) -> Iterator[Block]:
         """The blocks in order, in this process."""
+
+
+class Wrapper:
+    """The base of a source that changes only how another's blocks are served."""
+
+    source: Source
+
+    @property
+    def design(self) -> Design:
+        return self.source.design
+
+    @property
+    def census(self) -> Census:
+        return self.source.census
+
+    @property
+    def cells(self) -> int | None:
+        return self.source.cells
+
+    @property
+    def stored_bytes(self) -> int:
+        return self.source.stored_bytes

@@ -53,8 +53,8 @@ def advice(
     if known.residual_df <= 0:
         yield Note(
             f"{counted(count, 'row')} and {counted(known.rank, 'coefficient')} leave nothing to "
-            f"measure the error with, so there are no standard errors. {option('penalty', 'ridge')} "
-            "gives a usable fit from few rows."
+            "measure the error with, so there are no standard errors. "
+            f"{option('penalty', 'ridge')} gives a usable fit from few rows."
         )
         return
     if count < _ROWS_PER_TERM * (known.rank - intercept):

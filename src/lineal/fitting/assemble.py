@@ -17,6 +17,7 @@ from lineal.fitting.exact import ExactFit
 from lineal.fitting.fitted import Fitted
 from lineal.fitting.review import Findings
 from lineal.fitting.settings import Settings
+from lineal.fitting.sources import REREAD_BYTES
 from lineal.inference import robust
 from lineal.inference.predictor import Predictor
 from lineal.inference.rows import RowModel
@@ -27,7 +28,6 @@ from lineal.solvers.exact import residual_and_rank
 from lineal.summary.equations import Equations
 
 # Unless `diagnose` says otherwise, rows are read again only where that is cheap.
-_REREAD_BYTES = 100_000_000
 _CHECKED_CELLS = 2_000_000
 _FEW_CLUSTERS = 30
 
@@ -129,7 +129,7 @@ def wants_metrics(source: Source, settings: Settings) -> bool:
     if isinstance(source.design, ArrayDesign):
         return settings.test_size is not None
     if source.stored_bytes:
-        return source.stored_bytes <= _REREAD_BYTES
+        return source.stored_bytes <= REREAD_BYTES
     return source.cells is not None and source.cells <= _CHECKED_CELLS
 
 

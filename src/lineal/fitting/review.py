@@ -117,7 +117,7 @@ def _influence(seen: Residuals) -> Iterator[Note]:
 
 
 def _score_each_way(predictor: Predictor, mean: float, rescale: Any, block: Block) -> list[Score]:
-    constant = ErrorTotals.of(block.targets[:, 0], np.full(len(block), mean), block.weights)
+    constant = ErrorTotals.of(block.targets[:, 0], np.full(len(block), mean), block.weights, False)
     scores = [score_block(predictor, "average", None, block), Score(constant, 0)]
     return [*scores, score_block(predictor, "average", rescale, block)] if rescale else scores
 

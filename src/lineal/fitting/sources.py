@@ -20,6 +20,7 @@ from lineal.data.inputs import (
     with_target,
     with_weights,
 )
+from lineal.data.remembered import Remembered
 from lineal.data.source import Reading, Roles, Source
 from lineal.errors import LinealError, check_choice, option
 from lineal.summary.block import Factor
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
     from lineal.data.encoding import TableSource
 
 Result = TypeVar("Result")
+
+REREAD_BYTES = 100_000_000  # up to here, a second look at the rows is cheap
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +85,11 @@ class Request:
             except NotFinite:
                 pass
         source = self.table_source()
-        return work(source), tuple(map(os.path.abspath, source.paths))
+        local = self.scheduler is None and not is_dask(self.data)
+        small = local and max(source.stored_bytes, 8 * (source.cells or 0)) <= REREAD_BYTES
+        return work(Remembered(source) if small else source), tuple(
+            map(os.path.abspath, source.paths)
+        )
 
     def table_source(self) -> TableSource:
         from lineal.data.encoding import table_source

@@ -11,7 +11,7 @@ import numpy as np
 
 from lineal import threads
 from lineal.data.assignment import fold_of, is_held_out
-from lineal.data.source import Census, Design, Source
+from lineal.data.source import Source, Wrapper
 from lineal.summary.block import Block
 from lineal.summary.summary import Summary, choose_shift
 
@@ -24,30 +24,14 @@ def bounded_pieces(block: Block) -> list[Block]:
     return block.pieces(max(_PIECE_CELLS // (block.width + 2), 4 * block.width))
 
 
-@dataclass(frozen=True, slots=True)
-class Split:
+@dataclass
+class Split(Wrapper):
     """The training or the held-out rows of a source. It is itself a source."""
 
     source: Source
     test_size: float
     seed: int
     held_out: bool
-
-    @property
-    def design(self) -> Design:
-        return self.source.design
-
-    @property
-    def census(self) -> Census:
-        return self.source.census
-
-    @property
-    def cells(self) -> int | None:
-        return self.source.cells
-
-    @property
-    def stored_bytes(self) -> int:
-        return self.source.stored_bytes
 
     def reduce(
         self, work: Callable[[Block], Result], merge: Callable[[Result, Result], Result]

@@ -44,10 +44,11 @@ def score(
     predictor: Predictor,
     unseen: str = "average",
     rescale: Callable[[Floats], Floats] | None = None,
+    ratios: bool = False,
 ) -> Score:
     """Score every row, after `rescale` on both the target and the prediction."""
-    work = partial(score_block, predictor, unseen, rescale)
-    return reduce_in_pieces(source, work, Score.merge, 500_000, 1)
+    work = partial(score_block, predictor, unseen, rescale, ratios=ratios)
+    return reduce_in_pieces(source, work, Score.merge, 262_144, 1)
 
 
 def _in_pieces(
@@ -71,7 +72,11 @@ def _on_weighted_rows(work: Callable[[Block], Result], block: Block) -> Result:
 
 
 def score_block(
-    predictor: Predictor, unseen: str, rescale: Callable[[Floats], Floats] | None, block: Block
+    predictor: Predictor,
+    unseen: str,
+    rescale: Callable[[Floats], Floats] | None,
+    block: Block,
+    ratios: bool = False,
 ) -> Score:
     new = predictor.unseen_rows(block)
     if unseen == "missing":
@@ -80,4 +85,4 @@ def score_block(
     predicted = predictor.predict(block, unseen)
     if rescale is not None:
         actual, predicted = rescale(actual), rescale(predicted)
-    return Score(ErrorTotals.of(actual, predicted, block.weights), int(new.sum()))
+    return Score(ErrorTotals.of(actual, predicted, block.weights, ratios), int(new.sum()))

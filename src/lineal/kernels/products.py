@@ -338,7 +338,7 @@ def combine(parts: Floats) -> None:
 
 def panel_rows(size: int) -> int:
     """Short panels overlap arithmetic with memory traffic; long ones amortise a large result."""
-    return 32 if size <= 48 else 64 if size <= 200 else 128
+    return 32 if LANES < size <= 48 else 64 if size <= 200 else 128
 
 
 def scratch_size(size: int, panel: int) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -95,15 +95,22 @@ class ErrorTotals:
     largest: float = 0.0
 
     @classmethod
-    def of(cls, y_true: Numbers, y_pred: Numbers, weights: Floats | None = None) -> ErrorTotals:
-        """From flat arrays of one length, which are not checked and may be empty."""
+    def of(
+        cls, y_true: Numbers, y_pred: Numbers, weights: Floats | None = None, ratios: bool = True
+    ) -> ErrorTotals:
+        """From flat arrays of one length, which are not checked and may be empty.
+
+        Without `ratios`, the costly percentage and logarithmic errors are NaN.
+        """
         if not len(y_true):
             return cls()
         with np.errstate(all="ignore"):
-            return reduce(cls.merge, Pairs(y_true, y_pred, weights).map(cls._of_block))
+            return reduce(
+                cls.merge, Pairs(y_true, y_pred, weights).map(partial(cls._of_block, ratios=ratios))
+            )
 
     @classmethod
-    def _of_block(cls, block: Pairs) -> ErrorTotals:
+    def _of_block(cls, block: Pairs, ratios: bool = True) -> ErrorTotals:
         rows = len(block.actual) if block.weights is None else int(np.count_nonzero(block.weights))
         errors = block.errors()
         return cls(
@@ -112,8 +119,8 @@ class ErrorTotals:
             Spread.of(errors, block),
             absolute_total(block),
             block.total_square(errors),
-            relative_total(block),
-            squared_log_total(block),
+            relative_total(block) if ratios else math.nan,
+            squared_log_total(block) if ratios else math.nan,
             largest_error(block),
         )
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
@@ -170,9 +171,13 @@ class Model:
     ) -> dict[str, Any]:
         """Error metrics on a table that has the target, or on `X` and `y`."""
         request, design = Request(self.record, unseen, scale), self.record.design
-        source = new_data.scored_source(self.record, data, y, weights, reading)
         rescale = design.to_original_scale if request.rescales else None
-        result = score(source, self.record.predictor, unseen, rescale)
+        # Arrays are taken to be clean. If the totals show otherwise, they are checked.
+        for checked in (False, True):
+            source = new_data.scored_source(self.record, data, y, weights, reading, checked)
+            result = score(source, self.record.predictor, unseen, rescale, ratios=True)
+            if math.isfinite(result.totals.absolute):
+                break
         if not result.totals.rows:
             raise LinealError("There are no rows to score: none has all of the model's columns.")
         dropped = source.census.dropped_rows + (result.unseen_rows if unseen == "missing" else 0)

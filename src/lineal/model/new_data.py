@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lineal.arrays import require_aligned
-from lineal.data.arrays import ArrayDesign, ArraySource, as_matrix, as_vector, is_sparse
+from lineal.data.arrays import ArrayDesign, ArraySource, as_matrix, as_vector
 from lineal.data.inputs import (
     NO_READING,
     is_array,
@@ -94,13 +94,18 @@ def is_plain_array(record: Record, data: Any, options: Mapping[str, Any]) -> boo
 
 
 def scored_source(
-    record: Record, data: Any, y: Any, weights: Any, options: Mapping[str, Any]
+    record: Record,
+    data: Any,
+    y: Any,
+    weights: Any,
+    options: Mapping[str, Any],
+    checked: bool = True,
 ) -> Source:
     """New rows with their targets. Those that lack a value are left out."""
     require_aligned(data, y, weights)
     if y is None and is_array(data):
         raise LinealError("An array has no target column: pass y as well.")
-    if clean := clean_arrays(record, data, y, weights, options):
+    if clean := clean_arrays(record, data, y, weights, options, checked):
         return clean
     table, reading = open_new(record, data, y, options)
     table, weights = with_weights(table, weights)
@@ -108,24 +113,27 @@ def scored_source(
 
 
 def clean_arrays(
-    record: Record, data: Any, y: Any, weights: Any, options: Mapping[str, Any]
+    record: Record,
+    data: Any,
+    y: Any,
+    weights: Any,
+    options: Mapping[str, Any],
+    checked: bool = True,
 ) -> ArraySource | None:
     if not is_plain_array(record, data, options) or isinstance(weights, str) or y is None:
         return None
     matrix = checked_matrix(record, data)
     targets = as_vector(y, "y", matrix.shape[0])
     weights = weights_of(weights)
-    values = matrix.tocsr().data if is_sparse(matrix) else matrix
-    with np.errstate(all="ignore"):
-        if values.dtype == np.float64 and values.flags.forc:
-            values = values.ravel("K")
-            finite = np.isfinite(values @ values)  # BLAS reads memory faster than `sum` does
-        else:
-            finite = np.isfinite(values.sum(dtype=np.float64))
-        finite &= np.isfinite(targets.sum(dtype=np.float64))
+    finite = not checked or (_all_finite(matrix) and _all_finite(targets))
     if weights is not None:
         as_vector(weights, "weights", len(targets))
-        finite &= weights.min(initial=0) >= 0 and np.isfinite(weights.sum())
+        finite = finite and weights.min(initial=0) >= 0 and _all_finite(weights)
     return (
         ArraySource(matrix, targets[:, None], weights, record.design.intercept) if finite else None
     )
+
+
+def _all_finite(matrix: Any) -> bool:
+    with np.errstate(all="ignore"):
+        return bool(np.isfinite(matrix.sum(dtype=np.float64)))

@@ -62,7 +62,7 @@ def precisely(block: Block, shift: Floats) -> Twofold:
             columns = columns * twofold.square_root(piece.weights)
         return twofold.gram(columns)
 
-    return _sum_over_pieces(products, block, max(1024, min(4096, _CACHE_CELLS // len(shift))))
+    return _sum_over_pieces(products, block, max(2048, min(8192, 4 * _CACHE_CELLS // len(shift))))
 
 
 def kernel_can_read(block: Block) -> bool:
