@@ -52,6 +52,10 @@ class Problem:
             frame = frame.with_columns(cluster=self.clusters)
         return frame.with_columns(y=self.y)
 
+    def keyed(self, keys):
+        """The Polars table, with its levels as "text" or as "integer"."""
+        return self.polars if keys == "text" else self.polars.with_columns(level=self.levels)
+
     @cached_property
     def pandas(self):
         return self.polars.to_pandas()

@@ -119,7 +119,9 @@ def _inference():
 def _scale():
     yield Case("Dask, 1M × 16", dense(M, 16), "lineal.dask", {("dask_ml.fit",): 10})
     problem, goals = dense(2 * M, 5, levels=10 * K), {("polars_ds.groups",): 2}
-    yield Case("10,000 groups of 200 × 5", problem, "lineal.groups", goals, accuracy.group_slopes)
+    for keys in ("text", "integer"):
+        name = f"10,000 groups of 200 × 5, {keys} keys"
+        yield Case(name, problem, "lineal.groups", goals, accuracy.group_slopes, {"keys": keys})
     problem, goals = dense(M, 5, levels=20 * K), {("pyfixest.frame",): 2}
     yield Case("1M × 5, 20,000 levels", problem, "lineal.frame", goals, settings={"kind": "pandas"})
 

@@ -61,8 +61,8 @@ def _errors(model):
     return model.coefficients()["std_error"][1:]
 
 
-def groups(problem):
-    table = problem.polars
+def groups(problem, keys):
+    table = problem.keyed(keys)
     return lambda: lineal.fit_groups(table, "y", by="level").filter(term="x0")["estimate"]
 
 

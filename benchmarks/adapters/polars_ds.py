@@ -35,8 +35,8 @@ def frame(problem, kind):
     return call
 
 
-def groups(problem):
-    table = problem.polars
+def groups(problem, keys):
+    table = problem.keyed(keys)
     slopes = pds.lin_reg(*problem.features, target="y", add_bias=True).alias("slopes")
     return lambda: table.group_by("level").agg(slopes).sort("level")["slopes"].list.first()
 

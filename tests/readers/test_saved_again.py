@@ -93,3 +93,14 @@ def test_a_file_with_no_percentages_yet_goes_with_the_others(saved):
     files = [saved("a", "rate,y\n10%,1\n20%,2\n40%,4\n"), saved("b", "rate,y\n,5\n")]
     with pytest.warns(LinealWarning, match="Dropped 1 of 4"):
         assert lineal.fit(files, "y").coef == pytest.approx([0.1])
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.xlsx"])
+def test_totals_come_back_without_a_prediction(saved, name):
+    rows = [("shop", "x"), ("a", 1), ("b", 2), ("c", 4), ("Total", 7)]
+    path = saved(name, rows if name == "t.xlsx" else "".join(f"{a},{b}\n" for a, b in rows))
+    model = lineal.fit({"x": [1, 2, 3], "y": [2, 4, 6]}, "y")
+    with pytest.warns(LinealWarning, match="totals"):
+        written = pl.concat(model.predict_frames(path))
+    assert written["shop"].to_list() == ["a", "b", "c", "Total"]
+    assert written["prediction"].to_list() == pytest.approx([2, 4, 8, None])

@@ -46,7 +46,7 @@ def test_frames_in_memory_can_be_read_twice(make):
     assert table.columns == ("a", "^b$")
     assert pl.concat(table.frames(table.columns)).rows() == table.head().rows() == FRAME.rows()
     for columns in (["a"], []):
-        assert [frame.height for frame in table.frames(columns)] == [64, 64, 64, 8]
+        assert [frame.height for frame in table.frames(columns)] == [50] * 4
 
 
 @pytest.mark.parametrize("kind", ["parquet", "ipc", "ipc_stream", "ndjson"])

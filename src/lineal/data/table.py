@@ -23,7 +23,8 @@ class Table(ABC):
     columns: tuple[str, ...]  # trimmed and distinct; an unnamed column is `column_N`
     unnamed: frozenset[str] = frozenset()  # the columns whose header cell was empty
     notes: tuple[str, ...] = ()  # what opening it decided, such as title rows skipped
-    separator: str | None = None  # of a text file, as evidence for its decimal mark
+    totals: tuple[pl.DataFrame, ...] = ()  # rows that sum up the others, and are in no frame
+    separator: str | None = None  # of text files, as evidence for its decimal mark
     rows: int | None = None  # known if the rows are in this process's memory
     stored_bytes: int = 0  # what one pass reads from files
     paths: tuple[str, ...] = ()  # the user's files, which no output may replace
@@ -59,7 +60,7 @@ class Table(ABC):
         """Take over what a table that this one wraps says about its origin."""
         self.name, self.columns, self.unnamed = other.name, other.columns, other.unnamed
         self.notes, self.separator, self.paths = other.notes, other.separator, other.paths
-        self.stored_bytes = other.stored_bytes
+        self.stored_bytes, self.totals = other.stored_bytes, other.totals
 
     def locate(self, position: int) -> str:
         """Where the user finds the row at this position, counted from 0."""

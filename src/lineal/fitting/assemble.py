@@ -17,7 +17,7 @@ from lineal.fitting.exact import ExactFit
 from lineal.fitting.fitted import Fitted
 from lineal.fitting.review import Findings
 from lineal.fitting.settings import Settings
-from lineal.fitting.sources import REREAD_BYTES
+from lineal.fitting.sources import SMALL_CELLS, is_small
 from lineal.inference import robust
 from lineal.inference.predictor import Predictor
 from lineal.inference.rows import RowModel
@@ -27,8 +27,6 @@ from lineal.model.record import Record, Training
 from lineal.solvers.exact import residual_and_rank
 from lineal.summary.equations import Equations
 
-# Unless `diagnose` says otherwise, rows are read again only where that is cheap.
-_CHECKED_CELLS = 2_000_000
 _FEW_CLUSTERS = 30
 
 
@@ -128,13 +126,11 @@ def wants_metrics(source: Source, settings: Settings) -> bool:
         return settings.diagnose
     if isinstance(source.design, ArrayDesign):
         return settings.test_size is not None
-    if source.stored_bytes:
-        return source.stored_bytes <= REREAD_BYTES
-    return source.cells is not None and source.cells <= _CHECKED_CELLS
+    return is_small(source)
 
 
 def _wants_checks(source: Source, fit: ExactFit, settings: Settings) -> bool:
-    small = fit.profile.rows * len(fit.least_squares.shift) <= _CHECKED_CELLS
+    small = fit.profile.rows * len(fit.least_squares.shift) <= SMALL_CELLS
     return wants_metrics(source, settings) and (small or bool(settings.diagnose))
 
 

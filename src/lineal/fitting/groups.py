@@ -196,23 +196,29 @@ def _too_small(rows: int, coefficients: int) -> str:
 
 
 def _table(parts: list[_Part], source: TableSource) -> pl.DataFrame:
-    def flat(name: str) -> Any:
-        return np.concatenate([getattr(part, name).ravel() for part in parts])
-
     keys = source.group_frame([label for part in parts for label in part.labels])
+    order = keys.select(pl.arg_sort_by(pl.all(), nulls_last=True)).to_series().to_numpy()
     sizes = np.concatenate([np.full(len(part.labels), len(part.terms)) for part in parts])
-    group = np.repeat(np.arange(len(sizes)), sizes)
-    distinct_df, which = np.unique(flat("df"), return_inverse=True)
+    # For each row of the result: its group, its place in the group, and its place in the parts.
+    group = np.repeat(order, sizes[order])
+    within = np.arange(len(group)) - np.repeat(np.cumsum(sizes[order]) - sizes[order], sizes[order])
+    places = (np.cumsum(sizes) - sizes)[group] + within
+
+    def flat(name: str) -> Any:
+        return np.concatenate([getattr(part, name).ravel() for part in parts])[places]
+
+    distinct_df, which = np.unique(np.concatenate([part.df for part in parts]), return_inverse=True)
     df, critical = distinct_df[which][group], t_critical(0.95, distinct_df)[which][group]
+    terms = pl.Series([term for part in parts for term in part.terms], dtype=pl.String)
+    first_terms = np.cumsum([0, *(len(part.terms) for part in parts[:-1])])
+    first_term = np.repeat(first_terms, [len(part.labels) for part in parts])
     notes = [part.notes.get(k) for part in parts for k in range(len(part.labels))]
-    table = frame_of(
-        {
-            "term": [term for part in parts for term in list(part.terms) * len(part.labels)],
-            **inference_columns(flat("estimate"), flat("std_error"), df, critical),
-            "standardized": flat("standardized"),
-            "note": pl.Series(notes, dtype=pl.String)[group],
-        }
-    )
-    if clashes := set(keys.columns) & set(table.columns):
+    columns = {
+        "term": terms[first_term[group] + within],
+        **inference_columns(flat("estimate"), flat("std_error"), df, critical),
+        "standardized": flat("standardized"),
+        "note": pl.Series(notes, dtype=pl.String)[group],
+    }
+    if clashes := columns.keys() & set(keys.columns):
         raise LinealError(f"The result has a column {listed(clashes)} of its own. Rename yours.")
-    return keys[group].hstack(table).sort(keys.columns, nulls_last=True, maintain_order=True)
+    return keys[group].hstack(frame_of(columns))

@@ -31,7 +31,15 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 
-REREAD_BYTES = 100_000_000  # up to here, a second look at the rows is cheap
+SMALL_CELLS = 2_000_000
+_SMALL_BYTES = 100_000_000
+
+
+def is_small(source: Source) -> bool:
+    """Whether a second look at the rows is cheap."""
+    if source.stored_bytes:
+        return source.stored_bytes <= _SMALL_BYTES
+    return source.cells is not None and source.cells <= SMALL_CELLS
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +94,7 @@ class Request:
                 pass
         source = self.table_source()
         local = self.scheduler is None and not is_dask(self.data)
-        small = local and max(source.stored_bytes, 8 * (source.cells or 0)) <= REREAD_BYTES
+        small = local and is_small(source)
         return work(Remembered(source) if small else source), tuple(
             map(os.path.abspath, source.paths)
         )

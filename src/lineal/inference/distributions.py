@@ -4,14 +4,19 @@ from typing import Any
 
 import numpy as np
 
+from lineal import threads
+from lineal.arrays import Floats
 from lineal.errors import LinealError, option
 
 
-def t_p_value(t: Any, df: Any) -> Any:
-    """Two-sided."""
+def t_p_value(t: Floats, df: Any) -> Floats:
+    """Two-sided. A table of many levels or groups is worth the threads."""
     from scipy.special import stdtr
 
-    return 2 * stdtr(df, -np.abs(t))
+    df = np.broadcast_to(df, t.shape)
+    shares = threads.shares(len(t), cost=2_000)
+    tails = threads.ordered_map(lambda part: stdtr(df[part], -np.abs(t[part])), shares)
+    return np.concatenate([2 * tail for tail in tails])
 
 
 def checked_level(level: object) -> float:

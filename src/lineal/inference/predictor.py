@@ -113,15 +113,18 @@ class Predictor:
         if not centred:
             base -= float(centre @ slopes)
         rows = (
-            _PIECE_CELLS // 4 if isinstance(numbers, tuple) else _PIECE_CELLS // (len(slopes) + 1)
+            _PIECE_CELLS // 2 if isinstance(numbers, tuple) else _PIECE_CELLS // (len(slopes) + 1)
         )
 
         def fill(part: slice) -> None:
             out = result[part]
             if isinstance(numbers, tuple):
-                out[:] = 0
+                out[:], term = 0, np.empty(len(out))
                 for column, slope, middle in zip(numbers, slopes, centre, strict=True):
-                    out += slope * (column[part] - middle if centred else column[part])
+                    values = (
+                        np.subtract(column[part], middle, out=term) if centred else column[part]
+                    )
+                    out += np.multiply(values, slope, out=term)
             else:
                 matrix = numbers[part] - centre if centred else numbers[part]
                 np.dot(matrix.astype(np.float64, copy=False), slopes, out=out)

@@ -1,35 +1,67 @@
 """Cross-products for each of many groups, in one walk over the rows."""
 
+from typing import Any
+
 import numpy as np
 
 from lineal.arrays import Floats, Integers
 from lineal.kernels.compiler import kernel
+from lineal.kernels.vectors import DOUBLE, LANES, VECTOR, Emitter, on_integers, untyped_intrinsic
+
+_AHEAD = 8  # rows; groups lie scattered in memory, so their sums are fetched early
+
+
+@untyped_intrinsic
+def _add_scaled(typing: Any, arguments: Any) -> Any:
+    """Add the vector at `source`, times the number at `factor`, to the vector at `out`."""
+
+    def generate(emit: Emitter, out: Any, source: Any, factor: Any, later: Any) -> None:
+        emit.prefetch(later, 3)
+        scale = emit.splat(emit.load(factor, DOUBLE))
+        term = emit.builder.fmul(scale, emit.load(source, VECTOR))
+        emit.store(out, emit.builder.fadd(emit.load(out, VECTOR), term))
+
+    return on_integers(4, generate)
 
 
 @kernel()
 def accumulate(
-    columns: Floats, weights: Floats, codes: Integers, rows: Integers, shift: Floats, sums: Floats
+    columns: Floats,
+    weights: Floats,
+    codes: Integers,
+    rows: Integers,
+    shift: Floats,
+    sums: Floats,
+    scratch: Floats,
 ) -> None:
     """Add each row's `[1, columns] - shift` products to the lower triangle of its group's `sums`.
 
-    A group's first row becomes its shift. `weights` is empty where all are 1.
+    The last axis of `sums` is padded to whole vectors. A group's first row becomes its shift.
+    `weights` is empty where all are 1, and `scratch` is 2 × rows × that padded size.
     """
-    size = np.uint64(len(columns) + 1)
-    one = np.uint64(1)
-    shifted = np.ones(size)
-    for row in range(len(codes)):
+    size, padded, count = sums.shape[1], sums.shape[2], len(codes)
+    shifted, weighted = scratch[0], scratch[1]
+    for row in range(count):
         group = np.uint64(codes[row])
-        weight = weights[row] if len(weights) else 1.0
         if rows[group] == 0:
-            for j in range(one, size):
-                shift[group, j] = columns[j - one, row]
+            for j in range(size - 1):
+                shift[group, j + 1] = columns[j, row]
         rows[group] += 1
-        sums[group, 0, 0] += weight
-        for i in range(one, size):
-            shifted[i] = columns[i - one, row] - shift[group, i]
-            weighted = weight * shifted[i]
-            for j in range(i + one):
-                sums[group, i, j] += weighted * shifted[j]
+        weight = weighted[row, 0] = weights[row] if len(weights) else 1.0
+        shifted[row, 0] = 1.0
+        for j in range(size - 1):
+            value = shifted[row, j + 1] = columns[j, row] - shift[group, j + 1]
+            weighted[row, j + 1] = weight * value
+    sums_at, line = np.int64(sums.ctypes.data), 8 * padded
+    for row in range(count):
+        out = sums_at + codes[row] * size * line
+        later = sums_at + codes[min(row + _AHEAD, count - 1)] * size * line
+        source = np.int64(shifted.ctypes.data) + row * line
+        factors = np.int64(weighted.ctypes.data) + row * line
+        for lane in range(0, size, LANES):
+            for i in range(lane, size):
+                at = i * line + 8 * lane
+                _add_scaled((out + at, source + 8 * lane, factors + 8 * i, later + at))
 
 
 @kernel()

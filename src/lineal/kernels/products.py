@@ -6,207 +6,127 @@ triangle by broadcast and fused multiply-add. Columns are given by address and s
 compiled function serves C order, Fortran order, views and the separate columns of a data frame.
 """
 
-from collections.abc import Callable
 from typing import Any
 
-import llvmlite.binding
-import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from lineal.arrays import Floats, Integers
 from lineal.kernels.compiler import kernel
-
-
-def _lanes() -> int:
-    features = getattr(numba.config, "CPU_FEATURES", None)
-    if features is None:
-        features = llvmlite.binding.get_host_cpu_features().flatten()
-    return 8 if "+avx512f" in features else 4
-
+from lineal.kernels.vectors import (
+    DOUBLE,
+    I64,
+    LANES,
+    VECTOR,
+    VECTOR_BYTES,
+    Emitter,
+    on_integers,
+    untyped_intrinsic,
+)
 
 # A tile of LANES × 3 vectors fills the registers of AVX-512, AVX2 and Arm alike.
-LANES = _lanes()
 _TILE_VECTORS = 3
 _PANELS_PER_CARRY = 32  # bounds the rounding error of the float64 partial sums
 
 STRIDED, BY_ROWS, BY_COLUMNS = range(3)  # which neighbours are adjacent in memory
 
-_DOUBLE, _I32, _I64 = ir.DoubleType(), ir.IntType(32), ir.IntType(64)
-_VECTOR = ir.VectorType(_DOUBLE, LANES)
-_LANE_NUMBERS = ir.VectorType(_I32, LANES)
-_VECTOR_BYTES = 8 * LANES
-_intrinsic: Callable[[Any], Any] = intrinsic  # callers do not pass the typing context
 
-
-class _Emitter:
-    """The few vector operations that the kernel needs, on integer addresses."""
-
-    def __init__(self, builder: Any) -> None:
-        self.builder = builder
-
-    def offset(self, address: Any, step: Any, times: Any = 1) -> Any:
-        step, times = (_I64(v) if isinstance(v, int) else v for v in (step, times))
-        return self.builder.add(address, self.builder.mul(step, times))
-
-    def load(self, address: Any, kind: Any) -> Any:
-        return self.builder.load(self.builder.inttoptr(address, kind.as_pointer()), align=4)
-
-    def store(self, address: Any, vector: Any) -> None:
-        self.builder.store(vector, self.builder.inttoptr(address, _VECTOR.as_pointer()), align=8)
-
-    def call(self, name: str, result: Any, *arguments: Any) -> Any:
-        signature = ir.FunctionType(result, [argument.type for argument in arguments])
-        function = cgutils.get_or_insert_function(self.builder.module, signature, name)
-        return self.builder.call(function, arguments)
-
-    def splat(self, scalar: Any) -> Any:
-        one = self.builder.insert_element(ir.VectorType(scalar.type, LANES)(None), scalar, _I32(0))
-        return self.builder.shuffle_vector(one, one, _LANE_NUMBERS(None))
-
-    def widen(self, vector: Any) -> Any:
-        return vector if vector.type == _VECTOR else self.builder.fpext(vector, _VECTOR)
-
-    def load_first(self, address: Any, kind: Any, count: Any) -> Any:
-        """Load `count` lanes, touching no memory past them."""
-        mask = self.builder.icmp_signed(
-            "<", _LANE_NUMBERS(list(range(LANES))), self.splat(self.builder.trunc(count, _I32))
-        )
-        name = f"llvm.masked.load.v{LANES}f{64 if kind == _VECTOR else 32}.p0"
-        pointer = self.builder.inttoptr(address, kind.as_pointer())
-        return self.call(name, kind, pointer, _I32(4), mask, kind(None))
-
-    def prefetch(self, address: Any, locality: int) -> None:
-        pointer = self.builder.inttoptr(address, ir.IntType(8).as_pointer())
-        self.call("llvm.prefetch.p0", ir.VoidType(), pointer, _I32(0), _I32(locality), _I32(1))
-
-    def transpose(self, vectors: list[Any]) -> list[Any]:
-        step = 1
-        while step < LANES:
-            lanes = range(LANES)
-            lower = _LANE_NUMBERS([k - step + LANES if k & step else k for k in lanes])
-            upper = _LANE_NUMBERS([k + LANES if k & step else k + step for k in lanes])
-            vectors = [
-                self.builder.shuffle_vector(
-                    vectors[k & ~step], vectors[k | step], upper if k & step else lower
-                )
-                for k in lanes
-            ]
-            step *= 2
-        return vectors
-
-
-def _on_integers(count: int, generate: Any) -> Any:
-    """Type an intrinsic that takes a tuple of `count` integers and returns nothing."""
-
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        generate(_Emitter(builder), *cgutils.unpack_tuple(builder, arguments[0]))
-        return context.get_dummy_value()
-
-    return types.void(types.UniTuple(types.int64, count)), lower
-
-
-@_intrinsic
+@untyped_intrinsic
 def _pack_square(typing: Any, arguments: Any) -> Any:
     """Fill LANES rows of one column group of the buffer."""
 
-    def generate(emit: _Emitter, *values: Any) -> None:
+    def generate(emit: Emitter, *values: Any) -> None:
         order, item_bytes, addresses, row_bytes, row, columns, shift, roots, ahead, out = values
         builder = emit.builder
         start = builder.mul(row, row_bytes)
 
         def finish(rows: list[Any]) -> None:
-            centre = emit.load(shift, _VECTOR)
+            centre = emit.load(shift, VECTOR)
             for k, vector in enumerate(rows):
-                root = emit.splat(emit.load(emit.offset(roots, 8, k), _DOUBLE))
+                root = emit.splat(emit.load(emit.offset(roots, 8, k), DOUBLE))
                 shifted = builder.fsub(emit.widen(vector), centre)
-                emit.store(emit.offset(out, _VECTOR_BYTES, k), builder.fmul(shifted, root))
+                emit.store(emit.offset(out, VECTOR_BYTES, k), builder.fmul(shifted, root))
 
         def by_rows(kind: Any) -> list[Any]:
-            first = builder.add(emit.load(addresses, _I64), start)
+            first = builder.add(emit.load(addresses, I64), start)
             places = [emit.offset(first, row_bytes, k) for k in range(LANES)]
             for place in places:
                 emit.prefetch(builder.add(place, ahead), 2)
             return [emit.load_first(place, kind, columns) for place in places]
 
         def by_columns(kind: Any) -> list[Any]:
-            firsts = [emit.load(emit.offset(addresses, 8, k), _I64) for k in range(LANES)]
+            firsts = [emit.load(emit.offset(addresses, 8, k), I64) for k in range(LANES)]
             places = [builder.add(first, start) for first in firsts]
             for place in places:
                 emit.prefetch(builder.add(place, ahead), 2)
             return emit.transpose([emit.load(place, kind) for place in places])
 
         for code, read in ((BY_ROWS, by_rows), (BY_COLUMNS, by_columns)):
-            for size, scalar in ((8, _DOUBLE), (4, ir.FloatType())):
+            for size, scalar in ((8, DOUBLE), (4, ir.FloatType())):
                 with builder.if_then(_both_equal(builder, order, code, item_bytes, size)):
                     finish(read(ir.VectorType(scalar, LANES)))
 
-    return _on_integers(10, generate)
+    return on_integers(10, generate)
 
 
-@_intrinsic
+@untyped_intrinsic
 def _add_tile(typing: Any, arguments: Any) -> Any:
     """Add to `out` the products of one column group's first lanes with 1 to 3 other groups."""
 
-    def generate(emit: _Emitter, *values: Any) -> None:
+    def generate(emit: Emitter, *values: Any) -> None:
         height, width, rows, left, right, group_bytes, out, out_row_bytes = values
         builder = emit.builder
 
         def tile(lanes: int, vectors: int) -> None:
             places = [
-                [emit.offset(emit.offset(out, out_row_bytes, i), _VECTOR_BYTES, j) for j in wide]
+                [emit.offset(emit.offset(out, out_row_bytes, i), VECTOR_BYTES, j) for j in wide]
                 for wide in [range(vectors)]
                 for i in range(lanes)
             ]
-            sums = [[cgutils.alloca_once_value(builder, _VECTOR(None)) for _ in p] for p in places]
+            sums = [[cgutils.alloca_once_value(builder, VECTOR(None)) for _ in p] for p in places]
             for place in (place for line in places for place in line):
                 emit.prefetch(place, 3)
             with cgutils.for_range(builder, rows) as loop:
-                a, b = (emit.offset(side, _VECTOR_BYTES, loop.index) for side in (left, right))
-                others = [
-                    emit.load(emit.offset(b, group_bytes, j), _VECTOR) for j in range(vectors)
-                ]
+                a, b = (emit.offset(side, VECTOR_BYTES, loop.index) for side in (left, right))
+                others = [emit.load(emit.offset(b, group_bytes, j), VECTOR) for j in range(vectors)]
                 for i, line in enumerate(sums):
-                    entry = emit.splat(emit.load(emit.offset(a, 8, i), _DOUBLE))
+                    entry = emit.splat(emit.load(emit.offset(a, 8, i), DOUBLE))
                     for other, total in zip(others, line, strict=True):
                         name = f"llvm.fmuladd.v{LANES}f64"
                         builder.store(
-                            emit.call(name, _VECTOR, entry, other, builder.load(total)), total
+                            emit.call(name, VECTOR, entry, other, builder.load(total)), total
                         )
             for line_places, line in zip(places, sums, strict=True):
                 for place, total in zip(line_places, line, strict=True):
-                    emit.store(place, builder.fadd(emit.load(place, _VECTOR), builder.load(total)))
+                    emit.store(place, builder.fadd(emit.load(place, VECTOR), builder.load(total)))
 
         for lanes in sorted({2, 4, LANES}):
             for vectors in range(1, _TILE_VECTORS + 1):
                 with builder.if_then(_both_equal(builder, height, lanes, width, vectors)):
                     tile(lanes, vectors)
 
-    return _on_integers(8, generate)
+    return on_integers(8, generate)
 
 
 def _both_equal(builder: Any, a: Any, a_value: int, b: Any, b_value: int) -> Any:
     return builder.and_(
-        builder.icmp_signed("==", a, _I64(a_value)), builder.icmp_signed("==", b, _I64(b_value))
+        builder.icmp_signed("==", a, I64(a_value)), builder.icmp_signed("==", b, I64(b_value))
     )
 
 
-@_intrinsic
+@untyped_intrinsic
 def _read(typing: Any, address: Any, item_bytes: Any) -> Any:
     """The float64 or float32 at an address."""
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        emit, value = _Emitter(builder), cgutils.alloca_once(builder, _DOUBLE)
-        with builder.if_else(builder.icmp_signed("==", arguments[1], _I64(8))) as (double, single):
+        emit, value = Emitter(builder), cgutils.alloca_once(builder, DOUBLE)
+        with builder.if_else(builder.icmp_signed("==", arguments[1], I64(8))) as (double, single):
             with double:
-                builder.store(emit.load(arguments[0], _DOUBLE), value)
+                builder.store(emit.load(arguments[0], DOUBLE), value)
             with single:
-                builder.store(
-                    builder.fpext(emit.load(arguments[0], ir.FloatType()), _DOUBLE), value
-                )
+                builder.store(builder.fpext(emit.load(arguments[0], ir.FloatType()), DOUBLE), value)
         return builder.load(value)
 
     return types.float64(types.int64, types.int64), lower
@@ -266,11 +186,11 @@ def accumulate(
                     (
                         order,
                         item_bytes,
-                        columns_at + j * _VECTOR_BYTES,
+                        columns_at + j * VECTOR_BYTES,
                         stride,
                         row + i,
                         features - j * LANES,
-                        shift_at + j * _VECTOR_BYTES,
+                        shift_at + j * VECTOR_BYTES,
                         roots_at + 8 * i,
                         (min(panel, 64) if order == BY_ROWS else panel) * stride,
                         buffer_at + 8 * (j * group_size + i * LANES),
@@ -300,7 +220,7 @@ def accumulate(
                         buffer_at + 8 * i * group_size,
                         buffer_at + 8 * j * group_size,
                         8 * group_size,
-                        partial_at + _VECTOR_BYTES * (i * padded + j),
+                        partial_at + VECTOR_BYTES * (i * padded + j),
                         8 * padded,
                     )
                 )

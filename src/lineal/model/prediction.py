@@ -129,6 +129,9 @@ def predict_frames(
         for frame in threads.ordered_map(extend, table.placed(table.columns)):
             rows, gaps = rows + frame.height, gaps + frame["prediction"].null_count()
             yield frame
+        for totals in table.totals:  # no observations, so they come back without a prediction
+            nothing = (pl.lit(None, pl.Float64).alias(name) for name in request.names)
+            yield totals[list(table.columns)].with_columns(nothing)
         warn_of_gaps(gaps, rows)
 
     return frames()

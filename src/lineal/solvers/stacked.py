@@ -52,7 +52,7 @@ def solve_stack(stack: Stack, intercept: bool, single_precision: Booleans) -> St
 
 
 def _mirrored(stack: Stack) -> Floats:
-    return stack.products + np.tril(stack.products, -1).mT
+    return np.tril(stack.products) + np.tril(stack.products, -1).mT
 
 
 def _whiteners(products: Floats) -> Floats:

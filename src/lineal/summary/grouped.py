@@ -14,6 +14,7 @@ from lineal.summary.levels import place_labels
 from lineal.summary.summary import Summary, tally
 
 _MAX_CELLS = 200_000_000  # groups × columns²
+_PIECE_ROWS = 4096  # which stay in the cache
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,18 +30,23 @@ class Stack:
     @staticmethod
     def of(block: Block) -> Stack:
         from lineal.kernels.groups import accumulate
+        from lineal.kernels.vectors import LANES
 
         assert block.groups is not None
         groups, size = block.groups, block.width + 2
         count = len(groups.labels)
-        rows, shift, sums = np.zeros(count, np.int64), np.zeros((count, size)), _zeros(count, size)
-        for start in range(0, len(block), 8192):  # pieces that stay in the cache
-            part = slice(start, start + 8192)
-            columns = np.array([column[part] for column in block.columns()], np.float64)
+        padded = -(-size // LANES) * LANES
+        rows, shift = np.zeros(count, np.int64), np.zeros((count, size))
+        sums, scratch = _zeros(count, size, padded), np.zeros((2, _PIECE_ROWS, padded))
+        columns = block.columns()
+        for start in range(0, len(block), _PIECE_ROWS):
+            part = slice(start, start + _PIECE_ROWS)
+            piece = np.array([column[part] for column in columns], np.float64)
             weights = np.empty(0) if block.weights is None else block.weights[part].copy()
-            accumulate(columns, weights, groups.codes[part].astype(np.int64), rows, shift, sums)
+            codes = groups.codes[part].astype(np.int64)
+            accumulate(piece, weights, codes, rows, shift, sums, scratch)
         whole = block.weights is None or tally(block.weights)[2]
-        return Stack(groups.labels, rows, shift, sums, whole)
+        return Stack(groups.labels, rows, shift, np.ascontiguousarray(sums[..., :size]), whole)
 
     @property
     def noise(self) -> Floats:
@@ -54,7 +60,11 @@ class Stack:
 
         labels, places = place_labels(self.labels, other.labels)
         count, (known, size) = len(labels), self.shift.shape
-        rows, shift, sums = np.zeros(count, np.int64), np.zeros((count, size)), _zeros(count, size)
+        rows, shift, sums = (
+            np.zeros(count, np.int64),
+            np.zeros((count, size)),
+            _zeros(count, size, size),
+        )
         rows[:known], shift[:known], sums[:known] = self.rows, self.shift, self.products
         merge(places, other.rows, other.shift, other.products, rows, shift, sums)
         return Stack(labels, rows, shift, sums, self.whole_weights and other.whole_weights)
@@ -91,10 +101,10 @@ def merge_each(first: dict[Label, Summary], second: dict[Label, Summary]) -> dic
     }
 
 
-def _zeros(groups: int, size: int) -> Floats:
+def _zeros(groups: int, size: int, padded: int) -> Floats:
     if groups * size * size > _MAX_CELLS:
         raise LinealError(
             f"{groups:,} groups with {size:,} columns each pass the limit of {_MAX_CELLS:,} "
             "for groups × columns². Fit the groups in several calls."
         )
-    return np.zeros((groups, size, size))
+    return np.zeros((groups, size, padded))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
 
 import numpy as np
 
@@ -105,14 +106,18 @@ class Adder:
 
 def place_labels(first: Sequence[Label], second: Sequence[Label]) -> tuple[list[Label], Integers]:
     """`first` and then the new labels of `second`, and the place there of each of `second`."""
+    if first == second:
+        return list(first), np.arange(len(first))
     index = dict(zip(first, range(len(first)), strict=True))
-    places = np.array([index.setdefault(label, len(index)) for label in second], np.intp)
-    if len(index) > MAX_LEVELS:
+    places = np.fromiter(map(index.get, second, repeat(-1)), np.intp, len(second))
+    new = np.flatnonzero(places < 0)
+    places[new] = np.arange(len(first), len(first) + len(new))
+    if len(first) + len(new) > MAX_LEVELS:
         raise LinealError(
             f"A column has over {MAX_LEVELS:,} levels or groups, which is the limit. "
             f"Its values begin {listed(first[:3])}."
         )
-    return list(index), places
+    return [*first, *(second[place] for place in new.tolist())], places
 
 
 def seen_levels(factor: Factor) -> Factor:

@@ -71,12 +71,12 @@ def kernel_can_read(block: Block) -> bool:
 
 
 def by_kernel(block: Block, shift: Floats) -> Twofold:
-    from lineal.kernels import products
+    from lineal.kernels import products, vectors
 
     size, width = len(shift), block.width
     if block.targets.dtype not in _NATIVE_FLOATS or not block.targets.flags.aligned:
         block = block.with_targets(block.targets.astype(np.float64))
-    columns = np.zeros((4, size + products.LANES), np.int64)
+    columns = np.zeros((4, size + vectors.LANES), np.int64)
     for rows, values in _columns(block):
         place = slice(rows.start - 1, rows.stop - 1)
         columns[0, place] = values.ctypes.data + values.strides[0] * np.arange(len(values))

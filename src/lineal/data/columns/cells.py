@@ -147,7 +147,7 @@ class _TypedCells(Cells):
             return Values(numbers, not series.null_count())
         wide = series if dtype == pl.Float64 else series.cast(pl.Float64)
         finite = not wide.null_count() and (not dtype.is_float() or math.isfinite(wide.sum()))
-        numbers = wide.to_numpy()
+        numbers = (wide.fill_null(math.nan) if wide.null_count() else wide).to_numpy()
         if self._absent.numbers and self._kind == "number":
             absent = self._is_absent(numbers)
             if absent.any():

@@ -1,12 +1,12 @@
 """A column as codes into its distinct values, and those values as the labels of levels."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import polars as pl
 
 from lineal.arrays import Integers
-from lineal.summary.block import MISSING
+from lineal.summary.block import MISSING, Factor
 
 _UNTIDY = r"^[\x00- ]|[\x00- ]$|[^\x00-\x7f]|[.,]00?$|^$"
 _BLANKS = "\0\t\n\v\f\r \x85\xa0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
@@ -18,11 +18,11 @@ def factorise(series: pl.Series) -> tuple[Integers, pl.Series]:
     """Codes, and the distinct values that they point to. All are used; null is a value."""
     if series.dtype == pl.String:
         # Categories of its own, as Polars' shared ones would grow with every call.
-        categories = pl.Categories.random()
-        filled = series.fill_null("") if series.null_count() else series
-        coded = filled.cast(pl.Categorical(categories))
-        return coded.to_physical().to_numpy(), categories.to_series()
-    keys = _small_keys(series)
+        series = series.fill_null("") if series.null_count() else series
+        coded = series.cast(pl.Categorical(pl.Categories.random()))
+        keys: Integers | None = coded.to_physical().to_numpy().astype(np.intp)
+    else:
+        keys = _small_keys(series)
     if keys is None:
         distinct = series.unique(maintain_order=True)
         places = pl.int_range(len(distinct), dtype=pl.UInt32, eager=True)
@@ -32,6 +32,20 @@ def factorise(series: pl.Series) -> tuple[Integers, pl.Series]:
     used = example >= 0
     codes = keys if used.all() else (np.cumsum(used, dtype=np.int32) - 1).take(keys)
     return codes, series.gather(example[used])
+
+
+def crossed(factors: Sequence[Factor]) -> Factor:
+    """One factor of the combinations that occur. A single factor gives itself."""
+    if len(factors) == 1:
+        return factors[0]
+    codes = np.zeros(len(factors[0].codes), dtype=np.int64)
+    labels: list[tuple[str, ...]] = [()]
+    for factor in factors:
+        size = max(len(factor.labels), 1)
+        joined, used = factorise(pl.Series(codes * size + factor.codes))
+        labels = [(*labels[key // size], str(factor.labels[key % size])) for key in used.to_list()]
+        codes = joined.astype(np.int64)
+    return Factor(codes, labels)
 
 
 def _small_keys(series: pl.Series) -> Integers | None:

@@ -29,7 +29,10 @@ def read_numbers(texts: pl.Series) -> tuple[Floats, Floats]:
     plain = texts.cast(pl.Float64, strict=False)
     point = plain.to_numpy(writable=True)
     comma = np.where(matches(texts, r"\."), np.nan, point)
-    rest = np.flatnonzero(plain.is_null().to_numpy() | matches(texts, _GROUPED_BY_POINT))
+    if len(grouped := np.flatnonzero(matches(texts, _GROUPED_BY_POINT))):
+        digits = texts.gather(grouped).str.replace(".", "", literal=True)
+        comma[grouped] = digits.cast(pl.Float64).to_numpy()
+    rest = np.flatnonzero(plain.is_null().to_numpy())
     if len(rest):
         written = texts.gather(rest)
         if written.str.contains(r"[^\x00-\x7f]").any():

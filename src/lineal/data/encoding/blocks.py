@@ -6,11 +6,10 @@ from collections.abc import Mapping, Sequence
 from functools import reduce
 
 import numpy as np
-import polars as pl
 
 from lineal.arrays import Floats
 from lineal.data.columns.cells import Cells
-from lineal.data.columns.levels import factorise
+from lineal.data.columns.levels import crossed
 from lineal.data.encoding.layout import Piece, Slot
 from lineal.data.encoding.rows import RowReader, Rows
 from lineal.errors import LinealError
@@ -42,8 +41,9 @@ class Terms:
         targets = np.empty((len(rows.positions), 0))
         if self._reader.with_target:
             targets = self.evaluate(design.response)[:, None]
-        groups = crossed(rows.groups) if rows.groups else None
-        return Block(tuple(numbers), targets, rows.positions, rows.weights, tuple(factors), groups)
+        return Block(
+            tuple(numbers), targets, rows.positions, rows.weights, tuple(factors), rows.groups
+        )
 
     def evaluate(self, numeric: Numeric) -> Floats:
         values = numeric.evaluate(self._columns)
@@ -88,20 +88,6 @@ class Terms:
         inputs = " and ".join(f"{name!r} is {self._columns[name][row]:g}" for name in names)
         place = self._reader.locate(int(self._rows.positions[row]))
         raise LinealError(f"{term!r} has no finite value in {place}, where {inputs}.")
-
-
-def crossed(factors: Sequence[Factor]) -> Factor:
-    """One factor of the combinations that occur. A single factor gives itself."""
-    if len(factors) == 1:
-        return factors[0]
-    codes = np.zeros(len(factors[0].codes), dtype=np.int64)
-    labels: list[tuple[str, ...]] = [()]
-    for factor in factors:
-        size = max(len(factor.labels), 1)
-        joined, used = factorise(pl.Series(codes * size + factor.codes))
-        labels = [(*labels[key // size], str(factor.labels[key % size])) for key in used.to_list()]
-        codes = joined.astype(np.int64)
-    return Factor(codes, labels)
 
 
 def encode(reader: RowReader, cells: Mapping[str, Cells], start: int, height: int) -> Block:

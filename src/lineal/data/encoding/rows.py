@@ -14,7 +14,7 @@ from lineal.arrays import Booleans, Floats, Integers
 from lineal.data.columns.cells import Cells, Values, cells_of
 from lineal.data.columns.evidence import FORMS, Form, Kind
 from lineal.data.columns.kinds import CONTENTS
-from lineal.data.columns.levels import factorise
+from lineal.data.columns.levels import crossed, factorise
 from lineal.data.columns.missing import Absent
 from lineal.data.encoding.aliases import as_trained
 from lineal.data.encoding.design import TableDesign
@@ -34,7 +34,7 @@ class Rows:
 
     numbers: Mapping[str, Floats]
     categories: Mapping[str, Factor]
-    groups: tuple[Factor, ...]
+    groups: Factor | None
     weights: Floats | None
     positions: range | Integers
     tally: Tally
@@ -90,10 +90,11 @@ class RowReader:
             gaps[self.weights if isinstance(self.weights, str) else "weights"] = np.isnan(weights)
         if gaps and self.missing == "error":
             self._refuse_gap(gaps, start)
+        groups = [self._factor(cells[name], self.kinds[name]) for name in self.groups]
         rows = Rows(
             {name: column.numbers for name, column in values.items()},
             {name: self._category(name, cells, values) for name in self.design.category_columns},
-            tuple(self._factor(cells[name], self.kinds[name]) for name in self.groups),
+            crossed(groups) if groups else None,
             weights,
             range(start, start + height),
             Tally(height, height),
@@ -217,7 +218,7 @@ def _usable(
     return Rows(
         {name: numbers.take(kept) for name, numbers in rows.numbers.items()},
         {name: factor.take(kept) for name, factor in rows.categories.items()},
-        tuple(factor.take(kept) for factor in rows.groups),
+        None if rows.groups is None else rows.groups.take(kept),
         None if rows.weights is None else rows.weights.take(kept),
         kept + rows.positions[0] if height else kept,
         tally,

@@ -27,7 +27,7 @@ def excel_table(file: File, reading: Reading) -> Table:
         sheet, top, notes = _choose_sheet(book, file.name, reading.sheet)
         heading = find_heading(_as_text(top), top.width, reading.header)
         frame = _cells(book, sheet, heading.first_data, top.width)
-    frame, footer_notes = _without_footer(frame)
+    frame, totals, footer_notes = _without_footer(frame)
     labels = [*(heading.labels or []), *[""] * frame.width][: frame.width]
     kept = [
         place
@@ -40,6 +40,13 @@ def excel_table(file: File, reading: Reading) -> Table:
     shown = [_as_shown(frame.to_series(place)) for place in kept]
     table = MemoryTable([labels[place] for place in kept], lambda at: shown[at], frame.height)
     table.name, table.notes = file.name, notes
+    if totals.height:
+        table.totals = (
+            pl.DataFrame(
+                _as_shown(totals.to_series(place)).alias(name)
+                for place, name in zip(kept, table.columns, strict=True)
+            ),
+        )
     if heading.labels is None:
         table.unnamed = frozenset()
     return table
@@ -57,12 +64,16 @@ def _open_book(file: File) -> fastexcel.ExcelReader:
         ) from error
 
 
-def _without_footer(frame: pl.DataFrame) -> tuple[pl.DataFrame, tuple[str, ...]]:
+def _without_footer(frame: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame, tuple[str, ...]]:
+    """The data, the totals, and the notes on what was left out."""
     rows = _as_text(pl.DataFrame([_as_shown(cells) for cells in frame.tail(150)]))
     footer, above = find_footer(rows, frame.width), frame.height - len(rows)
     data = frame.head(above + footer.start)
     summed = bool(footer.totals) and adds_up(footer.totals[0], [data])
-    return data if summed else frame.head(above + footer.remarks_start), footer.notes(summed)
+    frame = frame.head(above + footer.remarks_start)
+    height = data.height if summed else frame.height
+    totals = frame.slice(height).filter(pl.any_horizontal(pl.all().is_not_null()))
+    return frame.head(height), totals, footer.notes(summed)
 
 
 def _as_shown(cells: pl.Series) -> pl.Series:

@@ -51,7 +51,22 @@ class ScannedTable(LazyTable):
     def __init__(self, file: File, scan: Callable[..., pl.LazyFrame], hive: bool = False) -> None:
         super().__init__(partial(scan, file.path, glob=False, hive_partitioning=hive), file.name)
         self._file, self.stored_bytes = file, file.size
-        self._step = 2 ** round(math.log2(self._step))  # as most large row groups are
+        self._step = self._aligned(self._step)
+
+    def _aligned(self, step: int) -> int:
+        """A size near `step` that cuts between row groups, so that none is decoded twice."""
+        first = self._slice(self.columns[:1], 0, 2 * step)
+        group, *others = first.to_series().chunk_lengths() if first.width else [0]
+        if others and group:
+            return group * max(1, step // group)
+        return int(2 ** round(math.log2(step)))  # as most large row groups are
+
+    def head(self) -> pl.DataFrame:
+        """Numeric types speak for themselves, which spares decoding a row group twice."""
+        with reading_errors(self.name):
+            schema = self._query(self.columns).collect_schema()
+        numeric = all(dtype.is_numeric() for dtype in schema.dtypes())
+        return pl.DataFrame(schema=schema) if numeric else super().head()
 
     def _windows(self) -> range:
         with reading_errors(self.name):

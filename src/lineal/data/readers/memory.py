@@ -48,10 +48,18 @@ class MemoryTable(Table):
     def frames(
         self, columns: Sequence[str], plain_numbers: Collection[str] = ()
     ) -> Iterator[pl.DataFrame]:
-        loaded, step = self._columns(columns), frame_rows(len(self.columns))
+        loaded, step = self._columns(columns), self._frame_rows()
         copies = any(isinstance(c, np.ndarray) and not c.flags.contiguous for c in loaded.values())
         run = threads.ordered_map if copies else map
         return run(partial(self._slice, loaded, step), range(0, max(self._height, 1), step))
+
+    def _frame_rows(self) -> int:
+        """Equal frames, in pairs, share out evenly among threads."""
+        usual = frame_rows(len(self.columns))
+        if 4 * self._height <= usual:
+            return usual
+        pairs = -(-self._height // (2 * usual))
+        return -(-self._height // (2 * pairs))
 
     def head(self) -> pl.DataFrame:
         return self._slice(self._columns(self.columns), 1000, 0)

@@ -21,6 +21,11 @@ class JoinedTable(Table):
         self.unnamed = frozenset().union(*(table.unnamed for table in tables))
         self.notes = tuple(dict.fromkeys(note for table in tables for note in table.notes))
         self.paths = tuple(path for table in tables for path in table.paths)
+        self.totals = tuple(
+            _renamed(totals, list(names))
+            for table, names in zip(tables, self._names, strict=True)
+            for totals in table.totals
+        )
         self.stored_bytes = sum(table.stored_bytes for table in tables)
         self.separator = "".join(sorted({table.separator or "" for table in tables})) or None
         if repeated := [path for path, count in Counter(self.paths).items() if count > 1]:

@@ -105,6 +105,10 @@ class DelimitedTable(_ChunkedTable):
             summed = bool(footer.totals) and adds_up(footer.totals[0], self.frames(self.columns))
             self._dialect = replace(dialect, end=totals_start if summed else remarks_start)
             self.notes += footer.notes(summed)
+            if summed:
+                rows = [[cell or None for cell in row] for row in footer.totals]
+                named = [dict(zip(self.columns, row, strict=False)) for row in rows]
+                self.totals = (pl.DataFrame(named, dict.fromkeys(self.columns, pl.String)),)
 
     def _parser(self, columns: Sequence[str], plain_numbers: Collection[str]) -> Parser:
         return partial(parse, self._dialect, tuple(columns), frozenset(plain_numbers))

@@ -4,8 +4,6 @@ import math
 from dataclasses import dataclass
 from numbers import Integral, Real
 
-import numpy as np
-
 from lineal.errors import LinealError, option
 
 
@@ -29,7 +27,7 @@ class Schedule:
         rate = self.learning_rate
         if rate is not None and not (_is(rate, Real) and 0 < rate < math.inf):
             raise LinealError(f"{option('learning_rate')} must be a positive number, not {rate!r}.")
-        if not isinstance(self.shuffle, bool | np.bool_):
+        if self.shuffle not in (True, False):
             raise LinealError(f"{option('shuffle')} must be True or False, not {self.shuffle!r}.")
 
 

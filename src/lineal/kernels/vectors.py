@@ -1,0 +1,97 @@
+"""Explicit vector instructions, of the width that the processor has, for the kernels' intrinsics.
+
+Numba's cache does not see edits here: after one, delete this folder's `__pycache__`.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import llvmlite.binding
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+
+def _lanes() -> int:
+    features = getattr(numba.config, "CPU_FEATURES", None)
+    if features is None:
+        features = llvmlite.binding.get_host_cpu_features().flatten()
+    return 8 if "+avx512f" in features else 4
+
+
+LANES = _lanes()
+
+DOUBLE, _I32, I64 = ir.DoubleType(), ir.IntType(32), ir.IntType(64)
+VECTOR = ir.VectorType(DOUBLE, LANES)
+_LANE_NUMBERS = ir.VectorType(_I32, LANES)
+VECTOR_BYTES = 8 * LANES
+untyped_intrinsic: Callable[[Any], Any] = intrinsic  # callers do not pass the typing context
+
+
+class Emitter:
+    """The few vector operations that the kernel needs, on integer addresses."""
+
+    def __init__(self, builder: Any) -> None:
+        self.builder = builder
+
+    def offset(self, address: Any, step: Any, times: Any = 1) -> Any:
+        step, times = (I64(v) if isinstance(v, int) else v for v in (step, times))
+        return self.builder.add(address, self.builder.mul(step, times))
+
+    def load(self, address: Any, kind: Any) -> Any:
+        return self.builder.load(self.builder.inttoptr(address, kind.as_pointer()), align=4)
+
+    def store(self, address: Any, vector: Any) -> None:
+        self.builder.store(vector, self.builder.inttoptr(address, VECTOR.as_pointer()), align=8)
+
+    def call(self, name: str, result: Any, *arguments: Any) -> Any:
+        signature = ir.FunctionType(result, [argument.type for argument in arguments])
+        function = cgutils.get_or_insert_function(self.builder.module, signature, name)
+        return self.builder.call(function, arguments)
+
+    def splat(self, scalar: Any) -> Any:
+        one = self.builder.insert_element(ir.VectorType(scalar.type, LANES)(None), scalar, _I32(0))
+        return self.builder.shuffle_vector(one, one, _LANE_NUMBERS(None))
+
+    def widen(self, vector: Any) -> Any:
+        return vector if vector.type == VECTOR else self.builder.fpext(vector, VECTOR)
+
+    def load_first(self, address: Any, kind: Any, count: Any) -> Any:
+        """Load `count` lanes, touching no memory past them."""
+        mask = self.builder.icmp_signed(
+            "<", _LANE_NUMBERS(list(range(LANES))), self.splat(self.builder.trunc(count, _I32))
+        )
+        name = f"llvm.masked.load.v{LANES}f{64 if kind == VECTOR else 32}.p0"
+        pointer = self.builder.inttoptr(address, kind.as_pointer())
+        return self.call(name, kind, pointer, _I32(4), mask, kind(None))
+
+    def prefetch(self, address: Any, locality: int) -> None:
+        pointer = self.builder.inttoptr(address, ir.IntType(8).as_pointer())
+        self.call("llvm.prefetch.p0", ir.VoidType(), pointer, _I32(0), _I32(locality), _I32(1))
+
+    def transpose(self, vectors: list[Any]) -> list[Any]:
+        step = 1
+        while step < LANES:
+            lanes = range(LANES)
+            lower = _LANE_NUMBERS([k - step + LANES if k & step else k for k in lanes])
+            upper = _LANE_NUMBERS([k + LANES if k & step else k + step for k in lanes])
+            vectors = [
+                self.builder.shuffle_vector(
+                    vectors[k & ~step], vectors[k | step], upper if k & step else lower
+                )
+                for k in lanes
+            ]
+            step *= 2
+        return vectors
+
+
+def on_integers(count: int, generate: Any) -> Any:
+    """Type an intrinsic that takes a tuple of `count` integers and returns nothing."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        generate(Emitter(builder), *cgutils.unpack_tuple(builder, arguments[0]))
+        return context.get_dummy_value()
+
+    return types.void(types.UniTuple(types.int64, count)), lower
