@@ -1,6 +1,7 @@
 import json
 import pickle
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import lineal
 from lineal import LinealError
 
+SAVED = Path(__file__).parent / "saved"
 FITS = {
     "plain": {"target": "price", "cv": 3, "test_size": 0.2},
     "formula": {"formula": "log(price) ~ poly(area, 2) + age * C(zone, ref='west')"},
@@ -81,3 +83,18 @@ def test_any_damaged_field_is_refused_or_harmless(shops, tmp_path):
                 refused -= 1
         owner[key] = intact
     assert refused > 100
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.glob("*.json")), ids=lambda path: path.stem)
+def test_files_of_every_released_format_keep_opening(path):
+    """The files were fitted on `rows.csv`, and are never written again."""
+    saved, model = json.loads(path.read_text("utf-8")), lineal.load(path)
+    assert model.coef.tolist() == [row["estimate"] for row in saved["terms"]]
+    assert list(model.notes) == saved["notes"]
+    scored = model.evaluate(SAVED / "rows.csv", scale="model")
+    assert scored["mse"] == pytest.approx(saved["stats"]["mse"], rel=1e-9)
+    assert model.target in str(model)
+    if saved["uncertainty"]:
+        assert model.intervals(SAVED / "rows.csv").null_count().sum_horizontal().item() == 0
+    if saved["summary"]:
+        np.testing.assert_allclose(model.update(SAVED / "rows.csv").coef, model.coef)

@@ -30,23 +30,23 @@ def small_frames(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "make",
+    ("make", "heights"),
     [
-        lambda: FRAME,
-        FRAME.lazy,
-        FRAME.to_pandas,
-        FRAME.to_arrow,
-        FRAME.to_dict,
-        lambda: FRAME.to_dict(as_series=False),
-        lambda: FRAME.to_arrow().to_reader(30),
+        (lambda: FRAME, [50] * 4),
+        (FRAME.lazy, [64, 64, 64, 8]),
+        (FRAME.to_pandas, [50] * 4),
+        (FRAME.to_arrow, [50] * 4),
+        (FRAME.to_dict, [50] * 4),
+        (lambda: FRAME.to_dict(as_series=False), [50] * 4),
+        (lambda: FRAME.to_arrow().to_reader(30), [60, 60, 60, 20]),  # between its batches
     ],
 )
-def test_frames_in_memory_can_be_read_twice(make):
+def test_frames_in_memory_can_be_read_twice(make, heights):
     table = open_table(make(), Reading())
     assert table.columns == ("a", "^b$")
     assert pl.concat(table.frames(table.columns)).rows() == table.head().rows() == FRAME.rows()
     for columns in (["a"], []):
-        assert [frame.height for frame in table.frames(columns)] == [50] * 4
+        assert [frame.height for frame in table.frames(columns)] == heights
 
 
 @pytest.mark.parametrize("kind", ["parquet", "ipc", "ipc_stream", "ndjson"])

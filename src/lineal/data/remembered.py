@@ -30,6 +30,7 @@ class Remembered(Wrapper):
             return reduce(merge, threads.ordered_map(work, self._blocks))
         if self._read:
             return self.source.reduce(work, merge)
+        result: Result
         result, self._blocks = self.source.reduce(partial(_keeping, work), partial(_joined, merge))
         self._read = True
         return result

@@ -197,7 +197,8 @@ def _too_small(rows: int, coefficients: int) -> str:
 
 def _table(parts: list[_Part], source: TableSource) -> pl.DataFrame:
     keys = source.group_frame([label for part in parts for label in part.labels])
-    order = keys.select(pl.arg_sort_by(pl.all(), nulls_last=True)).to_series().to_numpy()
+    numbered = keys.rename(lambda name: f"by {name}").with_row_index("place")
+    order = numbered.sort(numbered.columns[1:], nulls_last=True)["place"].to_numpy()
     sizes = np.concatenate([np.full(len(part.labels), len(part.terms)) for part in parts])
     # For each row of the result: its group, its place in the group, and its place in the parts.
     group = np.repeat(order, sizes[order])
