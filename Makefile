@@ -1,27 +1,36 @@
-PYTHON ?= python3
-BIN := .venv/bin
+# Another Python, as in `make test PYTHON=python3.15`, gets an environment of its own.
+VENV := .venv$(if $(PYTHON),-$(shell $(PYTHON) -c "import sys; print(sys.implementation.cache_tag)"))
+BIN := $(VENV)/bin
+OLDEST := $(VENV)-oldest
+PYTEST := pytest -q -n 2 --dist loadfile
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint lower-bounds benchmark
 
-demo: .venv/plot.installed
+demo: $(VENV)/plot.installed
 	$(BIN)/lineal demo
 
-test: .venv/test.installed
-	$(BIN)/pytest -q -n 2 --dist loadfile
+test: $(VENV)/test.installed
+	$(BIN)/$(PYTEST)
 
-lint: .venv/test.installed .venv/lint.installed
+lint: $(VENV)/test.installed $(VENV)/lint.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: .venv/benchmark.installed
+# Run this on the oldest Python allowed: old libraries have no wheels for newer ones.
+lower-bounds: $(VENV)/lint.installed
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(OLDEST)
+	$(BIN)/uv pip install --quiet --python $(OLDEST) --resolution lowest-direct --editable ".[test]"
+	$(OLDEST)/bin/$(PYTEST)
+
+benchmark: $(VENV)/benchmark.installed
 	$(BIN)/python -m benchmarks $(SUITES)
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	$(or $(PYTHON),python3) -m venv $(VENV)
 
 # One stamp for each extra of pyproject.toml.
-.venv/%.installed: pyproject.toml | $(BIN)/python
+$(VENV)/%.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	@touch $@
