@@ -76,3 +76,21 @@ def test_intervals_hold_their_prediction_under_any_transform(rng, target):
     ordered = bounds["low", "mean_low", "prediction", "mean_high", "high"].to_numpy()
     assert (ordered[:, :-1] <= ordered[:, 1:]).all()
     assert (ordered[:, 0] < ordered[:, -1]).all()
+
+
+@pytest.mark.parametrize(
+    ("target", "values"),
+    [
+        ("a / b", pl.col("a") / pl.col("b")),
+        ("abs(a)", pl.col("a").abs()),
+        ("I(a > 0)", (pl.col("a") > 0).cast(pl.Float64)),
+    ],
+)
+def test_a_target_with_no_inverse_is_predicted_as_written(rng, target, values):
+    table = pl.DataFrame({"a": rng.normal(size=40), "b": 1 + rng.random(40), "x": rng.random(40)})
+    model = lineal.fit(table, formula=f"{target} ~ x")
+    x, y = table["x"].to_numpy(), table.select(values).to_series().to_numpy()
+    expected = np.polyval(np.polyfit(x, y, 1), x)
+    np.testing.assert_allclose(model.predict(table), expected)
+    assert model.evaluate(table)["mae"] == pytest.approx(np.abs(expected - y).mean())
+    assert target in str(model)

@@ -101,7 +101,8 @@ class Design(Protocol):
     def intercept(self) -> bool: ...
 
     @property
-    def transforms_target(self) -> bool: ...
+    def transforms_target(self) -> bool:
+        """Whether the target is a transform of one column that can be undone."""
 
     @property
     def single_precision(self) -> Sequence[bool]:

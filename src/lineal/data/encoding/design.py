@@ -87,9 +87,9 @@ class TableDesign:
     def target(self) -> str:
         return self.response.name
 
-    @property
+    @cached_property
     def transforms_target(self) -> bool:
-        return not self.response.is_column
+        return not self.response.is_column and self.response.invertible
 
     @property
     def single_precision(self) -> Sequence[bool]:
