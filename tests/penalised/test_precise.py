@@ -107,3 +107,13 @@ def test_values_whose_squares_vanish_are_refused(rng):
         lineal.fit(X, y * 1e-170, penalty="lasso")
     with pytest.raises(lineal.LinealError, match="too small to square"):
         lineal.LinearRegression(positive=True).fit(X * 1e-170, y)
+
+
+@pytest.mark.parametrize(("penalty", "l1", "l2"), [("ridge", 0, 1e-10), ("lasso", 1e-10, 0)])
+def test_a_category_beside_nearly_dependent_columns(rng, penalty, l1, l2):
+    X, y = awkward("near", rng)
+    south = rng.random(len(y)) < 0.5
+    table = pl.DataFrame(X).with_columns(side=np.where(south, "south", "north"))
+    model = lineal.fit(table, y, penalty=penalty, alpha=1e-10, standardize=False)
+    X = np.column_stack([X, south])
+    assert standardised_error(model.coef, exact_net(X, y, l1, l2), X) < 1e-8

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from lineal.arrays import Floats
+from lineal.arrays import Booleans, Floats
 from lineal.data.source import Design, Note, Source
 from lineal.errors import LinealError, counted, listed, option
 from lineal.fitting.splits import leave_each_out, summarise_folds
@@ -137,16 +137,22 @@ def solve_summary(summary: Summary, design: Design, effort: Effort = "usual") ->
     layout = design.layout(summary.labels)
     system = equations(summary, layout, absorb=True)
     check_magnitudes(system, layout, design)
-    single = np.zeros(len(layout.terms) + 1, bool)  # the last is for REFERENCE
-    if any(design.single_precision):
-        places: list[Any] = [*layout.numbers, *level_terms(summary, layout)]
-        for terms, rounded in zip(places, design.single_precision, strict=True):
-            single[terms] = rounded
+    single = single_precision_terms(summary, layout, design)
     found = solve(system, design.intercept, single[system.terms], effort)
     if found is None:
         return None
     solution = _solution(found, system, len(layout.terms), design.intercept)
     return ExactFit(summary, layout, system, found, solution, profile(summary, layout))
+
+
+def single_precision_terms(summary: Summary, layout: Layout, design: Design) -> Booleans:
+    """For each term, whether its values were stored as float32."""
+    single = np.zeros(len(layout.terms) + 1, bool)  # the last is for REFERENCE
+    if any(design.single_precision):
+        places: list[Any] = [*layout.numbers, *level_terms(summary, layout)]
+        for terms, rounded in zip(places, design.single_precision, strict=True):
+            single[terms] = rounded
+    return single[:-1]
 
 
 def _solution(found: LeastSquares, system: Equations, terms: int, intercept: bool) -> Solution:

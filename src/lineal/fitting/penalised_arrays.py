@@ -9,11 +9,16 @@ from functools import cache, partial, reduce
 import numpy as np
 
 from lineal import threads
-from lineal.arrays import Booleans, Floats, Integers
+from lineal.arrays import Floats, Integers
 from lineal.data.arrays import ArraySource, is_sparse
 from lineal.data.source import Source
 from lineal.errors import LinealError, option
-from lineal.fitting.exact import check_magnitudes, summarise_source, summariser
+from lineal.fitting.exact import (
+    check_magnitudes,
+    single_precision_terms,
+    summarise_source,
+    summariser,
+)
 from lineal.fitting.penalised_folds import Fold, FoldMaker
 from lineal.fitting.splits import leave_each_out
 from lineal.solvers.exact import alias_tolerance
@@ -55,9 +60,8 @@ def rereadable(problem: Covariances, source: Source) -> Covariances:
 def _read_precisely(source: Source) -> Precise:
     summary, design = summarise_source(source, precise=True), source.design
     layout = design.layout(summary.labels)
+    single = single_precision_terms(summary, layout, design)
     summary = equations(summary, layout).summary
-    single: Booleans = np.zeros(len(layout.terms), bool)
-    single[list(layout.numbers)] = design.single_precision
     rounding = alias_tolerance(summary.products.high, summary.shift, single)[1:]
     if design.intercept:
         sums = summary.products[0, 1:]
