@@ -18,6 +18,7 @@ from lineal.data.encoding.judge import Judge, check_weight_count
 from lineal.data.encoding.passes import Outcome, Pass
 from lineal.data.encoding.rows import RowReader, Rows
 from lineal.data.encoding.tally import Tally
+from lineal.data.readers.records import plain_or_text
 from lineal.data.source import Census, Note, Reading, Roles
 from lineal.data.table import Table
 from lineal.errors import LinealError
@@ -96,7 +97,8 @@ class TableSource:
             for name in reader.forms
             if not (self._settled or conventions.settled(findings[name], reader.kinds[name]))
         ]
-        return partial(_encode_unless_in_doubt, reader, conventions, guessed)
+        plain = self._request()[1] - {reader.sources[name] for name in guessed}
+        return partial(_encode_unless_in_doubt, reader, conventions, guessed, plain)
 
     def group_frame(self, labels: Sequence[Label]) -> pl.DataFrame:
         """The group columns in their own types, one row for each label of `Block.groups`."""
@@ -173,9 +175,12 @@ def _encode_unless_in_doubt(
     reader: RowReader,
     conventions: Conventions,
     guessed: Sequence[str],
+    plain: set[str],
     frame: pl.DataFrame,
     start: int,
 ) -> Block:
+    # As the reader would for a pass, which spares plain numbers the slower parsers.
+    frame = frame.with_columns(plain_or_text(frame.get_column(name)) for name in plain)
     cells = reader.cells(frame)
     for name in guessed:
         if doubt := conventions.doubt(name, cells[name].evidence(False), reader.kinds[name]):

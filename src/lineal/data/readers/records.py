@@ -38,7 +38,7 @@ def parse(
     cells = (frame.get_column(key) for key in wanted)
     return pl.DataFrame(
         [
-            (_as_numbers(column) if column.name in numbers else column).alias(name)
+            (plain_or_text(column) if column.name in numbers else column).alias(name)
             for name, column in zip(columns, cells, strict=True)
         ]
     )
@@ -205,7 +205,7 @@ def _has_leading_zero(data: bytes, separator: int) -> bool:
     return False
 
 
-def _as_numbers(cells: pl.Series) -> pl.Series:
+def plain_or_text(cells: pl.Series) -> pl.Series:
     """The cells as Float64 if each is empty or a plain number, otherwise unchanged."""
     if cells.dtype != pl.String:
         return cells
