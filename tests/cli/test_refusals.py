@@ -15,6 +15,12 @@ def files():
         ("fit shops.csv", 2, "-y or --formula"),
         ("compare shops.csv", 2, "-y or --formula"),
         ("fit shops.csv -y y --updatable", 2, "needs --save"),
+        ("fit shops.csv -y y --cluster side --cluster a", 2, "no two-way clustering"),
+        # The target is wrong too, so these show that the refusal comes before the fit.
+        ("fit shops.csv -y z --save new.json --updatable --cv 3", 2, "with --cv,"),
+        ("fit shops.csv -y z --save new.json --updatable --test-size 0.2", 2, "with --test-size,"),
+        ("fit shops.csv -y z --save new.json --updatable --cluster side", 2, "with --cluster,"),
+        ("fit shops.csv -y z --save new.json --updatable --penalty ridge", 2, "with --penalty,"),
         ("fit shops.csv -y y -o out.csv", 2, "needs --by"),
         ("fit shops.csv -y y --by side --save new.json", 2, "--by cannot"),
         ("fit shops.csv -y y --by side --json -o out.csv", 2, "--json cannot"),

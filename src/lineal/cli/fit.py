@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import lineal
+from lineal import errors
 from lineal.cli import options
 from lineal.cli.files import open_data, require_plots
 from lineal.cli.options import column, option, require
 from lineal.cli.output import print_json, print_model, warnings_left_to_notes
-from lineal.fitting.settings import COVARIANCES, PENALTIES, SOLVERS
+from lineal.fitting.settings import COVARIANCES, PENALTIES, SOLVERS, Settings
 
 if TYPE_CHECKING:
     import polars as pl
@@ -99,6 +100,11 @@ def command(
         require(len(clusters) == 1, "--cluster takes one column: there is no two-way clustering.")
         keywords["cluster"] = clusters[0]
     require(save or not updatable, "--updatable needs --save.")
+    if updatable and (obstacle := Settings.among(keywords).needs_rows):
+        options.refuse(
+            f"--updatable cannot be used with {errors.option(obstacle)}, since an update would "
+            "need the earlier rows."
+        )
     require(grouped or output is None, "--output needs --by. To keep a model, use --save.")
     require(not (grouped and (save or report)), "--by cannot be used with --save or --report.")
     require(not (as_json and output), "--json cannot be used with --output.")

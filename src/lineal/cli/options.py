@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
@@ -21,9 +21,13 @@ def given(values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None and value != ()}
 
 
+def refuse(message: str) -> NoReturn:
+    raise click.UsageError(message, click.get_current_context())
+
+
 def require(holds: object, message: str) -> None:
     if not holds:
-        raise click.UsageError(message, click.get_current_context())
+        refuse(message)
 
 
 def pop_target(keywords: dict[str, Any]) -> str | None:

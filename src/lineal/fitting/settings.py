@@ -44,6 +44,12 @@ class Settings:
     weight_type: str = "precision"
     diagnose: bool | None = None
 
+    @staticmethod
+    def among(keywords: Mapping[str, Any]) -> "Settings":
+        """From keywords for `fit`, of which the others are about the data."""
+        own = {name: keywords[name] for name in keywords.keys() & Settings.__slots__}
+        return Settings(**own, clustered=keywords.get("cluster") is not None)
+
     @property
     def penalised(self) -> bool:
         return self.penalty is not None or self.positive
