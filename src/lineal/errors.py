@@ -59,6 +59,12 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
         raise LinealError(f"{option(name)} must be one of {listed(choices)}, not {value!r}.")
 
 
+def check_flag(name: str, value: object) -> None:
+    """Text such as "no" would otherwise count as true."""
+    if value not in (True, False):
+        raise LinealError(f"{option(name)} must be True or False, not {value!r}.")
+
+
 @contextmanager
 def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     """Turn a failed import of an optional dependency into the command that installs it."""

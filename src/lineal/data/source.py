@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, Protocol, TypeVar
 
 from lineal.arrays import Floats
-from lineal.errors import LinealError, check_choice, option
+from lineal.errors import check_choice, check_flag
 from lineal.summary.block import Block, Label, Layout
 
 Result = TypeVar("Result")
@@ -24,6 +24,11 @@ class Reading:
     encoding: str | None = None
     sheet: str | int | None = None
     header: bool | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("day_first", "header"):
+            if (value := getattr(self, name)) is not None:
+                check_flag(name, value)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,8 +57,7 @@ class Roles:
     ) -> Roles:
         """From the keywords of `fit`, where one name may stand for a list of them."""
         check_choice("missing", missing, ("drop", "indicator", "error"))
-        if intercept not in (True, False):
-            raise LinealError(f"{option('intercept')} must be True or False, not {intercept!r}.")
+        check_flag("intercept", intercept)
         return Roles(
             formula=formula,
             features=None if features is None else names_of(features),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
-from lineal.errors import LinealError, check_choice, option
+from lineal.errors import LinealError, check_choice, check_flag, option
 from lineal.solvers.descent.schedule import Schedule
 
 SOLVERS = {
@@ -88,6 +88,10 @@ class Settings:
         check_choice("cv_rule", self.cv_rule, ("best", "1se"))
         if self.penalty is not None:
             check_choice("penalty", self.penalty, PENALTIES)
+        check_flag("standardize", self.standardize)
+        check_flag("positive", self.positive)
+        if self.diagnose is not None:
+            check_flag("diagnose", self.diagnose)
         Schedule(self.batch_size, self.epochs, self.learning_rate, self.shuffle)  # checks them
         for name, kind, allowed, wanted in _RANGES:
             value = getattr(self, name)

@@ -89,7 +89,7 @@ def check_dask_width(record: Record, data: Any) -> None:
 
 
 def is_plain_array(record: Record, data: Any, options: Mapping[str, Any]) -> bool:
-    plain = isinstance(record.design, ArrayDesign) and is_array(data)
+    plain = isinstance(record.design, ArrayDesign) and is_array(data) and "scheduler" not in options
     return plain and (not options or reading_from(options) == NO_READING)
 
 

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from numbers import Integral, Real
 
-from lineal.errors import LinealError, option
+from lineal.errors import LinealError, check_flag, option
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,8 +27,7 @@ class Schedule:
         rate = self.learning_rate
         if rate is not None and not (_is(rate, Real) and 0 < rate < math.inf):
             raise LinealError(f"{option('learning_rate')} must be a positive number, not {rate!r}.")
-        if self.shuffle not in (True, False):
-            raise LinealError(f"{option('shuffle')} must be True or False, not {self.shuffle!r}.")
+        check_flag("shuffle", self.shuffle)
 
 
 def _is(value: object, kind: type) -> bool:
