@@ -135,7 +135,7 @@ def test_pandas_columns(column, expected):
 
 
 def test_numeric_pandas_columns_are_not_copied(rng):
-    frame = pd.DataFrame(rng.normal(size=(50, 2)))
+    frame = pd.DataFrame(rng.normal(size=(2, 50)).T)  # columns in one piece, in any pandas
     assert np.shares_memory(to_polars(frame)["1"].to_numpy(), frame[1].to_numpy())
 
 
