@@ -6,7 +6,7 @@ import click
 
 import lineal
 from lineal.cli import options
-from lineal.cli.files import open_data, require_plots
+from lineal.cli.files import open_input, require_plots
 from lineal.cli.output import print_json
 
 # The settings that each kind of descent takes.
@@ -49,7 +49,7 @@ def command(data: tuple[str, ...], as_json: bool, plot: str | None, **values: An
         from lineal.presentation import plots
 
         plots.picture_kind(plot)  # refuses a wrong ending before the long work
-    table = open_data(data, keywords, [plot])
+    table = open_input(data, keywords, [plot])
     comparison = lineal.compare(table, target, **keywords)
     if plot:
         plots.save_figure(plots.loss_figure(comparison.models), plot, table.paths)

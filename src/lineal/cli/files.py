@@ -6,7 +6,6 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 from lineal.cli.startup import defer_numpy_parts
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
     from lineal.data.table import Table
 
 
-def open_data(
+def open_input(
     data: Sequence[str],
     keywords: Mapping[str, Any],
     outputs: Sequence[str | None] = (),
@@ -25,14 +24,13 @@ def open_data(
 ) -> Table:
     """One table for the whole command, since standard input can be read only once."""
     defer_numpy_parts()
+    from lineal.data.inputs import reading_among
     from lineal.data.readers import open_table
-    from lineal.data.source import Reading
 
     named = [path for path in outputs if path is not None and path != "-"]
     kept = [model_file] if model_file else []
     _check_outputs(named, [*data, *kept])
-    names = [field.name for field in fields(Reading) if field.name in keywords]
-    table = open_table(data, Reading(**{name: keywords[name] for name in names}))
+    table = open_table(data, reading_among(keywords))
     _check_outputs(named, table.paths)  # only now are the files behind a pattern known
     return table
 

@@ -10,7 +10,7 @@ import click
 import lineal
 from lineal import errors
 from lineal.cli import options
-from lineal.cli.files import open_data, require_plots
+from lineal.cli.files import open_input, require_plots
 from lineal.cli.options import column, option, require
 from lineal.cli.output import print_json, print_model, warnings_left_to_notes
 from lineal.fitting.settings import COVARIANCES, PENALTIES, SOLVERS, Settings
@@ -110,7 +110,7 @@ def command(
     require(not (as_json and output), "--json cannot be used with --output.")
     if report:
         require_plots("--report")
-    table = open_data(data, keywords, [save, report, output])
+    table = open_input(data, keywords, [save, report, output])
     if grouped:
         _fit_groups(table, target, keywords, output, as_json)
         return

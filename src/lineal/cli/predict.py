@@ -6,7 +6,7 @@ import click
 
 import lineal
 from lineal.cli import options
-from lineal.cli.files import check_standard_output, open_data
+from lineal.cli.files import check_standard_output, open_input
 
 
 @click.command("predict", short_help="Add a saved model's predictions to a table.")
@@ -32,6 +32,6 @@ def command(model_file: str, data: tuple[str, ...], output: str | None, **values
     from lineal.data.writing import write_frames
 
     model = lineal.load(model_file)
-    table = open_data(data, keywords, [output], model_file)
+    table = open_input(data, keywords, [output], model_file)
     check_standard_output(table)
     write_frames(model.predict_frames(table, **keywords), output)

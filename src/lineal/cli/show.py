@@ -6,7 +6,7 @@ import click
 
 import lineal
 from lineal.cli import options
-from lineal.cli.files import open_data, require_plots
+from lineal.cli.files import open_input, require_plots
 from lineal.cli.output import print_model
 
 
@@ -32,5 +32,5 @@ def command(
     model = lineal.load(model_file)
     if report:
         require_plots("--report")
-        model.report(report, open_data(data, keywords, [report], model_file), **keywords)
+        model.report(report, open_input(data, keywords, [report], model_file), **keywords)
     print_model(model, as_json)

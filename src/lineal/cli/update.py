@@ -6,7 +6,7 @@ import click
 
 import lineal
 from lineal.cli import options
-from lineal.cli.files import open_data
+from lineal.cli.files import open_input
 from lineal.cli.output import print_model, warnings_left_to_notes
 
 
@@ -37,7 +37,7 @@ def command(
     options.require(save or updatable is None, "--updatable and --no-updatable need --save.")
     keywords = options.given(values)
     model = lineal.load(model_file)
-    table = open_data(data, keywords, [save], model_file)
+    table = open_input(data, keywords, [save], model_file)
     with warnings_left_to_notes():
         model = model.update(table, **keywords)
     if save:

@@ -14,7 +14,6 @@ import polars as pl
 
 from lineal import threads
 from lineal.arrays import Floats, as_numbers, require_aligned
-from lineal.data.inputs import is_dask
 from lineal.data.readers import array_table, to_polars
 from lineal.data.readers.common import clean_names, frame_rows, pick
 from lineal.data.readers.memory import MemoryTable
@@ -35,8 +34,6 @@ def dask_table(frame: Any, numbered: bool = True) -> Table:
     Numbering the rows takes a pass that counts them. Without it, positions are still distinct
     and in order, but depend on the partitions, so they suit no split and no array of weights.
     """
-    if not hasattr(frame, "columns"):
-        raise LinealError(f"Expected a Dask frame, not a Dask {type(frame).__name__}.")
     return _FrameTable(frame, numbered)
 
 
@@ -183,13 +180,13 @@ class _FrameTable(_DistributedTable):
         return self._empty
 
     def with_column(self, name: str, values: Any, role: str) -> Table:
-        if not (is_dask(values) and hasattr(values, "npartitions") and values.ndim == 1):
-            raise LinealError(
-                f"With a Dask frame, {role} must be a column's name or a Dask series."
-            )
         import dask.dataframe as dd
         from dask.delayed import delayed
 
+        if not (hasattr(values, "npartitions") and getattr(values, "ndim", None) == 1):
+            raise LinealError(
+                f"With a Dask frame, {role} must be a column's name or a Dask series."
+            )
         ours, theirs = self._frame.to_delayed(), values.to_delayed()
         if len(ours) != len(theirs):
             raise LinealError(f"The Dask frame and {role} have different partitions.")

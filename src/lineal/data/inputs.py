@@ -18,13 +18,20 @@ if TYPE_CHECKING:
     from lineal.data.table import Table
 
 NO_READING = Reading()
+_READING_OPTIONS = [field.name for field in fields(Reading)]
 
 
 def reading_from(options: Mapping[str, Any]) -> Reading:
-    known = [field.name for field in fields(Reading)]
-    if unknown := options.keys() - known:
-        raise TypeError(f"Unknown option {listed(sorted(unknown))}. To read files: {known}.")
-    given = {name: value for name, value in options.items() if value is not None}
+    """From keywords that must all be about reading."""
+    if unknown := options.keys() - _READING_OPTIONS:
+        known = listed(_READING_OPTIONS, len(_READING_OPTIONS))
+        raise TypeError(f"Unknown option {listed(sorted(unknown))}. Those for files are {known}.")
+    return reading_among(options)
+
+
+def reading_among(options: Mapping[str, Any]) -> Reading:
+    """From keywords that may be about other things too."""
+    given = {name: options[name] for name in _READING_OPTIONS if options.get(name) is not None}
     if "na" in given:
         given["na"] = names_of(given["na"])
     return Reading(**given) if given else NO_READING
@@ -32,6 +39,11 @@ def reading_from(options: Mapping[str, Any]) -> Reading:
 
 def is_dask(data: object) -> bool:
     return hasattr(type(data), "__dask_graph__")
+
+
+def is_dask_array(data: object) -> bool:
+    """A Dask collection with no named columns."""
+    return is_dask(data) and not hasattr(type(data), "columns")
 
 
 def is_array(data: Any) -> bool:
@@ -55,9 +67,10 @@ def open_data(
         if is_dask(data) or is_array(data):
             raise LinealError(f"{option('scheduler')} is for files. Dask data uses its own client.")
         return cluster.scheduled_table(open_table(data, reading), scheduler, numbered)
+    if is_dask_array(data):
+        return cluster.dask_array_table(data)
     if is_dask(data):
-        named = hasattr(type(data), "columns")
-        return cluster.dask_table(data, numbered) if named else cluster.dask_array_table(data)
+        return cluster.dask_table(data, numbered)
     if not is_array(data):
         return open_table(data, reading)
     matrix = as_matrix(data)

@@ -9,9 +9,8 @@ from typing import Any
 
 import polars as pl
 
-from lineal.data.inputs import reading_from
+from lineal.data.inputs import reading_among
 from lineal.data.readers import open_table
-from lineal.data.source import Reading
 from lineal.errors import LinealError, LinealWarning, listed, option, warn
 from lineal.fitting.fit import fit
 from lineal.fitting.settings import Settings
@@ -119,5 +118,4 @@ def _opened(data: Any, options: Mapping[str, Any]) -> Any:
     readable = isinstance(first, str | os.PathLike) or hasattr(type(data), "__enter__")
     if not readable or options.get("scheduler"):
         return data
-    given = [field.name for field in fields(Reading) if field.name in options]
-    return open_table(data, reading_from({name: options[name] for name in given}))
+    return open_table(data, reading_among(options))

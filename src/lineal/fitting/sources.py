@@ -14,6 +14,7 @@ from lineal.data.inputs import (
     cluster_codes,
     is_array,
     is_dask,
+    is_dask_array,
     open_data,
     weights_of,
     with_clusters,
@@ -72,7 +73,7 @@ class Request:
 
     @property
     def array_width(self) -> int | None:
-        if is_dask(self.data) and not hasattr(type(self.data), "columns"):
+        if is_dask_array(self.data):
             return int(self.data.shape[1]) if self.data.ndim > 1 else 1
         positional = is_array(self.data) and not self.named_target
         return as_matrix(self.data).shape[1] if positional else None
@@ -94,10 +95,8 @@ class Request:
                 pass
         source = self.table_source()
         local = self.scheduler is None and not is_dask(self.data)
-        small = local and is_small(source)
-        return work(Remembered(source) if small else source), tuple(
-            map(os.path.abspath, source.paths)
-        )
+        result = work(Remembered(source) if local and is_small(source) else source)
+        return result, tuple(map(os.path.abspath, source.paths))
 
     def table_source(self) -> TableSource:
         from lineal.data.encoding import table_source

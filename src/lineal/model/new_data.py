@@ -13,6 +13,7 @@ from lineal.data.inputs import (
     NO_READING,
     is_array,
     is_dask,
+    is_dask_array,
     open_data,
     reading_from,
     weights_of,
@@ -81,7 +82,7 @@ def checked_matrix(record: Record, data: Any) -> Any:
 
 
 def check_dask_width(record: Record, data: Any) -> None:
-    if not is_dask(data) or hasattr(type(data), "columns"):
+    if not is_dask_array(data):
         return
     if record.training.array_width is None or data.ndim != 2:
         raise LinealError("A Dask array must be a matrix, for a model that was fitted on arrays.")
