@@ -30,7 +30,7 @@ _HOMES = {
     "fit_groups": "fitting.groups",
     "compare": "fitting.compare",
     "Model": "model.model",
-    "load": "model.storage",
+    "load": "model.model",
     "linear_prediction": "solvers.textbook",
     "mse_gradient": "solvers.textbook",
     "gradient_descent": "solvers.textbook",
@@ -61,7 +61,7 @@ if TYPE_CHECKING:
     from lineal.fitting.fit import fit as fit
     from lineal.fitting.groups import fit_groups as fit_groups
     from lineal.model.model import Model as Model
-    from lineal.model.storage import load as load
+    from lineal.model.model import load as load
     from lineal.solvers.textbook import gradient_descent as gradient_descent
     from lineal.solvers.textbook import linear_prediction as linear_prediction
     from lineal.solvers.textbook import mse_gradient as mse_gradient

@@ -8,7 +8,7 @@ import pytest
 import statsmodels.formula.api as smf
 
 from lineal import LinealError
-from lineal.data.encoding import TableDesign
+from lineal.data.encoding.saved import read_design
 from lineal.data.source import Reading
 from tests.columns.support import CutTable, densify, encoded, reread
 
@@ -62,7 +62,7 @@ def learned(houses):
 
 
 def test_a_saved_design_encodes_to_the_bit(houses, learned):
-    loaded = TableDesign.from_json(json.loads(json.dumps(learned.design.to_json())))
+    loaded = read_design(json.loads(json.dumps(learned.design.to_json())))
     assert loaded == learned.design
     del houses["y"]
     source = loaded.read(CutTable(dict(reversed(houses.items()))), Reading(), target=False)
@@ -75,7 +75,7 @@ def test_a_damaged_design_is_refused_or_still_works(houses, learned, junk):
     refused = 0
     for key in saved:
         try:
-            design = TableDesign.from_json(saved | {key: junk})
+            design = read_design(saved | {key: junk})
         except LinealError:
             refused += 1
         else:

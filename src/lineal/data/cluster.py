@@ -15,9 +15,9 @@ import polars as pl
 from lineal import threads
 from lineal.arrays import Floats, as_numbers, require_aligned
 from lineal.data.readers import array_table, to_polars
-from lineal.data.readers.common import clean_names, frame_rows, pick
+from lineal.data.readers.common import clean_names, frame_rows
 from lineal.data.readers.memory import MemoryTable
-from lineal.data.table import Part, Table
+from lineal.data.table import Part, Table, pick
 from lineal.errors import LinealError, needs_extra, on_command_line, option
 
 Result = TypeVar("Result")

@@ -7,10 +7,13 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import reduce
 from typing import Any, TypeVar
 
+import numpy as np
 import polars as pl
 
 from lineal import progress, threads
+from lineal.arrays import Numbers
 from lineal.data.arrays import as_vector
+from lineal.errors import LinealError, counted
 
 Result = TypeVar("Result")
 Part = Callable[[], pl.DataFrame]
@@ -52,9 +55,7 @@ class Table(ABC):
 
     def with_column(self, name: str, values: Any, role: str) -> Table:
         """This table and a column of numbers that the user gave apart from it, as `role`."""
-        from lineal.data.readers.extended import Extended
-
-        return Extended(self, name, as_vector(values, role, self.rows), role)
+        return _Extended(self, name, as_vector(values, role, self.rows), role)
 
     def describe_as(self, other: Table) -> None:
         """Take over what a table that this one wraps says about its origin."""
@@ -87,3 +88,46 @@ class Table(ABC):
                 yield frame, start
                 start += frame.height
                 advance(frame.height)
+
+
+def pick(frame: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
+    """Like `select`, which would take a name such as `*` or `^a$` for a pattern."""
+    if not columns:
+        return pl.DataFrame(height=frame.height)
+    return pl.DataFrame([frame.get_column(name) for name in columns])
+
+
+class _Extended(Table):
+    """A table with one more column, such as a target that is given apart from the features."""
+
+    def __init__(self, table: Table, column: str, values: Numbers, role: str) -> None:
+        self._table, self._column, self._values, self._role = table, column, values, role
+        self.describe_as(table)
+        self.columns, self.rows = (*table.columns, column), table.rows
+
+    def frames(
+        self, columns: Sequence[str], plain_numbers: Collection[str] = ()
+    ) -> Iterator[pl.DataFrame]:
+        own = [name for name in columns if name != self._column] or self._table.columns[:1]
+        start = 0
+        for frame in self._table.frames(own, set(plain_numbers) - {self._column}):
+            yield pick(self._extend(frame, start), columns)
+            start += frame.height
+        if start != len(self._values):
+            raise self._mismatch()
+
+    def head(self) -> pl.DataFrame:
+        return self._extend(self._table.head(), 0)
+
+    def locate(self, position: int) -> str:
+        return self._table.locate(position)
+
+    def _extend(self, frame: pl.DataFrame, start: int) -> pl.DataFrame:
+        values = np.ascontiguousarray(self._values[start : start + frame.height], np.float64)
+        if len(values) != frame.height:
+            raise self._mismatch()
+        return frame.hstack([pl.Series(self._column, values)])
+
+    def _mismatch(self) -> LinealError:
+        values = counted(len(self._values), "value")
+        return LinealError(f"{self._role} has {values}, not one for each row of {self.name}.")

@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, get_type_hints
 
 import numpy as np
 
 from lineal.arrays import Floats, Integers
 from lineal.data.arrays import ArrayDesign
+from lineal.data.checking import require, typed
 from lineal.data.source import Design
 from lineal.inference.uncertainty import LevelMeans, Uncertainty
 from lineal.model.record import Record, Training
@@ -21,7 +22,6 @@ from lineal.summary.levels import Crossing, LevelSums
 from lineal.summary.summary import Summary
 from lineal.summary.twofold import Twofold
 
-Item = TypeVar("Item")
 Document = Mapping[str, Any]
 
 _TERM_FIELDS = ("estimate", "std_error", "centre", "mean", "spread", "share")
@@ -59,11 +59,11 @@ def write(record: Record, updatable: bool) -> dict[str, Any]:
 
 
 def read(saved: Document) -> Record:
-    levels = [[_label(label) for label in _typed(own, list)] for own in saved["levels"]]
+    levels = [[_label(label) for label in typed(own, list)] for own in saved["levels"]]
     design = _read_design(saved["design"], levels, len(saved["terms"]))
     layout = design.layout(levels)
     count = len(layout.terms)
-    _require(layout.terms == tuple(row["term"] for row in saved["terms"]), "the terms")
+    require(layout.terms == tuple(row["term"] for row in saved["terms"]), "the terms")
     coef, std_errors, centre, mean, spread, shares = (
         _floats([row[name] for row in saved["terms"]], count, gaps=name == "std_error")
         for name in _TERM_FIELDS
@@ -71,7 +71,7 @@ def read(saved: Document) -> Record:
     stats, target, intercept = _read_stats(saved["stats"]), saved["target"], saved["intercept"]
     known = saved["uncertainty"]
     for name in _STATS + (() if known is None else _INFERENCE_STATS):
-        _require(type(stats[name]) in (int, float), name)
+        require(type(stats[name]) in (int, float), name)
     solution = Solution(
         coef,
         _number(intercept["estimate"]),
@@ -86,18 +86,18 @@ def read(saved: Document) -> Record:
     # Predictions come from `base`, so an edited intercept or coefficient must not pass unseen.
     drift = abs(solution.base - float(centre @ coef) - solution.intercept)
     scale = abs(solution.base) + float(np.abs(centre * coef).sum()) + abs(solution.intercept)
-    _require(drift <= 1e-9 * scale, "the intercept")
+    require(drift <= 1e-9 * scale, "the intercept")
     weight, y_mean, y_variance = (_number(target[key]) for key in ("weight", "mean", "variance"))
-    _require(weight > 0 and y_variance >= 0, "the target")
+    require(weight > 0 and y_variance >= 0, "the target")
     return Record(
         design,
         _read_training(saved["training"]),
         solution,
         Profile(
-            layout, _typed(stats["rows"], int), weight, mean, spread, shares, y_mean, y_variance
+            layout, typed(stats["rows"], int), weight, mean, spread, shares, y_mean, y_variance
         ),
         stats,
-        tuple(_typed(note, str) for note in _typed(saved["notes"], list)),
+        tuple(typed(note, str) for note in typed(saved["notes"], list)),
         np.append(_floats(intercept["std_error"], gaps=True), std_errors),
         None if known is None else _read_uncertainty(known, layout),
         None if saved["summary"] is None else _read_summary(saved["summary"], layout),
@@ -106,18 +106,18 @@ def read(saved: Document) -> Record:
 
 def _read_design(saved: Document, levels: Sequence[Sequence[Label]], terms: int) -> Design:
     if saved["kind"] == "array":
-        _require(saved["width"] == terms and not levels, "the width")
-        return ArrayDesign(terms, _typed(saved["intercept"], bool), _typed(saved["float32"], bool))
-    from lineal.data.encoding import TableDesign
+        require(saved["width"] == terms and not levels, "the width")
+        return ArrayDesign(terms, typed(saved["intercept"], bool), typed(saved["float32"], bool))
+    from lineal.data.encoding.saved import read_design
 
-    _require(saved["kind"] == "table", "the kind of design")
-    return TableDesign.from_json(saved).trained(levels)
+    require(saved["kind"] == "table", "the kind of design")
+    return read_design(saved).trained(levels)
 
 
 def _read_training(saved: Document) -> Training:
-    notes = tuple(_typed(note, str) for note in saved["data_notes"])
+    notes = tuple(typed(note, str) for note in saved["data_notes"])
     hints = get_type_hints(Training)
-    own = {name: _typed(saved[name], hints[name]) for name in hints if name != "data_notes"}
+    own = {name: typed(saved[name], hints[name]) for name in hints if name != "data_notes"}
     return replace(Training(**own), data_notes=notes)
 
 
@@ -125,7 +125,7 @@ def _read_stats(saved: Document) -> dict[str, Any]:
     def figure(value: Any) -> Any:
         if isinstance(value, dict):
             return _read_stats(value)
-        _require(not isinstance(value, list), "the statistics")
+        require(not isinstance(value, list), "the statistics")
         return math.nan if value is None else float(value) if value in ("inf", "-inf") else value
 
     return {name: figure(value) for name, value in saved.items()}
@@ -178,8 +178,8 @@ def _read_uncertainty(saved: Document, layout: Layout) -> Uncertainty:
         _floats(saved["shift"], len(terms) + 1),
         _floats(saved["whitener"], len(terms) + 1, rank),
         float(_floats(saved["variance"], gaps=True)),
-        _typed(saved["residual_df"], int),
-        _typed(saved["test_df"], int),
+        typed(saved["residual_df"], int),
+        typed(saved["test_df"], int),
         None if saved["meat_root"] is None else _floats(saved["meat_root"], rank, rank),
         levels,
     )
@@ -204,8 +204,8 @@ def _read_summary(saved: Document, layout: Layout) -> Summary:
     size, levels, crossings = len(layout.numbers) + 2, [], {}
     for own, known in zip(saved["levels"], layout.levels, strict=True):
         labels = [_label(label) for label in own["labels"]]
-        _require(sorted(labels) == sorted(known), "the summary's levels")
-        count, plain = len(labels), _typed(own["plain"], bool)
+        require(sorted(labels) == sorted(known), "the summary's levels")
+        count, plain = len(labels), typed(own["plain"], bool)
         squares, sums = _twofold(own["squares"], count), _twofold(own["sums"], count, size)
         levels.append(LevelSums(labels, _floats(own["weights"], count), squares, sums, plain))
     for own in saved["crossings"]:
@@ -213,14 +213,14 @@ def _read_summary(saved: Document, layout: Layout) -> Summary:
         left = _indices(own["left"], len(levels[i].labels))
         right = _indices(own["right"], len(levels[j].labels)).reshape(len(left))
         crossings[i, j] = Crossing(left, right, _twofold(own["sums"], len(left)))
-    _require(2 * len(crossings) == len(levels) * (len(levels) - 1), "the summary's crossings")
+    require(2 * len(crossings) == len(levels) * (len(levels) - 1), "the summary's crossings")
     return Summary(
-        _typed(saved["rows"], int),
+        typed(saved["rows"], int),
         1,
         _floats(saved["shift"], size),
         _twofold(saved["products"], size, size),
         _floats(saved["noise"], size),
-        _typed(saved["precise"], bool),
+        typed(saved["precise"], bool),
         _number(saved["log_weights"]),
         levels=tuple(levels),
         crossings=crossings,
@@ -233,7 +233,7 @@ def _twofold(saved: Document, *shape: int) -> Twofold:
 
 def _floats(saved: Any, *shape: int, gaps: bool = False) -> Floats:
     values = np.array(saved, np.float64)
-    _require(values.shape == shape or values.size == 0 in shape, "the size of an array")
+    require(values.shape == shape or values.size == 0 in shape, "the size of an array")
     if not (gaps or np.isfinite(values).all()):
         raise ValueError("a number is missing")
     return values.reshape(shape)
@@ -244,20 +244,9 @@ def _number(saved: Any) -> float:
 
 
 def _indices(saved: Any, bound: int) -> Integers:
-    _require(all(type(index) is int and 0 <= index < bound for index in saved), "an index")
+    require(all(type(index) is int and 0 <= index < bound for index in saved), "an index")
     return np.array(saved, np.intp)
 
 
 def _label(saved: Any) -> Label:
-    return saved if isinstance(saved, str) else tuple(_typed(part, str) for part in saved)
-
-
-def _typed(value: Any, expected: type[Item]) -> Item:
-    if not isinstance(value, expected):
-        raise TypeError(f"{str(value)[:40]!r} has the wrong type")
-    return value
-
-
-def _require(condition: bool, what: str) -> None:
-    if not condition:
-        raise ValueError(f"the rest of it contradicts {what}")
+    return saved if isinstance(saved, str) else tuple(typed(part, str) for part in saved)

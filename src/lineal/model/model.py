@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -11,6 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from lineal.arrays import Floats
+from lineal.data.atomic import PathLike
 from lineal.data.inputs import is_array, is_dask
 from lineal.data.source import Source
 from lineal.errors import LinealError, counted, option, warn
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Result = TypeVar("Result")
-PathLike = str | os.PathLike[str]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -226,9 +225,9 @@ class Model:
 
     def save(self, path: PathLike, updatable: bool = False) -> None:
         """Write the model as JSON. `updatable` adds the summary, which can reveal rare rows."""
-        from lineal.model.storage import save
+        from lineal.model import storage
 
-        save(self.record, path, updatable)
+        storage.write(self.record, path, updatable)
 
     def report(
         self, path: PathLike, data: Any, y: Any = None, *, weights: Any = None, **reading: Any
@@ -269,6 +268,13 @@ class Model:
             raise LinealError(f"The model was fitted without {option('weights')}, so pass none.")
         weights = self.record.training.weights_column if weights is None else weights
         return new_data.scored_source(self.record, data, y, weights, reading)
+
+
+def load(path: PathLike) -> Model:
+    """Open a model that `Model.save` wrote. The file is only data: nothing in it is run."""
+    from lineal.model import storage
+
+    return Model(storage.read(path))
 
 
 def _read_only(values: Floats) -> Floats:

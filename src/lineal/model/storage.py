@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from lineal.data.atomic import atomic_output
+from lineal.data.atomic import PathLike, atomic_output
+from lineal.data.checking import damage_to
 from lineal.errors import LinealError, option
 from lineal.model import document
-from lineal.model.model import Model
 from lineal.model.record import Record
 
 FORMAT = "lineal-model"
 VERSION = 1
 
 
-def save(record: Record, path: str | os.PathLike[str], updatable: bool) -> None:
+def write(record: Record, path: PathLike, updatable: bool) -> None:
     if updatable:
         record.require_summary()
     content = {"format": FORMAT, "version": VERSION, **document.write(record, updatable)}
@@ -28,8 +28,7 @@ def save(record: Record, path: str | os.PathLike[str], updatable: bool) -> None:
         file.write((_text(_plain(content)) + "\n").encode("utf-8", "backslashreplace"))
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    """Open a model that `Model.save` wrote. The file is only data: nothing in it is run."""
+def read(path: PathLike) -> Record:
     name = repr(os.fspath(path))
     try:
         with open(path, "rb") as file:
@@ -49,13 +48,10 @@ def load(path: str | os.PathLike[str]) -> Model:
             f"{name} has model format {version}, and this lineal reads up to {VERSION}. "
             "Upgrade lineal to open it."
         )
-    try:
+    with damage_to(f"The model {name}"):
         if type(version) is not int or version < 1:
             raise ValueError("it has no valid version")
-        return Model(document.read(content))
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        cause = f"{error} is absent" if isinstance(error, KeyError) else str(error).rstrip(".")
-        raise LinealError(f"The model {name} is damaged: {cause}.") from error
+        return document.read(content)
 
 
 def _plain(value: Any) -> Any:

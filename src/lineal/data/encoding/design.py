@@ -108,23 +108,27 @@ class TableDesign:
         """A design that knows each factor's levels, and so other spellings of them."""
         return replace(self, levels=levels_by_column(self.slots, levels)) if levels else self
 
-    # The modules below build on this one, so they are imported on use.
-
     def to_json(self) -> Mapping[str, Any]:
-        from lineal.data.encoding.saved import write_design
-
-        return write_design(self)
-
-    @staticmethod
-    def from_json(saved: Mapping[str, Any]) -> TableDesign:
-        from lineal.data.encoding.saved import read_design
-
-        return read_design(saved)
+        return {
+            "target": self.target,
+            "formula": None if self.formula is None else str(self.formula),
+            "features": list(self.features),
+            "intercept": self.intercept,
+            "types": dict(self.kinds),
+            "categorical": sorted(self.categorical),
+            "float32": sorted(self.single),
+            "na": list(self.na),
+            "spellings": sorted(self.habits),
+            "fills": dict(self.fills),
+            "missing_indicators": list(self.flagged),
+            "polynomials": {name: basis.to_json() for name, basis in self.bases.items()},
+        }
 
     def read(
         self, table: Table, reading: Reading, target: bool, weights: str | Floats | None = None
     ) -> TableSource:
         """New data as blocks. Rows that lack a needed value are absent from them."""
+        # These modules build on this one, so they are imported on use.
         from lineal.data.encoding.judge import Judge
         from lineal.data.encoding.source import TableSource
 

@@ -33,13 +33,6 @@ def clean_names(labels: Iterable[object]) -> tuple[tuple[str, ...], frozenset[st
     return tuple(names), frozenset(name for name, empty in names.items() if empty)
 
 
-def pick(frame: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
-    """Like `select`, which would take a name such as `*` or `^a$` for a pattern."""
-    if not columns:
-        return pl.DataFrame(height=frame.height)
-    return pl.DataFrame([frame.get_column(name) for name in columns])
-
-
 def at_least_one(frames: Iterable[pl.DataFrame], empty: pl.DataFrame) -> Iterator[pl.DataFrame]:
     """The frames that have rows, or else `empty`."""
     found = False

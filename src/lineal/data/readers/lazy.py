@@ -6,9 +6,9 @@ from functools import partial
 
 import polars as pl
 
-from lineal.data.readers.common import at_least_one, clean_names, frame_rows, pick, reading_errors
+from lineal.data.readers.common import at_least_one, clean_names, frame_rows, reading_errors
 from lineal.data.readers.stream import File
-from lineal.data.table import Part, Table
+from lineal.data.table import Part, Table, pick
 
 _WINDOW_FRAMES = 4  # frames read at a time, so that little of a row group is decoded twice
 

@@ -11,9 +11,10 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import polars as pl
 
-from lineal.data.readers.common import blank_rows, pick
+from lineal.data.readers.common import blank_rows
 from lineal.data.readers.dialect import SPACES, BadLineError, Dialect, records, wrong_width
 from lineal.data.readers.stream import QUOTED, Chunk, count_byte, detect_encoding, windows_note
+from lineal.data.table import pick
 from lineal.errors import option, warn
 
 _COMMENT = re.compile(r"#(?!\d|[A-Z/0]+!|N/A|NAME\?)")  # not #12, nor a spreadsheet's error

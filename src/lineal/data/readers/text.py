@@ -12,13 +12,13 @@ import polars as pl
 
 from lineal import threads
 from lineal.data.readers import stream
-from lineal.data.readers.common import at_least_one, clean_names, pick, reading_errors
+from lineal.data.readers.common import at_least_one, clean_names, reading_errors
 from lineal.data.readers.dialect import BadLineError, as_lines, read_footer, sniff
 from lineal.data.readers.footer import adds_up
 from lineal.data.readers.records import parse
 from lineal.data.readers.stream import Chunk, File
 from lineal.data.source import Reading
-from lineal.data.table import Part, Table
+from lineal.data.table import Part, Table, pick
 from lineal.errors import LinealError
 
 Parser = Callable[[Chunk], pl.DataFrame]
