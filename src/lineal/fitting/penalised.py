@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import math
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,6 +10,7 @@ from numbers import Real
 import numpy as np
 
 from lineal.arrays import Floats
+from lineal.data.names import matching, nearest
 from lineal.data.source import Note, Source
 from lineal.errors import LinealError, listed, option
 from lineal.fitting import exact
@@ -114,9 +114,9 @@ def _factors(given: Mapping[str, float], layout: Layout) -> Floats:
         if not isinstance(factor, Real) or not 0 <= float(factor) < math.inf:
             raise LinealError(f"{name} must be numbers of at least 0, but {key!r} has {factor!r}.")
         typed = str(key).strip()
-        alike = [typed] if typed in known else [k for k in known if k.lower() == typed.lower()]
+        alike = matching(typed, known)
         if len(alike) != 1:
-            near = alike or difflib.get_close_matches(typed, known) or known
+            near = alike or nearest(typed, known) or known
             raise LinealError(f"{name} names {key!r}, which is no term. Try {listed(near)}.")
         found[alike[0]] = float(factor)
     names = zip(layout.terms, layout.owners, strict=True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from lineal.arrays import Floats, as_numbers
+from lineal.arrays import Floats
 from lineal.data.columns import kinds as rules
 from lineal.data.columns.cells import cells_of, is_readable
 from lineal.data.columns.conventions import Conventions, forms_of, votes
@@ -51,11 +51,11 @@ class Judge:
         like: TableDesign | None,
         with_target: bool = True,
     ) -> None:
-        if roles.missing not in ("drop", "indicator", "error"):
-            raise LinealError(f"{option('missing')} must be drop, indicator or error.")
         roles = with_side_columns(table, roles)
         self._table, self._like, self._with_target = table, like, with_target
-        self._roles = replace(roles, weights=_checked_weights(roles.weights, table.rows))
+        self._roles = roles
+        if table.rows is not None:
+            check_weight_count(roles.weights, table.rows)
         self._asked = forms_of(reading.decimal, reading.day_first)
         self._na = tuple(dict.fromkeys([*(like.na if like else ()), *map(str, reading.na)]))
         self._head = table.head()
@@ -127,18 +127,19 @@ class Judge:
         if self.learns:
             shared = (conventions.shared("number"), conventions.shared("date"))
             design = replace(design, habits=frozenset(form for form in shared if form))
+        missing = self._roles.missing
         reader = RowReader(
-            design,
-            self.sources,
-            kinds,
-            {name: conventions.form(findings[name], kind) for name, kind in read.items()},
-            declared(self._na),
-            self._with_target,
-            self.learns,
-            self._roles.weights,
-            self._roles.groups,
-            self._roles.missing if self.learns or self._roles.missing == "error" else "drop",
-            self._table.locate,
+            design=design,
+            sources=self.sources,
+            kinds=kinds,
+            forms={name: conventions.form(findings[name], kind) for name, kind in read.items()},
+            absent=declared(self._na),
+            with_target=self._with_target,
+            decides_types=self.learns,
+            weights=self._roles.weights,
+            groups=self._roles.groups,
+            missing=missing if self.learns or missing == "error" else "drop",
+            locate=self._table.locate,
         )
         counted, plain = self._to_gather(findings, reader, conventions)
         if earlier:  # these only ever tighten, so the passes come to an end
@@ -227,17 +228,6 @@ def _numeric_kind(evidence: Evidence, only: Kind | None = None) -> Kind:
     kind = rules.kind_of(evidence)
     kind = evidence.likeliest if kind == "text" else kind
     return kind if only is None or kind == "boolean" else only
-
-
-def _checked_weights(weights: str | Floats | None, rows: int | None) -> str | Floats | None:
-    if weights is None or isinstance(weights, str):
-        return weights
-    array = np.asarray(as_numbers(weights, "weights"), dtype=np.float64)
-    if array.ndim != 1:
-        raise LinealError(f"{option('weights')} must be a column's name, or one number a row.")
-    if rows is not None:
-        check_weight_count(array, rows)
-    return array
 
 
 def check_weight_count(weights: str | Floats | None, rows: int) -> None:

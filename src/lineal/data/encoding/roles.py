@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import difflib
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from lineal.data.names import matching, nearest
 from lineal.data.source import Roles
 from lineal.data.table import Table
 from lineal.errors import LinealError, listed, option
@@ -35,27 +34,17 @@ def bare(column: str) -> Numeric:
     return Numeric(Node("name", column))
 
 
-def _folded(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
-
-
 def find_column(table: Table, name: str) -> str:
     """The table's spelling of a name, which matches in any letter case if only one column does."""
     name = str(name).strip()
-    if name in table.columns:
-        return name
-    alike = [column for column in table.columns if _folded(column) == _folded(name)]
+    alike = matching(name, table.columns)
     if len(alike) == 1:
         return alike[0]
     if alike:
         raise LinealError(f"{name!r} could be any of the columns {listed(alike)}.")
-    by_fold = {_folded(column): column for column in table.columns}
-    near = difflib.get_close_matches(_folded(name), by_fold, n=3)
-    near = near or [folded for folded in by_fold if name and _folded(name) in folded][:3]
+    near = nearest(name, table.columns)
     hint = (
-        f"The nearest: {listed(by_fold[folded] for folded in near)}."
-        if near
-        else f"Its columns are {listed(table.columns, 12)}."
+        f"The nearest: {listed(near)}." if near else f"Its columns are {listed(table.columns, 12)}."
     )
     raise LinealError(f"There is no column {name!r} in {table.name}. {hint}")
 
@@ -106,17 +95,8 @@ def choose(table: Table, roles: Roles) -> Choice:
 
 def _response(table: Table, roles: Roles) -> tuple[Numeric, Formula | None]:
     if roles.formula is None:
-        if roles.target is None:
-            raise LinealError(
-                f"Name the column to predict, or give a {option('formula')}. "
-                f"The columns of {table.name} are {listed(table.columns, 12)}."
-            )
+        assert roles.target is not None
         return bare(find_column(table, roles.target)), None
-    if roles.target is not None or roles.features is not None:
-        raise LinealError(
-            f"{option('formula')} names the target and the features, so it cannot go with "
-            f"{option('target' if roles.target is not None else 'features')}."
-        )
     formula = parse(roles.formula).rename(partial(find_column, table))
     return formula.target, formula
 
