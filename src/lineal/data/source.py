@@ -50,6 +50,7 @@ class Roles:
         features: Any,
         exclude: Any,
         categorical: Any,
+        *,
         formula: str | None,
         intercept: bool,
         missing: Any,

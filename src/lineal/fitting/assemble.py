@@ -44,15 +44,19 @@ def count_rows(rows: Any, weight: Any, whole_weights: bool, frequency: bool) -> 
 
 def classical_uncertainty(fit: ExactFit, frequency: bool) -> Uncertainty:
     system, profile = fit.equations, fit.profile
-    df = (
-        int(count_rows(profile.rows, profile.weight, fit.summary.whole_weights, frequency))
-        - fit.rank
-    )
+    rows = count_rows(profile.rows, profile.weight, fit.summary.whole_weights, frequency)
+    df = int(rows) - fit.rank
     variance = fit.solution.mse * profile.weight / df if df > 0 else math.nan
     columns, found = 1 + len(system.terms), fit.least_squares
     levels = None if system.absorbed is None else LevelMeans.of(system.absorbed, columns)
     return Uncertainty(
-        system.terms, found.shift[:columns], found.whitener, variance, df, df, None, levels
+        system.terms,
+        found.shift[:columns],
+        found.whitener,
+        variance,
+        residual_df=df,
+        test_df=df,
+        levels=levels,
     )
 
 

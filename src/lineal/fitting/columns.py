@@ -4,8 +4,9 @@ from typing import Any
 
 from lineal.data.inputs import reading_from
 from lineal.data.source import Roles
-from lineal.errors import LinealError, counted, listed, warn
+from lineal.errors import LinealError, listed
 from lineal.fitting.sources import Request
+from lineal.inference.scoring import scores_of
 from lineal.metrics.totals import ErrorTotals
 from lineal.summary.block import Block
 
@@ -21,10 +22,7 @@ def score_columns(
         raise LinealError(f"{listed(source.design.columns)} must hold numbers, but it holds text.")
     if not totals.rows:
         raise LinealError("There are no rows to score: none has both values.")
-    dropped = source.census.dropped_rows
-    if dropped:
-        warn(f"{counted(dropped, 'row')} with a missing value could not be scored.")
-    return {"rows": 0, "dropped_rows": dropped, **totals.summary()}
+    return scores_of(totals, source.census.dropped_rows)
 
 
 def _totals(block: Block) -> ErrorTotals:

@@ -50,13 +50,25 @@ def summariser(source: Source, precise: bool = False) -> Callable[..., Summary]:
 
 
 def summarise_source(source: Source, precise: bool = False) -> Summary:
-    return check_rows(source.reduce(summariser(source, precise), Summary.merge))
-
-
-def check_rows(summary: Summary) -> Summary:
-    if not summary.rows:
-        raise LinealError("There are no rows to fit: none has a target and a positive weight.")
+    summary = source.reduce(summariser(source, precise), Summary.merge)
+    check_rows(summary.rows)
     return summary
+
+
+def summarise_by_fold(
+    source: Source, folds: int, seed: int, precise: bool = False
+) -> tuple[Summary, list[Summary]]:
+    """The summary of all rows and that of each fold, from one pass."""
+    summaries = summarise_folds(source, summariser(source, precise), folds, seed)
+    whole = reduce(Summary.merge, summaries)
+    check_rows(whole.rows)
+    check_folds([summary.rows for summary in summaries])
+    return whole, summaries
+
+
+def check_rows(count: int) -> None:
+    if not count:
+        raise LinealError("There are no rows to fit: none has a target and a positive weight.")
 
 
 def fit_exactly(source: Source) -> ExactFit:
@@ -79,9 +91,7 @@ def with_residual_from_rows(fit: ExactFit, source: Source) -> ExactFit:
 def cross_validate(source: Source, folds: int, seed: int) -> ExactFit:
     """The fit on all rows, with the error of each fold under the fit on the others."""
     for precise in (False, True):
-        summaries = summarise_folds(source, summariser(source, precise), folds, seed)
-        whole = check_rows(reduce(Summary.merge, summaries))
-        check_folds([summary.rows for summary in summaries])
+        whole, summaries = summarise_by_fold(source, folds, seed, precise)
         fit = None if _is_tiny(whole) else solve_summary(whole, source.design)
         if fit is None or fit.least_squares.rough_residual:
             continue

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from lineal.data.inputs import reading_from
 from lineal.data.source import Roles, Source
 from lineal.fitting import review
+from lineal.fitting.advice import aliasing_notes
 from lineal.fitting.assemble import assemble, infer, wants_metrics, with_inference
 from lineal.fitting.exact import ExactFit, cross_validate, fit_exactly
 from lineal.fitting.fitted import Fitted
@@ -83,43 +84,55 @@ def fit(
         diagnose=diagnose,
     )
     column, labels = (cluster, None) if isinstance(cluster, str) else (None, cluster)
-    roles = Roles.of(features, exclude, categorical, formula, intercept, missing, column)
-    splits = bool(test_size or cv or diagnose or (penalty and alpha is None))
+    roles = Roles.of(
+        features,
+        exclude,
+        categorical,
+        formula=formula,
+        intercept=intercept,
+        missing=missing,
+        groups=column,
+    )
     request = Request(
-        data, target, weights, roles, reading_from(reading), scheduler, labels, splits
+        data,
+        target,
+        weights,
+        roles,
+        reading_from(reading),
+        scheduler,
+        cluster_labels=labels,
+        needs_positions=settings.needs_positions,
     )
     request.check_weight_type(weight_type)
     (record, found), inputs = request.run(
-        partial(fit_source, settings, training_of(request, settings))
+        partial(_fit_source, settings, _training_of(request, settings))
     )
     found.warn()
     return Model(replace(record, inputs=inputs))
 
 
-def training_of(request: Request, settings: Settings) -> Training:
+def _training_of(request: Request, settings: Settings) -> Training:
     weights = request.weights
     return Training(
-        settings.method,
-        weights is not None,
-        weights if isinstance(weights, str) else None,
-        settings.weight_type,
-        request.roles.missing,
-        request.array_width,
-        settings.needs_rows,
-        None if settings.test_size is None else float(settings.test_size),
-        int(settings.seed),
+        method=settings.method,
+        weighted=weights is not None,
+        weights_column=weights if isinstance(weights, str) else None,
+        weight_type=settings.weight_type,
+        missing=request.roles.missing,
+        array_width=request.array_width,
+        needs_rows=settings.needs_rows,
+        test_size=None if settings.test_size is None else float(settings.test_size),
+        seed=int(settings.seed),
     )
 
 
-def fit_source(settings: Settings, training: Training, whole: Source) -> tuple[Record, Findings]:
+def _fit_source(settings: Settings, training: Training, whole: Source) -> tuple[Record, Findings]:
     split = settings.test_size
     source = whole if split is None else Split(whole, split, settings.seed, held_out=False)
     result = _solve(source, settings)
     design, census = source.design, source.census
-    found, predictor = (
-        Findings(notes=[*census.notes]),
-        Predictor.of(result.solution, result.profile),
-    )
+    found = Findings(notes=[*census.notes])
+    predictor = Predictor.of(result.solution, result.profile)
     training = replace(training, data_notes=tuple(note.text for note in census.notes))
     if wants_metrics(source, settings):
         figures, _ = review.metrics(source, predictor, result.profile)
@@ -146,7 +159,6 @@ def _solve(source: Source, settings: Settings) -> Fitted | ExactFit:
     exact = fit_exactly(source)
     if settings.solver == "exact":
         return exact
-    from lineal.fitting.advice import aliasing_notes
     from lineal.fitting.descent import descend
 
     solution = descend(source, exact, settings)

@@ -18,7 +18,7 @@ from lineal.data.source import Roles, names_of
 from lineal.errors import LinealError, counted, listed, option
 from lineal.fitting.advice import aliasing_notes
 from lineal.fitting.assemble import classical_uncertainty, count_rows
-from lineal.fitting.exact import ExactFit, solve_summary
+from lineal.fitting.exact import ExactFit, check_rows, solve_summary
 from lineal.fitting.review import Findings
 from lineal.fitting.settings import Settings
 from lineal.fitting.sources import Request
@@ -26,7 +26,7 @@ from lineal.inference.distributions import inference_columns, t_critical
 from lineal.model.tables import INTERCEPT, frame_of
 from lineal.solvers.stacked import solve_stack
 from lineal.summary.block import Block, Label, Layout
-from lineal.summary.grouped import Stack, merge_each, summarise_each
+from lineal.summary.grouped import Stack, merge_by_group, summarise_each
 from lineal.summary.summary import summarise
 
 _STACKED_TERMS = 64  # wider problems are faster one by one, through BLAS
@@ -59,7 +59,15 @@ def fit_groups(
         raise LinealError(f"{option(name)} cannot be used with {option('by')}.")
     if not names_of(by):
         raise LinealError(f"{option('by')} must name at least one column.")
-    roles = Roles.of(features, exclude, categorical, formula, intercept, missing, by)
+    roles = Roles.of(
+        features,
+        exclude,
+        categorical,
+        formula=formula,
+        intercept=intercept,
+        missing=missing,
+        groups=by,
+    )
     request = Request(data, target, weights, roles, reading_from(reading), scheduler)
     request.check_weight_type(weight_type)
     source, frequency = request.table_source(), weight_type == "frequency"
@@ -119,9 +127,8 @@ def _solve_together(stack: Stack, source: TableSource, frequency: bool) -> tuple
     design = source.design
     terms = [INTERCEPT] * design.intercept + list(design.layout(()).terms)
     fit = solve_stack(stack, design.intercept, np.array(design.single_precision, bool))
-    df = count_rows(stack.rows, stack.products[:, 0, 0], stack.whole_weights, frequency) - len(
-        terms
-    )
+    counts = count_rows(stack.rows, stack.products[:, 0, 0], stack.whole_weights, frequency)
+    df = counts - len(terms)
     small = stack.rows < len(terms)
     done = np.flatnonzero(fit.accurate & (df > 0) | small)
     estimate = np.where(small[:, None], np.nan, fit.estimates)
@@ -141,10 +148,9 @@ def _solve_each(
 ) -> tuple[list[_Part], set[Label]]:
     precise |= source.cells is not None and source.cells < _SMALL_CELLS
     work = partial(summarise_each, partial(summarise, precise=precise), only)
-    summaries, design = source.reduce(work, merge_each), source.design
+    summaries, design = source.reduce(work, merge_by_group), source.design
     labels = [summary.labels for summary in summaries.values() if summary.rows]
-    if not labels:
-        raise LinealError("There are no rows to fit: none has a target and a positive weight.")
+    check_rows(len(labels))
     overall = design.layout([list(dict.fromkeys(chain(*own))) for own in zip(*labels, strict=True)])
     terms = [INTERCEPT] * design.intercept + list(overall.terms)
     parts, left = [], set()

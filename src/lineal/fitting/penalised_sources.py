@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,8 +19,8 @@ from lineal.fitting.exact import (
     check_magnitudes,
     check_rows,
     check_sizes,
+    summarise_by_fold,
     summarise_source,
-    summariser,
 )
 from lineal.fitting.penalised_arrays import (
     covariances_of,
@@ -30,7 +30,7 @@ from lineal.fitting.penalised_arrays import (
     suits_covariances,
 )
 from lineal.fitting.penalised_folds import Fold, FoldMaker
-from lineal.fitting.splits import Split, leave_each_out, summarise_folds
+from lineal.fitting.splits import Split, leave_each_out
 from lineal.solvers.penalised.problem import Problem, Sample
 from lineal.summary.block import REFERENCE, Block, Label, Layout
 from lineal.summary.equations import Profile, equations, profile
@@ -75,12 +75,9 @@ def prepare(source: Source, folds: int | None, seed: int) -> Prepared:
         gathered = _gather(source)
     if gathered is not None:
         return _from_rows(gathered, source.design.target, folds, seed)
-    if folds:
-        summaries = summarise_folds(source, summariser(source), folds, seed)
-        whole = check_rows(reduce(Summary.merge, summaries))
-        check_folds([summary.rows for summary in summaries])
-    else:
-        summaries, whole = [], summarise_source(source)
+    whole, summaries = (
+        summarise_by_fold(source, folds, seed) if folds else (summarise_source(source), [])
+    )
     layout, intercept = source.design.layout(whole.labels), source.design.intercept
     if len(layout.terms) - len(layout.numbers) > _MANY_LEVELS:
         _check_size(whole, layout)
@@ -186,17 +183,21 @@ def _levels(block: Block, layout: Layout, with_values: bool) -> Any:
 def _from_rows(rows: _Gathered, target: str, folds: int | None, seed: int) -> Prepared:
     sample = rows.sample
     used = np.ones(len(sample.y), bool) if sample.weights is None else sample.weights > 0
-    if not used.any():
-        raise LinealError("There are no rows to fit: none has a target and a positive weight.")
+    check_rows(int(used.sum()))
     problem = problem_of(sample)
     centred = problem if sample.intercept else problem_of(replace(sample, intercept=True))
     spreads = np.sqrt(np.append(centred.variances, centred.y_variances))
     sizes = np.maximum(spreads, np.abs(np.append(centred.x_mean, centred.y_mean)))
     check_sizes(sizes, [*rows.layout.terms, target])
     described = Profile(
-        *(rows.layout, int(used.sum()), centred.weight, centred.x_mean),
-        *(spreads[:-1], rows.shares(slice(None))),
-        *(float(centred.y_mean[0]), float(centred.y_variances[0])),
+        layout=rows.layout,
+        rows=int(used.sum()),
+        weight=centred.weight,
+        x_mean=centred.x_mean,
+        x_spread=spreads[:-1],
+        shares=rows.shares(slice(None)),
+        y_mean=float(centred.y_mean[0]),
+        y_variance=float(centred.y_variances[0]),
     )
     if not folds:
         return Prepared(problem, described, [])

@@ -49,7 +49,7 @@ def metrics(source: Source, predictor: Predictor, profile: Profile) -> tuple[dic
     design = source.design
     rescale = design.to_original_scale if design.transforms_target else None
     work = partial(_score_each_way, predictor, profile.y_mean, rescale)
-    own, baseline, *original = reduce_in_pieces(source, work, merge_each, 500_000, 1)
+    own, baseline, *original = reduce_in_pieces(source, work, merge_each, cells=500_000, width=1)
     figures = {"rows": own.totals.rows, **_chosen(own), "baseline": _chosen(baseline)}
     if original:
         figures["original"] = _chosen(original[0])

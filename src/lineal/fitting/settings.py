@@ -65,6 +65,12 @@ class Settings:
         return "Non-negative least squares" if self.positive else SOLVERS[self.solver]
 
     @property
+    def needs_positions(self) -> bool:
+        """Whether rows are split, put in folds or named by their place in the data."""
+        searches = self.penalty is not None and self.alpha is None
+        return bool(self.test_size or self.cv or self.diagnose or searches)
+
+    @property
     def needs_rows(self) -> str | None:
         """The first option whose result a summary alone cannot update."""
         given = {

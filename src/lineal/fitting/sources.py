@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from lineal.arrays import require_aligned
@@ -53,6 +53,7 @@ class Request:
     roles: Roles
     reading: Reading
     scheduler: str | None = None
+    _: KW_ONLY
     cluster_labels: Any = None  # one a row, where they are not a column
     needs_positions: bool = False
 

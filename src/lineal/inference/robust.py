@@ -36,7 +36,7 @@ def clustered(source: Source, model: RowModel) -> tuple[Uncertainty, int]:
     """Errors that allow any correlation within a cluster, and the count of clusters."""
     known = model.uncertainty
     assert known is not None
-    parts = reduce_in_pieces(source, partial(_scores, model), _join, _CLUSTER_ROWS, 0)
+    parts = reduce_in_pieces(source, partial(_scores, model), _join, cells=_CLUSTER_ROWS, width=0)
     by_cluster = _compact(parts)
     if MISSING in by_cluster.labels:
         raise LinealError(f"Some rows have no value for {option('cluster')}. Fill or drop them.")

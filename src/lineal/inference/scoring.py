@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial, reduce
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from lineal import threads
 from lineal.arrays import Floats
 from lineal.data.source import Source
+from lineal.errors import counted, warn
 from lineal.inference.predictor import Predictor
 from lineal.metrics.totals import ErrorTotals
 from lineal.summary.block import Block
@@ -48,7 +49,14 @@ def score(
 ) -> Score:
     """Score every row, after `rescale` on both the target and the prediction."""
     work = partial(score_block, predictor, unseen, rescale, ratios=ratios)
-    return reduce_in_pieces(source, work, Score.merge, 262_144, 1)
+    return reduce_in_pieces(source, work, Score.merge, cells=262_144, width=1)
+
+
+def scores_of(totals: ErrorTotals, dropped: int) -> dict[str, Any]:
+    """The counts of rows and then the metrics, with a warning if rows were dropped."""
+    if dropped:
+        warn(f"{counted(dropped, 'row')} with a missing value could not be scored.")
+    return {"rows": totals.rows, "dropped_rows": dropped, **totals.summary()}
 
 
 def _in_pieces(

@@ -13,10 +13,10 @@ from lineal.arrays import Floats
 from lineal.data.atomic import PathLike
 from lineal.data.inputs import is_array, is_dask
 from lineal.data.source import Source
-from lineal.errors import LinealError, counted, option, warn
+from lineal.errors import LinealError, option
 from lineal.inference.distributions import checked_level, f_p_value
 from lineal.inference.rows import RowFigures, RowModel
-from lineal.inference.scoring import score
+from lineal.inference.scoring import score, scores_of
 from lineal.model import new_data, prediction, tables
 from lineal.model.prediction import Request
 from lineal.model.record import Record
@@ -180,9 +180,7 @@ class Model:
         if not result.totals.rows:
             raise LinealError("There are no rows to score: none has all of the model's columns.")
         dropped = source.census.dropped_rows + (result.unseen_rows if unseen == "missing" else 0)
-        if dropped:
-            warn(f"{counted(dropped, 'row')} with a missing value could not be scored.")
-        figures: dict[str, Any] = {"rows": 0, "dropped_rows": dropped, **result.totals.summary()}
+        figures = scores_of(result.totals, dropped)
         if unseen == "average":
             figures["unseen_rows"] = result.unseen_rows
         if design.transforms_target:

@@ -94,7 +94,9 @@ def summarise_each(
     }
 
 
-def merge_each(first: dict[Label, Summary], second: dict[Label, Summary]) -> dict[Label, Summary]:
+def merge_by_group(
+    first: dict[Label, Summary], second: dict[Label, Summary]
+) -> dict[Label, Summary]:
     return first | {
         label: first[label].merge(summary) if label in first else summary
         for label, summary in second.items()

@@ -46,17 +46,17 @@ class Evidence:
         if self.levels is not None and other.levels is not None:
             levels = Counter(self.levels) + Counter(other.levels)
         return Evidence(
-            self.dtypes | other.dtypes,
-            self.rows + other.rows,
-            self.missing + other.missing,
-            {form: self.count(form) + other.count(form) for form in {*self.fits, *other.fits}},
-            self.refuted | other.refuted,
-            {**other.ambiguous, **self.ambiguous},
-            self.leading_zeros or other.leading_zeros,
-            self.fractions or other.fractions,
-            self.symbols | other.symbols,
-            self.bare_shares or other.bare_shares,
-            levels if levels is None or len(levels) <= MOST_LEVELS else None,
+            dtypes=self.dtypes | other.dtypes,
+            rows=self.rows + other.rows,
+            missing=self.missing + other.missing,
+            fits={form: self.count(form) + other.count(form) for form in {*self.fits, *other.fits}},
+            refuted=self.refuted | other.refuted,
+            ambiguous={**other.ambiguous, **self.ambiguous},
+            leading_zeros=self.leading_zeros or other.leading_zeros,
+            fractions=self.fractions or other.fractions,
+            symbols=self.symbols | other.symbols,
+            bare_shares=self.bare_shares or other.bare_shares,
+            levels=levels if levels is None or len(levels) <= MOST_LEVELS else None,
         )
 
     def count(self, form: Form) -> int:
