@@ -1,4 +1,4 @@
-"""Array types, and the one check that a user's values are numbers."""
+"""Array types, their rounding, and the one check that a user's values are numbers."""
 
 from typing import Any, TypeAlias
 
@@ -11,6 +11,10 @@ Floats: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.integer[Any]]
 Booleans: TypeAlias = NDArray[np.bool_]
 Numbers: TypeAlias = NDArray[Any]  # any real dtype, order and stride
+
+# A difference up to this share of a stored value's size may be nothing but rounding.
+DOUBLE_ROUNDING = 1e-14
+SINGLE_ROUNDING = 2.0**-23
 
 
 def as_numbers(values: Any, name: str) -> Numbers:

@@ -9,7 +9,7 @@ from numbers import Real
 
 import numpy as np
 
-from lineal.arrays import Floats
+from lineal.arrays import DOUBLE_ROUNDING, Floats
 from lineal.data.names import matching, nearest
 from lineal.data.source import Note, Source
 from lineal.errors import LinealError, listed, option
@@ -99,7 +99,7 @@ def _penalty(settings: Settings, profile: Profile) -> Penalty:
     if settings.standardize:
         # A spread that is mere rounding must not pass for a signal in tiny units.
         sizes = np.abs(profile.x_mean)
-        spreads = np.where(profile.x_spread > 1e-14 * sizes, profile.x_spread, sizes)
+        spreads = np.where(profile.x_spread > DOUBLE_ROUNDING * sizes, profile.x_spread, sizes)
     return Penalty.mixed(_l1_ratio(settings), factors, bool(settings.positive), spreads)
 
 

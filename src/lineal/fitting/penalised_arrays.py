@@ -9,7 +9,7 @@ from functools import cache, partial, reduce
 import numpy as np
 
 from lineal import threads
-from lineal.arrays import Floats, Integers
+from lineal.arrays import DOUBLE_ROUNDING, Floats, Integers
 from lineal.data.arrays import ArraySource, is_sparse
 from lineal.data.source import Source
 from lineal.errors import LinealError, option
@@ -33,7 +33,6 @@ _NARROW = 64  # columns, whose covariances cost next to nothing however few the 
 _NARROW_SPARSE = 500
 _MOST_LEFT_OUT = 10_000  # the side of the matrix that leaving rows out must decompose
 _PIECE_CELLS = 500_000  # scattered rows are gathered this many values at a time
-_CONSTANT = 1e-14  # a spread under this share of the mean is rounding
 
 
 def suits_covariances(rows: int, width: int, sparse: bool = False) -> bool:
@@ -45,7 +44,8 @@ def covariances_of(system: Equations, intercept: bool) -> Covariances:
     moments = system.moments(intercept)
     weight, count = moments.weight, len(moments.xx)
     floor = (
-        4 * system.summary.noise[1 : 1 + count] ** 2 + weight * (_CONSTANT * moments.x_mean) ** 2
+        4 * system.summary.noise[1 : 1 + count] ** 2
+        + weight * (DOUBLE_ROUNDING * moments.x_mean) ** 2
     )
     varies = (moments.xx.diagonal() > floor)[:, None]
     xx, xy = moments.xx * (varies / weight) * varies.T, moments.xy * (varies / weight)

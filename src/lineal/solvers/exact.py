@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from lineal.arrays import Booleans, Floats, Integers
+from lineal.arrays import DOUBLE_ROUNDING, SINGLE_ROUNDING, Booleans, Floats, Integers
 from lineal.solvers.factorisation import Factorisation, factorise_precisely, whitener_of
 from lineal.summary.equations import Equations
 from lineal.summary.twofold import Twofold, exact_product, power_of_two_above
@@ -19,10 +19,6 @@ Effort = Literal["usual", "last resort", "residual only"]
 COEFFICIENT_ERROR = 1e-10  # of the largest standardised coefficient
 VARIANCE_ERROR = 1e-9  # of each coefficient's variance, and of the residual sum of squares
 _SOLVE_ROUNDING = 4e-16
-
-# A column is aliased when rounding of this relative size could explain what is new in it.
-_DOUBLE_ROUNDING = 1e-14
-_SINGLE_ROUNDING = 2.0**-23
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,7 +123,7 @@ def alias_tolerance(products: Floats, shift: Floats, single_precision: Booleans)
     squares, shift = np.diagonal(products, axis1=-2, axis2=-1)[..., :count], shift[..., :count]
     squares = squares + shift * (2 * products[..., 0, :count] + shift * products[..., 0, :1])
     rounding = np.zeros(count)
-    rounding[1:] = np.where(single_precision, _SINGLE_ROUNDING, _DOUBLE_ROUNDING)
+    rounding[1:] = np.where(single_precision, SINGLE_ROUNDING, DOUBLE_ROUNDING)
     result: Floats = rounding * np.sqrt(np.abs(squares))
     return result
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lineal.arrays import Floats
+from lineal.arrays import DOUBLE_ROUNDING, SINGLE_ROUNDING, Floats
 from lineal.solvers.penalised.objective import reciprocal
 from lineal.solvers.penalised.problem import Rows
 
@@ -96,7 +96,7 @@ def shortest_solution(problem: Rows, single_precision: bool = False) -> tuple[Fl
         return coefs, np.sqrt(spectrum.values)
     sizes = np.sqrt(problem.variances + problem.x_mean**2)
     right, values, left = np.linalg.svd((problem.matrix * reciprocal(sizes)).T, full_matrices=False)
-    rounding = 2.0**-23 if single_precision else _RANK
+    rounding = SINGLE_ROUNDING if single_precision else DOUBLE_ROUNDING
     kept = values > rounding * np.sqrt(problem.weight * len(sizes))
     # The solutions are the b with rightᵀ·(sizes·b) = goals. Large rows go first, for accuracy.
     goals = problem.targets @ left[kept].T / values[kept]
