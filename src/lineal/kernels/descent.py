@@ -10,36 +10,23 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import extending, types
+from numba import types
 from numba.core import cgutils
 
 from lineal.arrays import Floats, Integers
 from lineal.kernels.compiler import REORDER, kernel
-
-# Numba's annotations count the typing context among a call's arguments.
-intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
+from lineal.kernels.vectors import DOUBLE, I32, I64, Emitter, untyped_intrinsic
 
 _AHEAD = 16  # rows between asking memory for a row and using it
 _CACHED_CELLS = 1 << 18  # a matrix this small needs no asking
-_LANES = 4
+_LANES = 4  # on any processor, since wider vectors would be mostly padding
 _FLAGS = ("contract",)
 
-_INDEX, _LANE = ir.IntType(64), ir.IntType(32)
-_VECTOR = ir.VectorType(ir.DoubleType(), _LANES)
-
-
-def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
-    signature = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+_VECTOR = ir.VectorType(DOUBLE, _LANES)
 
 
 def _pick(builder: Any, first: Any, second: Any, *lanes: int) -> Any:
-    return builder.shuffle_vector(first, second, ir.VectorType(_LANE, _LANES)(list(lanes)))
-
-
-def _spread(builder: Any, value: Any) -> Any:
-    vector = builder.insert_element(ir.VectorType(value.type, _LANES)(None), value, _LANE(0))
-    return _pick(builder, vector, vector, 0, 0, 0, 0)
+    return builder.shuffle_vector(first, second, ir.VectorType(I32, _LANES)(list(lanes)))
 
 
 def _multiply_add(builder: Any, a: Any, b: Any, total: Any) -> Any:
@@ -57,7 +44,7 @@ def _across(builder: Any, vectors: list[Any]) -> list[Any]:
         four = (vectors[first:] * _LANES)[:_LANES]
         left, right = (fold(four[i], four[i + 1], (0, 4, 2, 6), (1, 5, 3, 7)) for i in (0, 2))
         whole = fold(left, right, (0, 1, 6, 7), (2, 3, 4, 5))
-        sums += [builder.extract_element(whole, _LANE(lane)) for lane in range(_LANES)]
+        sums += [builder.extract_element(whole, I32(lane)) for lane in range(_LANES)]
     return sums[: len(vectors)]
 
 
@@ -73,22 +60,22 @@ def _each_vector(
     def at(start: Any, index: Any) -> Any:
         return builder.bitcast(builder.gep(start, [index]), _VECTOR.as_pointer())
 
-    width = arguments[3]
-    whole = builder.and_(width, _INDEX(-_LANES))
-    with cgutils.for_range_slice(builder, _INDEX(0), whole, _INDEX(_LANES)) as (index, _):
+    emit, width = Emitter(builder), arguments[3]
+    whole = builder.and_(width, I64(-_LANES))
+    with cgutils.for_range_slice(builder, I64(0), whole, I64(_LANES)) as (index, _):
         body([builder.load(at(row, index), align=8) for row in rows], at(vector.data, index))
     with builder.if_then(builder.icmp_signed("<", whole, width)):
-        lanes = ir.VectorType(_INDEX, _LANES)(list(range(_LANES)))
-        mask = builder.icmp_signed("<", lanes, _spread(builder, builder.sub(width, whole)))
-        name, rest = "llvm.masked.load.v4f64.p0", (_LANE(8), mask, _VECTOR(None))
-        pieces = [_call(builder, name, _VECTOR, at(row, whole), *rest) for row in rows]
+        lanes = ir.VectorType(I64, _LANES)(list(range(_LANES)))
+        mask = builder.icmp_signed("<", lanes, emit.splat(builder.sub(width, whole), _LANES))
+        name, rest = "llvm.masked.load.v4f64.p0", (I32(8), mask, _VECTOR(None))
+        pieces = [emit.call(name, _VECTOR, at(row, whole), *rest) for row in rows]
         body(pieces, at(vector.data, whole))
 
 
 def _products(between_rows: bool) -> Any:
     """Each row's product with a vector; then, if asked, rows 0·1, 0·2, ..., 1·2, and so on."""
 
-    @intrinsic
+    @untyped_intrinsic
     def products(typing: Any, rows: Any, offsets: Any, vector: Any, width: Any) -> Any:
         pairs = [(i, -1) for i in range(len(offsets))]
         pairs += combinations(range(len(offsets)), 2) if between_rows else []
@@ -113,12 +100,13 @@ def _products(between_rows: bool) -> Any:
 _dots, _all_dots = _products(False), _products(True)
 
 
-@intrinsic
+@untyped_intrinsic
 def _add(typing: Any, rows: Any, offsets: Any, vector: Any, width: Any, factors: Any) -> Any:
     """vector += Σ factor * row"""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        spread = [_spread(builder, value) for value in cgutils.unpack_tuple(builder, arguments[4])]
+        values = cgutils.unpack_tuple(builder, arguments[4])
+        spread = [Emitter(builder).splat(value, _LANES) for value in values]
 
         def body(pieces: list[Any], place: Any) -> None:
             total = builder.fmul(pieces[0], spread[0], flags=_FLAGS)
@@ -132,17 +120,17 @@ def _add(typing: Any, rows: Any, offsets: Any, vector: Any, width: Any, factors:
     return types.void(rows, offsets, vector, width, factors), emit
 
 
-@intrinsic
+@untyped_intrinsic
 def _prefetch(typing: Any, array: Any, offset: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         start = context.make_array(array)(context, builder, arguments[0]).data
         place = builder.bitcast(builder.gep(start, [arguments[1]]), cgutils.voidptr_t)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), place, _LANE(0), _LANE(3), _LANE(1))
+        Emitter(builder).prefetch_pointer(place, 3)
 
     return types.void(array, types.intp), emit
 
 
-@intrinsic
+@untyped_intrinsic
 def _take(typing: Any, rows: Any, targets: Any, order: Any, first: Any, count: Any) -> Any:
     """The offsets and the targets of the next `count` rows, where `count` is a literal."""
     if not isinstance(count, types.IntegerLiteral):
@@ -155,7 +143,7 @@ def _take(typing: Any, rows: Any, targets: Any, order: Any, first: Any, count: A
             context.make_array(signature.args[i])(context, builder, arguments[i]) for i in range(3)
         )
         start = builder.gep(indices.data, [arguments[3]])
-        chosen = [builder.load(builder.gep(start, [_INDEX(i)])) for i in range(size)]
+        chosen = [builder.load(builder.gep(start, [I64(i)])) for i in range(size)]
         offsets = [builder.mul(row, builder.extract_value(matrix.shape, 1)) for row in chosen]
         taken = [builder.load(builder.gep(values.data, [row])) for row in chosen]
         parts = [cgutils.pack_array(builder, part) for part in (offsets, taken)]

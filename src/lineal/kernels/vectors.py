@@ -23,15 +23,15 @@ def _lanes() -> int:
 
 LANES = _lanes()
 
-DOUBLE, _I32, I64 = ir.DoubleType(), ir.IntType(32), ir.IntType(64)
+DOUBLE, I32, I64 = ir.DoubleType(), ir.IntType(32), ir.IntType(64)
 VECTOR = ir.VectorType(DOUBLE, LANES)
-_LANE_NUMBERS = ir.VectorType(_I32, LANES)
+_LANE_NUMBERS = ir.VectorType(I32, LANES)
 VECTOR_BYTES = 8 * LANES
 untyped_intrinsic: Callable[[Any], Any] = intrinsic  # callers do not pass the typing context
 
 
 class Emitter:
-    """The few vector operations that the kernel needs, on integer addresses."""
+    """The few vector operations that the kernels need, on integer addresses."""
 
     def __init__(self, builder: Any) -> None:
         self.builder = builder
@@ -51,9 +51,9 @@ class Emitter:
         function = cgutils.get_or_insert_function(self.builder.module, signature, name)
         return self.builder.call(function, arguments)
 
-    def splat(self, scalar: Any) -> Any:
-        one = self.builder.insert_element(ir.VectorType(scalar.type, LANES)(None), scalar, _I32(0))
-        return self.builder.shuffle_vector(one, one, _LANE_NUMBERS(None))
+    def splat(self, scalar: Any, lanes: int = LANES) -> Any:
+        one = self.builder.insert_element(ir.VectorType(scalar.type, lanes)(None), scalar, I32(0))
+        return self.builder.shuffle_vector(one, one, ir.VectorType(I32, lanes)(None))
 
     def widen(self, vector: Any) -> Any:
         return vector if vector.type == VECTOR else self.builder.fpext(vector, VECTOR)
@@ -61,15 +61,17 @@ class Emitter:
     def load_first(self, address: Any, kind: Any, count: Any) -> Any:
         """Load `count` lanes, touching no memory past them."""
         mask = self.builder.icmp_signed(
-            "<", _LANE_NUMBERS(list(range(LANES))), self.splat(self.builder.trunc(count, _I32))
+            "<", _LANE_NUMBERS(list(range(LANES))), self.splat(self.builder.trunc(count, I32))
         )
         name = f"llvm.masked.load.v{LANES}f{64 if kind == VECTOR else 32}.p0"
         pointer = self.builder.inttoptr(address, kind.as_pointer())
-        return self.call(name, kind, pointer, _I32(4), mask, kind(None))
+        return self.call(name, kind, pointer, I32(4), mask, kind(None))
 
     def prefetch(self, address: Any, locality: int) -> None:
-        pointer = self.builder.inttoptr(address, ir.IntType(8).as_pointer())
-        self.call("llvm.prefetch.p0", ir.VoidType(), pointer, _I32(0), _I32(locality), _I32(1))
+        self.prefetch_pointer(self.builder.inttoptr(address, ir.IntType(8).as_pointer()), locality)
+
+    def prefetch_pointer(self, pointer: Any, locality: int) -> None:
+        self.call("llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(locality), I32(1))
 
     def transpose(self, vectors: list[Any]) -> list[Any]:
         step = 1
