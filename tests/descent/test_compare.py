@@ -59,3 +59,8 @@ def test_one_warning_says_each_thing_once(rng):
     (message,) = (str(warning.message) for warning in caught)
     assert message.count("Dropped") == 1
     assert "Batch gradient descent has not converged" in message
+
+
+def test_a_comparison_prints_as_its_table(rng):
+    lines = str(lineal.compare(rng.normal(size=(50, 2)), rng.normal(size=50))).splitlines()
+    assert [line.split()[0] for line in lines[2:]] == ["exact", "batch", "minibatch", "sgd"]

@@ -56,9 +56,7 @@ def command(data: tuple[str, ...], as_json: bool, plot: str | None, **values: An
     if as_json:
         print_json({"solvers": comparison.table().to_dicts()})
     else:
-        from lineal.presentation.text import frame_text
-
-        click.echo(frame_text(comparison.table()))
+        click.echo(str(comparison))
 
 
 def _by_kind(keywords: dict[str, Any]) -> dict[str, Any]:

@@ -22,7 +22,7 @@ _SHARED_SETTINGS = ("test_size", "seed", "weight_type")
 _METRICS = ("mae", "mse", "rmse")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, repr=False)
 class Comparison:
     """One model a solver, all trained on the same rows."""
 
@@ -32,6 +32,11 @@ class Comparison:
     def table(self) -> pl.DataFrame:
         """One row a solver. `gap` is its MSE's relative excess over the optimum."""
         return pl.DataFrame([self._row(solver) for solver in self.models])
+
+    def __repr__(self) -> str:
+        from lineal.presentation.text import frame_text
+
+        return frame_text(self.table())
 
     def _row(self, solver: str) -> dict[str, Any]:
         stats = self.models[solver].stats
