@@ -195,3 +195,10 @@ def test_errors_that_clusters_cannot_see_are_null(shops):
 def test_frequency_weights_must_each_be_whole(shops):
     with pytest.raises(LinealError, match="whole"):
         lineal.fit(shops, "price", weights=[0.5, 1.5] * 200, weight_type="frequency")
+
+
+def test_terms_that_fit_each_cluster_exactly_have_no_joint_test(rng):
+    table = {"x": rng.normal(size=60), "g": list("pqr") * 20, "y": rng.normal(size=60)}
+    model = lineal.fit(table, formula="y ~ x * g", cluster="g")
+    assert model.joint_tests()["p_value"].to_list() == [None] * 3
+    assert np.isnan(model.stats["f_statistic"])

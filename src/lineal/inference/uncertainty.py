@@ -20,6 +20,8 @@ from lineal.summary.block import REFERENCE, Block
 from lineal.summary.equations import Absorbed
 from lineal.summary.products import shifted
 
+_BLIND = 1e-13  # a robust variance under this share of the classical one is rounding
+
 
 @dataclass(frozen=True)
 class LevelMeans:
@@ -116,7 +118,7 @@ class Uncertainty:
         if self.meat_root is None:
             return np.where(unit > 0, unit * self.variance, np.nan)
         robust = _squared_norms(coordinates @ self.meat_root)
-        return np.where(robust > 1e-13 * self.variance * unit, robust, np.nan)
+        return np.where(robust > _BLIND * self.variance * unit, robust, np.nan)
 
     def coordinates(self, block: Block, predictor: Predictor) -> tuple[Floats, Floats | float]:
         """Each row's q, and what its own level of an absorbed category adds to ‖q‖²."""
@@ -156,7 +158,8 @@ class Uncertainty:
         scale = np.abs(triangle).max(axis=0)
         distance = np.linalg.solve((triangle / scale).T, coef[terms][estimated] / scale)
         left, sizes, _ = np.linalg.svd(self.spread(basis.T), full_matrices=False)
-        if len(sizes) < count or not sizes[-1] > 1e-7 * sizes[0]:  # too few clusters, say
+        floor = max(1e-7 * sizes[0], math.sqrt(_BLIND * self.variance))
+        if len(sizes) < count or not sizes[-1] > floor:  # too few clusters, say
             return count, math.nan
         return count, float(np.square(distance @ left / sizes).sum() / count)
 
