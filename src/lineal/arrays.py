@@ -39,6 +39,15 @@ def as_numbers(values: Any, name: str) -> Numbers:
         return np.array(numbers).reshape(array.shape)
 
 
+def read_only(values: Floats) -> Floats:
+    """The same values, which cannot be changed through the result."""
+    if not values.flags.writeable:
+        return values
+    view = values.view()
+    view.flags.writeable = False
+    return view
+
+
 def require_aligned(*inputs: Any) -> None:
     indexes = [given.index for given in inputs if hasattr(type(given), "iloc")]
     if len(indexes) > 1 and not all(indexes[0].equals(index) for index in indexes[1:]):

@@ -13,7 +13,7 @@ from sklearn.model_selection import check_cv
 from lineal.arrays import Floats, Integers, as_numbers
 from lineal.errors import LinealError, LinealWarning
 from lineal.estimators.base import Training, refusals
-from lineal.solvers.penalised.objective import Effort, Path
+from lineal.solvers.penalised.objective import Effort, Path, shortfall
 
 
 class StoppedEarly(LinealWarning, ConvergenceWarning):  # type: ignore[misc]
@@ -25,10 +25,9 @@ def effort_of(tol: float, max_iter: int | None) -> Effort:
 
 
 def warn_unless_converged(paths: Iterable[Path]) -> None:
-    gaps = [gap for path in paths for gap in path.violations[~path.converged]]
-    if gaps:
+    if (gap := shortfall(paths)) is not None:
         message = (
-            f"The solver stopped {np.max(gaps):.1e} short of the optimality conditions. "
+            f"The solver stopped {gap:.1e} short of the optimality conditions. "
             "Raise `max_iter` or the penalty."
         )
         warnings.warn(message, StoppedEarly, stacklevel=3)

@@ -20,7 +20,7 @@ from lineal.fitting.penalised_folds import cross_validate
 from lineal.fitting.penalised_sources import prepare
 from lineal.fitting.settings import Settings
 from lineal.solvers.penalised.alphas import search_alphas
-from lineal.solvers.penalised.objective import Effort, Path, Penalty
+from lineal.solvers.penalised.objective import Effort, Path, Penalty, shortfall
 from lineal.solvers.penalised.path import solve
 from lineal.solvers.penalised.precise import refine, training_error
 from lineal.solvers.solution import Solution
@@ -56,7 +56,10 @@ def penalise(source: Source, settings: Settings) -> Fitted:
         if settings.cv_rule == "1se":
             chosen = int((means <= means[chosen] + std_errors[chosen]).argmax())
         stats["cv"] = figures[chosen]
-        notes += [*exact.unseen_in_folds(scores.unseen), *_shortfall(scores.unconverged, "a fold")]
+        notes += [
+            *exact.unseen_in_folds(scores.unseen),
+            *_shortfall_notes(scores.unconverged, "a fold"),
+        ]
     if search:
         notes.insert(0, _choice(settings, len(prepared.folds), chosen == len(alphas) - 1))
 
@@ -67,7 +70,7 @@ def penalise(source: Source, settings: Settings) -> Fitted:
     final = refine(problem, 0, penalty, alphas[chosen], final)
     coef = path.coefs[chosen] = final.coefs[0]
     mse = training_error(problem, coef)
-    notes = [_objective(settings), *notes, *_shortfall([final], "the fit")]
+    notes = [_objective(settings), *notes, *_shortfall_notes([final], "the fit")]
     solution = Solution.through(
         coef, problem.x_mean, float(problem.y_mean[0]), mse, stats=stats, notes=tuple(notes)
     )
@@ -143,12 +146,11 @@ def _choice(settings: Settings, folds: int, at_the_end: bool) -> Note:
     return Note(f"Alpha {rule} in {folds}-fold cross-validation.{end}")
 
 
-def _shortfall(paths: list[Path], what: str) -> list[Note]:
-    gaps = [gap for path in paths for gap in path.violations[~path.converged]]
-    if not gaps:
+def _shortfall_notes(paths: list[Path], what: str) -> list[Note]:
+    if (gap := shortfall(paths)) is None:
         return []
     text = (
-        f"The solver stopped {np.max(gaps):.1e} short of the optimality conditions in {what}. "
+        f"The solver stopped {gap:.1e} short of the optimality conditions in {what}. "
         f"A larger {option('alpha')} is easier to solve."
     )
     return [Note(text, warn=True)]

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from lineal.arrays import Floats
+from lineal.arrays import Floats, read_only
 from lineal.data.atomic import PathLike
 from lineal.data.inputs import is_array, is_dask
 from lineal.data.source import Source
@@ -47,7 +47,7 @@ class Model:
     @property
     def coef(self) -> Floats:
         """Each term's coefficient in the data's units, and 0 for an aliased one."""
-        return _read_only(self.record.solution.coef)
+        return read_only(self.record.solution.coef)
 
     @property
     def intercept(self) -> float:
@@ -84,7 +84,7 @@ class Model:
     def losses(self) -> Floats | None:
         """After descent, the MSE on all training rows at the end of each epoch."""
         losses = self.record.solution.losses
-        return None if losses is None else _read_only(losses)
+        return None if losses is None else read_only(losses)
 
     @property
     def alpha(self) -> float | None:
@@ -273,12 +273,6 @@ def load(path: PathLike) -> Model:
     from lineal.model import storage
 
     return Model(storage.read(path))
-
-
-def _read_only(values: Floats) -> Floats:
-    view = values.view()
-    view.flags.writeable = False
-    return view
 
 
 def _on_figures(work: Callable[[RowFigures], Result], model: RowModel, block: Block) -> Result:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lineal import progress, threads
-from lineal.arrays import Floats, as_numbers, require_aligned
+from lineal.arrays import Floats, as_numbers, read_only, require_aligned
 from lineal.data.arrays import is_sparse
 from lineal.errors import LinealError, counted, option
 from lineal.metrics.pairs import require
@@ -60,11 +60,11 @@ def gradient_descent(
         raise LinealError(f"{option('batch_size')} and {option('epochs')} cannot be None.")
     schedule = Schedule(batch_size, epochs, learning_rate, shuffle, seed or 0)
     require_aligned(X, y)
-    rows = walk.read_only(np.ascontiguousarray(_read_rows(X, (2,))))
+    rows = read_only(np.ascontiguousarray(_read_rows(X, (2,))))
     if initial_weights is None:
         initial_weights = np.random.default_rng(schedule.seed).random(rows.shape[1])
     start = _read_vector(initial_weights, "initial_weights", rows.shape[1], "column")
-    targets = walk.read_only(_read_vector(y, "y", len(rows)))
+    targets = read_only(_read_vector(y, "y", len(rows)))
     descent = _Descent(rows, targets, start, min(batch_size, len(rows)), epochs, schedule)
     with np.errstate(all="ignore"):
         return descent.solve()
@@ -124,11 +124,8 @@ class _Descent:
 
     def _on_rows(self, rate: float) -> tuple[Floats, Floats, float]:
         rng = np.random.default_rng([self.schedule.seed or 0, 1]) if self.schedule.shuffle else None
-        steps, losses, order = (
-            walk.Walk(self.start, rate, self.batch),
-            [],
-            np.arange(len(self.rows)),
-        )
+        steps = walk.Walk(self.start, rate, self.batch)
+        losses, order = [], np.arange(len(self.rows))
         with progress.track("Descending", "epochs", self.epochs) as advance:
             for epoch in range(self.epochs):
                 if rng is not None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lineal.arrays import Floats, Integers
+from lineal.arrays import Floats, Integers, read_only
 from lineal.errors import LinealError, option
 
 # Compiled code cannot be interrupted, so each call gets only a few milliseconds of work.
@@ -35,6 +35,7 @@ class Walk:
         """Visit the rows, and give the sum of their squared errors."""
         if self._reduced:  # the targets cancel between the two gradients of each row
             targets = np.zeros(len(targets))
+        # Numba would compile once for writable arrays and once more for the others.
         rows, targets = read_only(rows), read_only(targets)
         step, stride = 2 * self._rate / self._batch, _CELLS_PER_CALL // (rows.shape[1] + 8) + 1
         squared_errors = 0.0
@@ -114,12 +115,3 @@ def _aligned_vectors(width: int) -> tuple[Floats, Floats, Floats, Floats]:
     skip = -(space.ctypes.data // 8) % _CACHE_LINE
     a, b, c, d = space[skip : skip + 4 * padded].reshape(4, padded)[:, :width]
     return a, b, c, d
-
-
-def read_only(values: Floats) -> Floats:
-    """Numba would compile once for writable arrays and once more for the others."""
-    if not values.flags.writeable:
-        return values
-    view = values.view()
-    view.flags.writeable = False
-    return view

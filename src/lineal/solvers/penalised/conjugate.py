@@ -14,6 +14,7 @@ from lineal import threads
 from lineal.arrays import Floats, Integers
 from lineal.solvers.penalised.objective import (
     DIRECT_TOLERANCE,
+    LEAST_VIOLATION,
     Conditions,
     Effort,
     Path,
@@ -23,7 +24,6 @@ from lineal.solvers.penalised.objective import (
 )
 from lineal.solvers.penalised.problem import Rows, compressed
 
-_ROUNDING = 1e-13
 _ENTRIES_A_PIECE = 400_000
 _MOST_PIECES = 16
 
@@ -118,7 +118,9 @@ class _Goal:
         correlations = slope * self.gauge
         return float(dot(correlations, correlations))
 
-    def met(self, coef: Floats, slope: Floats, size: float, rounding: float = _ROUNDING) -> bool:
+    def met(
+        self, coef: Floats, slope: Floats, size: float, rounding: float = LEAST_VIOLATION
+    ) -> bool:
         if size <= self._small and self._per_l2 is not None:
             error = dot(slope, slope * self._per_l2)
             if error <= (100 * self._tolerance) ** 2 * dot(coef, coef * self.l2):

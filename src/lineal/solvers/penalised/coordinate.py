@@ -9,12 +9,19 @@ from contextlib import suppress
 import numpy as np
 
 from lineal.arrays import Floats, Integers
-from lineal.solvers.penalised.objective import Conditions, Effort, Path, Penalty, dot, reciprocal
+from lineal.solvers.penalised.objective import (
+    LEAST_VIOLATION,
+    Conditions,
+    Effort,
+    Path,
+    Penalty,
+    dot,
+    reciprocal,
+)
 from lineal.solvers.penalised.problem import Rows, compressed
 
 _MEMORY = 5  # sweeps between extrapolations
 _FEWEST = 256  # columns that may join the sweeps at once, however few are in them
-_ROUNDING = 1e-13
 
 
 class _Descent:
@@ -84,11 +91,10 @@ def descend(
     gradient = problem.covary(state.residual)
     # The tolerance is a share of the strongest correlation, which is small among many columns.
     strongest = (np.abs(gradient if not start.any() else problem.xy[:, target]) * per_spread).max()
-    tolerance = max(effort.tolerance * strongest / y_spread / 100, _ROUNDING)
+    tolerance = max(effort.tolerance * strongest / y_spread / 100, LEAST_VIOLATION)
     parts = []
     for alpha in alphas:
-        times = alpha * problem.weight
-        scaled = Penalty(times * penalty.l1, times * penalty.l2, penalty.positive)
+        scaled = penalty.times(alpha * problem.weight)
         sweeps = 0
         while True:
             part = conditions.check(

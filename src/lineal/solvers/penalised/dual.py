@@ -11,7 +11,6 @@ from lineal.solvers.penalised.objective import reciprocal
 from lineal.solvers.penalised.problem import Rows
 
 _SQUARING_LIMIT = 1e7  # the condition number up to which products of the rows are good enough
-_RANK = 1e-14
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +54,7 @@ def dual_coefs(problem: Rows, l2: Floats, alphas: Floats) -> Floats:
         # Take the unpenalised columns out of the others and of the targets, and fit them last.
         per_spread = reciprocal(np.sqrt(problem.variances[free]))
         columns = problem.matrix[:, free] * per_spread
-        inverse = np.linalg.pinv(columns, rtol=_RANK * len(free))
+        inverse = np.linalg.pinv(columns, rtol=DOUBLE_ROUNDING * len(free))
         matrix -= columns @ (inverse @ matrix)
         targets = targets - targets @ inverse.T @ columns.T
     coefs = _plain_ridge(replace(problem, matrix=matrix, targets=targets), alphas) * scale

@@ -8,10 +8,16 @@ from __future__ import annotations
 import numpy as np
 
 from lineal.arrays import Floats
-from lineal.solvers.penalised.objective import Conditions, Effort, Path, Penalty, dot, reciprocal
+from lineal.solvers.penalised.objective import (
+    LEAST_VIOLATION,
+    Conditions,
+    Effort,
+    Path,
+    Penalty,
+    dot,
+    reciprocal,
+)
 from lineal.solvers.penalised.problem import Problem
-
-_ROUNDING = 1e-13
 
 
 def joint_path(problem: Problem, penalty: Penalty, alphas: Floats, effort: Effort) -> Path:
@@ -19,7 +25,7 @@ def joint_path(problem: Problem, penalty: Penalty, alphas: Floats, effort: Effor
     coefs = np.zeros(problem.xy.T.shape)
     conditions = Conditions(penalty, problem.variances, problem.y_variances.sum())
     per_spread = reciprocal(np.sqrt(problem.variances * conditions.y_variance))
-    tolerance = max(effort.tolerance / 100, _ROUNDING)
+    tolerance = max(effort.tolerance / 100, LEAST_VIOLATION)
     parts = []
     for alpha in alphas:
         l1, l2 = alpha * penalty.l1, alpha * penalty.l2

@@ -7,7 +7,7 @@ A `gradient` here is the covariance of each column with the residual: minus the 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +17,8 @@ from lineal.arrays import Booleans, Floats, Integers
 
 # The violation that a direct method may leave. Rounding leaves far less on a sound problem.
 DIRECT_TOLERANCE = 1e-8
+# A violation this small is rounding, so no iterative method aims below it.
+LEAST_VIOLATION = 1e-13
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +43,9 @@ class Penalty:
 
     def take(self, terms: Integers | Booleans) -> Penalty:
         return Penalty(self.l1[terms], self.l2[terms], self.positive)
+
+    def times(self, factor: float) -> Penalty:
+        return Penalty(factor * self.l1, factor * self.l2, self.positive)
 
     def pull(self, gradient: Floats) -> Floats:
         """How hard the gradient pulls a zero coefficient in a direction that it may take."""
@@ -104,6 +109,12 @@ class Conditions:
         gaps = np.abs(slack) + (1 - shrink) ** 2 * self.y_variance / 2
         counts = np.full(len(alphas), iterations)
         return Path(coefs, violations, gaps, counts, violations <= tolerance)
+
+
+def shortfall(paths: Iterable[Path]) -> float | None:
+    """The worst violation among the solutions that have not converged, if there are any."""
+    violations = [violation for path in paths for violation in path.violations[~path.converged]]
+    return float(np.max(violations)) if violations else None
 
 
 def reciprocal(values: Floats) -> Floats:

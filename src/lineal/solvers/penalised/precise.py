@@ -25,7 +25,7 @@ def refine(problem: Problem, target: int, penalty: Penalty, alpha: float, path: 
     """The same path of one alpha, solved again precisely if its digits are in doubt."""
     if not isinstance(problem, Covariances) or problem.precise is None:
         return path
-    applied = Penalty(alpha * penalty.l1, alpha * penalty.l2, penalty.positive)
+    applied = penalty.times(alpha)
     if not _in_doubt(problem, target, applied, path.coefs[0]):
         return path
     terms = np.flatnonzero(problem.variances > 0)

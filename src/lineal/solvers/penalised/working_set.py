@@ -12,7 +12,13 @@ import numpy as np
 
 from lineal.arrays import Floats, Integers
 from lineal.solvers.penalised.active_set import ActiveSet
-from lineal.solvers.penalised.objective import Conditions, Path, Penalty, reciprocal
+from lineal.solvers.penalised.objective import (
+    LEAST_VIOLATION,
+    Conditions,
+    Path,
+    Penalty,
+    reciprocal,
+)
 from lineal.solvers.penalised.problem import Rows
 
 _STRIDE = 8  # alphas checked together
@@ -51,7 +57,7 @@ def wide_path(problem: Rows, target: int, penalty: Penalty, alphas: Floats) -> l
     """Solve at falling alphas, in parts. It stops short if the set would grow too large."""
     chosen = _WorkingSet(problem, target, bool(penalty.l2.any()))
     per_spread = reciprocal(np.sqrt(problem.variances))
-    noise = 1e-13 * np.sqrt(problem.y_variances[target])
+    noise = LEAST_VIOLATION * np.sqrt(problem.y_variances[target])
 
     def overshoot(gradients: Floats, alphas: Floats) -> Floats:
         """By how much each column outside the set is pulled harder than it is held."""
