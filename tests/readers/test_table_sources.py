@@ -142,8 +142,8 @@ def test_numeric_pandas_columns_are_not_copied(rng):
 @pytest.mark.parametrize("order", "CF")
 def test_arrays_keep_their_precision(rng, order):
     X, y = rng.normal(size=(300, 3)).astype(np.float32, order=order), np.arange(300)
-    frame = whole(array_table(X, y))
-    assert frame.schema == {"x0": pl.Float32, "x1": pl.Float32, "x2": pl.Float32, "y": pl.Int64}
+    frame = whole(array_table(X).with_column("y", y, "y"))
+    assert frame.schema == {"x0": pl.Float32, "x1": pl.Float32, "x2": pl.Float32, "y": pl.Float64}
     assert np.array_equal(frame.to_numpy(), np.c_[X, y])
 
 

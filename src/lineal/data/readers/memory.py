@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from lineal import threads
-from lineal.arrays import Numbers, as_numbers
+from lineal.arrays import Numbers, as_numbers, require_aligned
 from lineal.data.readers.common import clean_names, frame_rows
 from lineal.data.table import Table
 from lineal.errors import LinealError
@@ -86,17 +86,12 @@ def memory_table(data: Any) -> MemoryTable | None:
     return None
 
 
-def array_table(X: Any, y: Any = None) -> Table:
-    """A matrix as the columns x0, x1, ..., followed by `y` if there is one."""
+def array_table(X: Any) -> Table:
+    """A matrix as the columns x0, x1, ..."""
     matrix = as_numbers(X, "X")
     if matrix.ndim != 2:
         raise LinealError(f"X must have two dimensions, not {matrix.ndim}.")
     columns = {f"x{place}": column for place, column in enumerate(matrix.T)}
-    if y is not None:
-        target = as_numbers(y, "y")
-        if target.shape not in ((len(matrix),), (len(matrix), 1)):
-            raise LinealError(f"X has {len(matrix):,} rows, but y has the shape {target.shape}.")
-        columns["y"] = target.reshape(-1)
     return MemoryTable(list(columns), list(columns.values()).__getitem__, len(matrix))
 
 
@@ -127,9 +122,7 @@ def _flat_label(label: object) -> object:
 
 
 def _mapping_table(data: Mapping[Any, Any]) -> MemoryTable:
-    indexes = [values.index for values in data.values() if is_instance(values, "pandas", "Series")]
-    if any(not index.equals(indexes[0]) for index in indexes[1:]):
-        raise LinealError("The columns are pandas series with different indexes. Align them first.")
+    require_aligned(*data.values())
     columns = [_from_values(label, values) for label, values in data.items()]
     for label, column in zip(data, columns, strict=True):
         if len(column) != len(columns[0]):
