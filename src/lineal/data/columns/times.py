@@ -121,7 +121,8 @@ def _days(parts: pl.DataFrame, month: Floats, day: Floats) -> Floats:
     year = _field(parts, "year")
     year = year + np.select([year < _CENTURY_PIVOT, year < 100], [2000, 1900], 0)
     months = ((year - 1970) * 12 + month - 1).astype(np.int64).astype("datetime64[M]")
-    start, end = (edge.astype("datetime64[D]").astype(np.float64) for edge in (months, months + 1))
+    edges = months, months + np.timedelta64(1, "M")
+    start, end = (edge.astype("datetime64[D]").astype(np.float64) for edge in edges)
     clock = _seconds(parts)
     real = (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
     real &= clock <= _SECONDS_A_DAY
