@@ -17,12 +17,16 @@ PACKAGE = ROOT / "src" / "lineal"
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 OPTIONAL = {"dask", "distributed", "matplotlib", "pandas", "pyarrow", "sklearn"}
 COMMAND = "from lineal.cli import main; main()"
+HIDE = """
+from importlib.machinery import PathFinder
+find = PathFinder.find_spec
+PathFinder.find_spec = lambda name, *rest: None if name in {} else find(name, *rest)
+"""
 
 
 def run_without(modules, program, *arguments, **options):
     """Run a program in a Python where these modules seem not to be installed."""
-    hide = f"import sys; sys.modules.update(dict.fromkeys({sorted(modules)}))\n"
-    command = [sys.executable, "-c", hide + program, *arguments]
+    command = [sys.executable, "-c", HIDE.format(modules) + program, *arguments]
     return subprocess.run(command, capture_output=True, text=True, **options)
 
 
