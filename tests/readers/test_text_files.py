@@ -178,7 +178,7 @@ def test_a_row_of_the_wrong_length_is_named(opened, monkeypatch, bad, columns):
         ("a,b,c\n1,2\n4,5\n", {}, "line 1 has 3 fields"),
         ("x\n1,5\n2,5\n", {}, "separator"),
         (CLEAN + '"Rome,1,2\n' + FILLER, {}, "line 5: a quote opens"),
-        (gzip.compress((CLEAN + FILLER).encode())[:-12], {}, "cut short"),
+        (gzip.compress((CLEAN + FILLER).encode(), mtime=0)[:-12], {}, "cut short"),
         (bytes(range(256)) * 9, {}, "not text"),
         (b"PAR1\x15\x00 damaged", {}, "Cannot read"),
         (b"PK\x03\x04 damaged", {}, "Cannot read .* zip archive"),
