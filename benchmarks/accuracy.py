@@ -69,6 +69,12 @@ def _digits(answer, reference):
     return f"{-np.log10(np.clip(error, 1e-16, 1)) + 0:.1f} digits"
 
 
+def certified(problem, answer, **_):
+    """The digits of the worst coefficient. Without an intercept, the answer's first is ignored."""
+    ratios = np.asarray(answer, float)[-len(problem.certified) :] / problem.certified
+    return _digits(ratios, np.ones(len(ratios)))
+
+
 def slopes(problem, answer, **_):
     """The largest error over the largest of the numeric slopes, in standardised units."""
     exact = problem.exact

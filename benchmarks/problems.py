@@ -1,6 +1,7 @@
 """The data of each case, from fixed seeds."""
 
 import os
+import re
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
@@ -33,6 +34,8 @@ class Problem:
     clusters: np.ndarray | None = None
     path: Path | None = None
     target: str = "y"
+    intercept: bool = True
+    certified: np.ndarray | None = None  # the coefficients, with the intercept first
     cleanup: ExitStack = field(default_factory=ExitStack, init=False)
 
     @property
@@ -213,3 +216,19 @@ def housing(workspace):
     y = frame.drop_in_place("median_house_value").to_numpy()
     X = frame.to_numpy()
     return Problem(X, y, workspace.folder, levels=levels, path=path, target="median_house_value")
+
+
+def nist(name):
+    """One of NIST's StRD linear sets, from LINEAL_REFERENCE_DATA."""
+
+    def make(workspace):
+        path = Path(os.environ["LINEAL_REFERENCE_DATA"], "nist", f"{name}.dat")
+        lines = path.read_text().splitlines()
+        values = [float(row.split()[1]) for row in lines[30:60] if re.match(r"\s*B\d", row)]
+        data, intercept = np.loadtxt(lines[60:]), not name.startswith("NoInt")
+        X, terms = data[:, 1:], len(values) - intercept
+        X = X if X.shape[1] == terms else X ** np.arange(1, terms + 1)
+        certified = np.array(values)
+        return Problem(X, data[:, 0], workspace.folder, intercept=intercept, certified=certified)
+
+    return make

@@ -1,11 +1,12 @@
 """Every case, with its rivals and its goal."""
 
+import os
 from functools import partial
 
 import numpy as np
 
 from benchmarks import accuracy
-from benchmarks.problems import california, dense, housing, pairs, sparse, stored, wide
+from benchmarks.problems import california, dense, housing, nist, pairs, sparse, stored, wide
 from benchmarks.timing import Case
 
 K, M = 1_000, 1_000_000
@@ -45,6 +46,17 @@ def _exact():
     yield Case("20,640 × 8", california, "lineal.fit", goals)
     for variant, options in variants.items():
         yield Case(f"20,640 × 8, {variant}", dense(20_640, 8, **options), "lineal.fit", goals)
+
+
+def _nist():
+    if "LINEAL_REFERENCE_DATA" not in os.environ:
+        return
+    names = ["Norris", "Pontius", "NoInt1", "NoInt2", "Filip", "Longley"]
+    peers = tuple(f"{peer}.coefficients" for peer in ("scikit_learn", "statsmodels", "polars_ds"))
+    for name in names + [f"Wampler{k}" for k in range(1, 6)]:
+        yield Case(
+            name, nist(name), "lineal.coefficients", {peers: None}, accuracy.certified, rounds=1
+        )
 
 
 def _metrics():
@@ -236,6 +248,7 @@ def _untuned_programs():
 
 
 SUITES = {
+    "nist": [*_nist()],
     "exact": [*_exact()],
     "metrics": [*_metrics()],
     "descent": [*_descent()],

@@ -131,3 +131,11 @@ data = numpy.load(sys.argv[1])
 print(lineal.fit(data[:, :-1], data[:, -1]).coef.tolist())
 """
     return _process(["-c", code, problem.path], json.loads, cold)
+
+
+def coefficients(problem):
+    def call():
+        model = lineal.fit(problem.X, problem.y, intercept=problem.intercept)
+        return [model.intercept, *model.coef]
+
+    return call

@@ -77,3 +77,9 @@ scores = table.select(mse=(error**2).mean(), mae=error.abs().mean(), variance=pl
 print(scores.collect().item(0, "mse"))
 """
     return script(_with_predictions(problem) + code, problem.path)
+
+
+def coefficients(problem):
+    options = {"target": "y", "add_bias": problem.intercept, "singular_x_tol": 0}
+    table, fit = problem.polars, pds.lin_reg(*problem.features, **options)
+    return lambda: np.roll(table.select(fit).item().to_numpy(), int(problem.intercept))

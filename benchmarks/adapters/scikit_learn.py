@@ -113,3 +113,8 @@ data = numpy.load(sys.argv[1])
 print(Ridge(alpha=0.0, solver="cholesky").fit(data[:, :-1], data[:, -1]).coef_.tolist())
 """
     return script(code, problem.path)
+
+
+def coefficients(problem):
+    model = linear_model.LinearRegression(fit_intercept=problem.intercept)
+    return lambda: [model.fit(problem.X, problem.y).intercept_, *model.coef_]

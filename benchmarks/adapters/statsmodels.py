@@ -46,3 +46,8 @@ print(fitted.summary(), file=sys.stderr)
 print(fitted.params.tolist()[1:])
 """
     return script(READ_WITH_PANDAS + code, problem.path, problem.target)
+
+
+def coefficients(problem):
+    X = sm.add_constant(problem.X) if problem.intercept else problem.X
+    return lambda: sm.OLS(problem.y, X).fit().params

@@ -41,7 +41,9 @@ def serial() -> Iterator[None]:
 
 def shares(rows: int, cost: int) -> list[slice]:
     """Even shares of the rows, one a thread, if `cost` multiply-adds a row make that worthwhile."""
-    count = max(1, min(thread_count(), rows * cost // _WORTH_A_THREAD))
+    if (worthwhile := rows * cost // _WORTH_A_THREAD) < 2:
+        return [slice(0, rows)]
+    count = min(thread_count(), worthwhile)
     return [slice(rows * k // count, rows * (k + 1) // count) for k in range(count)]
 
 

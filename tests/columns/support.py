@@ -6,7 +6,7 @@ from operator import add
 import numpy as np
 import polars as pl
 
-from lineal.data.encoding import table_source
+from lineal.data.encoding import read_new, table_source
 from lineal.data.source import Reading, Roles
 from lineal.data.table import Table
 
@@ -99,4 +99,4 @@ def encoded(data, size=7, separator=None, like=None, **options):
 
 def reread(fitted, data, separator=None, **reading):
     table = CutTable(data, separator=separator)
-    return densify(fitted.design.read(table, Reading(**reading), target=False), fitted.levels)
+    return densify(read_new(fitted.design, table, Reading(**reading), target=False), fitted.levels)

@@ -8,6 +8,7 @@ import pytest
 import statsmodels.formula.api as smf
 
 from lineal import LinealError
+from lineal.data.encoding import read_new
 from lineal.data.encoding.saved import read_design
 from lineal.data.source import Reading
 from tests.columns.support import CutTable, densify, encoded, reread
@@ -65,7 +66,7 @@ def test_a_saved_design_encodes_to_the_bit(houses, learned):
     loaded = read_design(json.loads(json.dumps(learned.design.to_json())))
     assert loaded == learned.design
     del houses["y"]
-    source = loaded.read(CutTable(dict(reversed(houses.items()))), Reading(), target=False)
+    source = read_new(loaded, CutTable(dict(reversed(houses.items()))), Reading(), target=False)
     assert densify(source, learned.levels).columns == learned.columns
 
 
@@ -79,7 +80,7 @@ def test_a_damaged_design_is_refused_or_still_works(houses, learned, junk):
         except LinealError:
             refused += 1
         else:
-            assert design.read(CutTable(houses), Reading(), target=False).census.rows == 60
+            assert read_new(design, CutTable(houses), Reading(), target=False).census.rows == 60
     assert refused >= len(saved) - 4
 
 
@@ -101,7 +102,7 @@ def test_null_and_the_one_missing_word_stand_for_each_other():
     assert reread(with_word, {"x": [None, "NA", "A"]}).columns == {"x[NA]": [1, 1, 0]}
     assert reread(with_null, {"x": ["None", "A"]}).columns == {"x[(missing)]": [1, 0]}
     with_two = encoded({"x": ["None", "NA", "A"]}).design
-    block = next(with_two.read(CutTable({"x": [None, "NA"]}), Reading(), False).blocks())
+    block = next(read_new(with_two, CutTable({"x": [None, "NA"]}), Reading(), False).blocks())
     assert "(missing)" in block.factors[0].labels
 
 
@@ -110,7 +111,9 @@ def test_training_spellings_only_break_ties():
     assert reread(fitted, {"x": ["1,250"], "d": ["02/01/1970"]}).columns == {"x": [1.25], "d": [1]}
     other = {"x": ["1,250"] * 9 + ["0.5"], "d": ["02/01/1970"] * 9 + ["02/13/1970"]}
     assert [column[0] for column in reread(fitted, other).columns.values()] == [1250, 31]
-    encoder = pickle.loads(pickle.dumps(fitted.design.encoder(CutTable(other), Reading())))
+    encoder = pickle.loads(
+        pickle.dumps(read_new(fitted.design, CutTable(other), Reading()).encoder())
+    )
     block = encoder(pl.DataFrame(other).head(1), 40)
     assert (block.matrix().tolist(), list(block.positions)) == ([[1250, 31]], [40])
 
@@ -136,7 +139,7 @@ def test_an_encoder_refuses_a_doubt_that_the_first_rows_did_not_raise():
     design = encoded({"d": ["2024-01-01", "2024-01-02"]}).design
     table = CutTable({"d": ["01/01/2024"] * 5 + ["01/02/2024"]})
     with pytest.raises(LinealError, match="day_first"):
-        design.encoder(table, Reading())(table.frame, 0)
+        read_new(design, table, Reading()).encoder()(table.frame, 0)
 
 
 def test_a_column_named_beside_the_dot_is_kept():

@@ -8,7 +8,8 @@ import polars as pl
 import pytest
 
 from lineal import LinealError, LinealWarning
-from lineal.data.writing import atomic_output, write_frames
+from lineal.data.atomic import atomic_output
+from lineal.data.writing import write_frames
 
 FRAME = pl.DataFrame({"code": ["007", "-5", 'a,"b"\nc'], "value": [0.1, -2.0, 1 / 4]})
 READERS = {
@@ -90,3 +91,8 @@ def test_types_that_differ_between_frames_lose_nothing(tmp_path):
     assert pl.read_parquet(path)["a"].to_list() == [1, 2]
     with pytest.raises(LinealError, match="one type a column"):
         write_frames([whole, pl.DataFrame({"a": [2.5]})], path)
+
+
+def test_only_text_is_compressed(tmp_path):
+    with pytest.raises(LinealError, match="only text"):
+        write_frames([pl.DataFrame({"a": [1]})], tmp_path / "out.xlsx.gz")

@@ -13,10 +13,8 @@ import polars as pl
 import polars.selectors as cs
 
 from lineal import threads
-from lineal.data.atomic import PathLike, atomic_output, check_output
+from lineal.data.atomic import PathLike, atomic_output
 from lineal.errors import LinealError, counted, listed, warn
-
-__all__ = ["atomic_output", "check_output", "write_frames"]
 
 Frames = Iterator[pl.DataFrame]
 Writer = Callable[[Frames, BinaryIO], None]
@@ -48,6 +46,8 @@ def write_frames(
 def _writer(name: str) -> Writer:
     stem, suffix = os.path.splitext(name.lower())
     if suffix == ".gz":
+        if stem.endswith((".xlsx", ".parquet", ".pq", ".arrow", ".feather", ".ipc")):
+            raise LinealError(f"Cannot write {name!r}: only text formats take '.gz'.")
         return partial(_write_gzip, _writer(stem))
     writers: dict[str, Writer] = {
         **dict.fromkeys((".csv", ".txt", ""), partial(_write_delimited, ",")),

@@ -25,7 +25,7 @@ from lineal.errors import LinealError, counted, listed
 from lineal.model.record import Record
 
 if TYPE_CHECKING:
-    from lineal.data.encoding import TableDesign
+    from lineal.data.encoding import TableDesign, TableSource
     from lineal.data.table import Table
 
 
@@ -65,6 +65,14 @@ def open_new(
         raise LinealError(f"{design.target} needs several columns: pass a table that has them.")
     table = open_data(data, reading, scheduler)
     return table if y is None else with_target(table, y, design.response.columns[0])[0], reading
+
+
+def new_source(
+    record: Record, table: Table, reading: Reading, target: bool = False, weights: Any = None
+) -> TableSource:
+    from lineal.data.encoding import read_new
+
+    return read_new(table_design(record), table, reading, target, weights)
 
 
 def checked_matrix(record: Record, data: Any) -> Any:
@@ -110,7 +118,7 @@ def scored_source(
         return clean
     table, reading = open_new(record, data, y, options)
     table, weights = with_weights(table, weights)
-    return table_design(record).read(table, reading, True, weights)
+    return new_source(record, table, reading, True, weights)
 
 
 def clean_arrays(

@@ -15,7 +15,7 @@ from lineal.arrays import Floats, Integers
 from lineal.data.arrays import ArraySource, is_sparse
 from lineal.errors import LinealError, check_choice, counted, listed, option, warn
 from lineal.inference.distributions import t_critical
-from lineal.model.new_data import checked_matrix, is_plain_array, open_new, table_design
+from lineal.model.new_data import checked_matrix, is_plain_array, new_source, open_new
 from lineal.model.record import Record
 from lineal.summary.block import Block
 
@@ -100,7 +100,7 @@ def predict(request: Request, data: Any, options: Mapping[str, Any]) -> Floats:
             return result  # otherwise, the table's way finds the cause
 
     table, reading = open_new(record, data, None, options)
-    table_source = table_design(record).read(table, reading, target=False)
+    table_source = new_source(record, table, reading)
     placed = table_source.reduce(partial(_placed, request), add)
     result = _spread(placed, 0, table_source.census.rows)
     warn_of_gaps(int(np.isnan(result[0]).sum()), result.shape[1])
@@ -116,7 +116,7 @@ def predict_frames(
     table, reading = open_new(request.record, data, None, options)
     if taken := [name for name in request.names if name in table.columns]:
         raise LinealError(f"{table.name} already has a column {listed(taken)}. Rename it first.")
-    encode = table_design(request.record).encoder(table, reading)
+    encode = new_source(request.record, table, reading).encoder()
 
     def extend(placed: tuple[pl.DataFrame, int]) -> pl.DataFrame:
         frame, start = placed

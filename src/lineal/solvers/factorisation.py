@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lineal.arrays import Floats, Integers, Numbers
-from lineal.summary.twofold import Twofold, exact_sum, inner
+from lineal.summary.twofold import Twofold, congruence, exact_sum
 
 _ROUNDING = 1e-15  # of a float64 quadratic form, relative to the squares of its terms
 _TRUSTED = 1e4  # a pivot this many times its rounding error can be divided by
@@ -66,7 +66,7 @@ def factorise_precisely(products: Twofold, tolerance: Floats, noise: Floats) -> 
         if step.aliased:
             basis[live[step.aliased]] = 0
             basis, live = np.delete(basis, step.aliased, axis=1), np.delete(live, step.aliased)
-        current = inner(inner(basis.T, products), basis.T).high
+        current = congruence(products, basis.T)
     else:
         raise ArithmeticError("the elimination did not settle")
 

@@ -134,4 +134,6 @@ def _sum_over_pieces(products: Callable[[Block], Twofold], block: Block, rows: i
         with np.errstate(all="ignore"):  # the caller looks for NaN and overflow in the result
             return reduce(add, map(products, block.take(share).pieces(rows)))
 
+    if len(block) <= rows:
+        return products(block)
     return reduce(add, threads.ordered_map(work, _shares(len(block), block.width + 2)))

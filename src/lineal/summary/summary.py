@@ -15,7 +15,7 @@ from lineal.errors import LinealError, option
 from lineal.summary import products
 from lineal.summary.block import Block, Factor, Label
 from lineal.summary.levels import Adder, Crossing, LevelSums, product, seen_levels
-from lineal.summary.twofold import Twofold, exact_sum, inner, power_of_two_above
+from lineal.summary.twofold import Twofold, congruence, exact_sum, power_of_two_above
 
 MAX_TERMS = 5_000  # in a matrix of terms by terms
 
@@ -78,7 +78,7 @@ class Summary:
         if self.precise:
             scale = power_of_two_above(np.sqrt(self.products.high.diagonal()))
             row, scaled = (columns * scale)[None], self.products.scaled(1 / scale / scale[:, None])
-            total = inner(inner(row, scaled), row).high[0, 0]
+            total = congruence(scaled, row)[0, 0]
         else:
             total = columns @ self.products.high @ columns
         for own, sums in zip(levels, self.levels, strict=True):

@@ -14,6 +14,8 @@ import numpy as np
 
 from lineal.arrays import Floats, Integers
 
+_Slices = tuple[Floats, Floats, Floats]
+
 _VELTKAMP = 2.0**27 + 1
 
 
@@ -93,10 +95,19 @@ def power_of_two_above(values: Floats) -> Floats:
 
 def inner(a: Twofold | Floats, b: Twofold | Floats) -> Twofold:
     """`a @ b.T`, with an error near 1e-30 of the product of the two rows' norms."""
-    a_first, a_second, a_rest = _slices(a)
-    b_first, b_second, b_rest = _slices(b)
+    return _inner(_slices(a), _slices(b))
+
+
+def congruence(products: Twofold, rows: Floats) -> Floats:
+    """`rows @ products @ rows.T` for symmetric products, rounded only at the end."""
+    sliced = _slices(rows)
+    return _inner(_slices(_inner(sliced, _slices(products))), sliced).high
+
+
+def _inner(a: _Slices, b: _Slices) -> Twofold:
+    (a_first, a_second, a_rest), (b_first, b_second, b_rest) = a, b
     mixed = a_first @ b_second.T + a_second @ b_first.T
-    tail = a_rest @ (b_first + b_second).T + (a.high if isinstance(a, Twofold) else a) @ b_rest.T
+    tail = a_rest @ (b_first + b_second).T + (a_first + a_second + a_rest) @ b_rest.T
     return _gather(a_first @ b_first.T, mixed, a_second @ b_second.T + tail)
 
 
@@ -120,7 +131,7 @@ def sums_by_code(codes: Integers, values: Twofold, count: int) -> Twofold:
     return _gather(parts[0], parts[1], np.bincount(codes, rest + values.low, count))
 
 
-def _slices(matrix: Twofold | Floats) -> tuple[Floats, Floats, Floats]:
+def _slices(matrix: Twofold | Floats) -> _Slices:
     """Cut each row into three that sum to it, the first two being integers times a power of two.
 
     Those integer vectors have norms of about 2²⁶ at most. By Cauchy-Schwarz, every partial sum

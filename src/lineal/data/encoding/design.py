@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import polars as pl
-
 from lineal.arrays import Floats
 from lineal.data.columns.evidence import Form, Kind
 from lineal.data.encoding.layout import Slot, lay_out, levels_by_column, slots_of
-from lineal.data.source import Reading, Roles
-from lineal.data.table import Table
 from lineal.formula import Category, Column, Formula, Numeric, Part, Poly, PolyBasis, Term
-from lineal.summary.block import Block, Label, Layout
+from lineal.summary.block import Label, Layout
 
 if TYPE_CHECKING:
-    from lineal.data.encoding.source import TableSource
+    pass
 
 
 def terms_of(formula: Formula | None, features: Sequence[str]) -> tuple[Term, ...]:
@@ -123,18 +119,3 @@ class TableDesign:
             "missing_indicators": list(self.flagged),
             "polynomials": {name: basis.to_json() for name, basis in self.bases.items()},
         }
-
-    def read(
-        self, table: Table, reading: Reading, target: bool, weights: str | Floats | None = None
-    ) -> TableSource:
-        """New data as blocks. Rows that lack a needed value are absent from them."""
-        # These modules build on this one, so they are imported on use.
-        from lineal.data.encoding.judge import Judge
-        from lineal.data.encoding.source import TableSource
-
-        judge = Judge(table, Roles(weights=weights), reading, self, target)
-        return TableSource(table, judge, training=False)
-
-    def encoder(self, table: Table, reading: Reading) -> Callable[[pl.DataFrame, int], Block]:
-        """A function from a frame of `table`, and its first row's position, to its block."""
-        return self.read(table, reading, target=False).encoder()

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import polars as pl
 
+from lineal.arrays import Floats
 from lineal.data.columns.conventions import Conventions
 from lineal.data.encoding import learning
 from lineal.data.encoding.blocks import Terms, encode
@@ -32,6 +33,17 @@ def table_source(
 ) -> TableSource:
     """Training rows. With `like`, that design's columns, types and learned state are kept."""
     return TableSource(table, Judge(table, roles, reading, like), training=True)
+
+
+def read_new(
+    design: TableDesign,
+    table: Table,
+    reading: Reading,
+    target: bool = False,
+    weights: str | Floats | None = None,
+) -> TableSource:
+    """New data for a trained design. Rows that lack a needed value are absent from its blocks."""
+    return TableSource(table, Judge(table, Roles(weights=weights), reading, design, target), False)
 
 
 class TableSource:
