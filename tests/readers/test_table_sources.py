@@ -32,12 +32,12 @@ def small_frames(monkeypatch):
 @pytest.mark.parametrize(
     ("make", "heights"),
     [
-        (lambda: FRAME, [50] * 4),
+        (lambda: FRAME, [100] * 2),
         (FRAME.lazy, [64, 64, 64, 8]),
-        (FRAME.to_pandas, [50] * 4),
-        (FRAME.to_arrow, [50] * 4),
-        (FRAME.to_dict, [50] * 4),
-        (lambda: FRAME.to_dict(as_series=False), [50] * 4),
+        (FRAME.to_pandas, [100] * 2),
+        (FRAME.to_arrow, [100] * 2),
+        (FRAME.to_dict, [100] * 2),
+        (lambda: FRAME.to_dict(as_series=False), [100] * 2),
         (lambda: FRAME.to_arrow().to_reader(30), [60, 60, 60, 20]),  # between its batches
     ],
 )

@@ -33,7 +33,7 @@ def kernel(fastmath: frozenset[str] = frozenset()) -> Callable[[Function], Funct
 
 @cache
 def _announce_once() -> None:
-    progress.announce("Compiling for this processor. Later runs reuse the result.")
+    progress.announce("Compiling for this processor, once if a cache folder can be written.")
 
 
 class _Announcer(event.Listener):

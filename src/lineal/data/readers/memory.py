@@ -54,11 +54,11 @@ class MemoryTable(Table):
         return run(partial(self._slice, loaded, step), range(0, max(self._height, 1), step))
 
     def _frame_rows(self) -> int:
-        """Equal frames, in pairs, share out evenly among threads."""
+        """Slices copy little, so they may be twice the usual size. Equal pairs share out evenly."""
         usual = frame_rows(len(self.columns))
         if 4 * self._height <= usual:
             return usual
-        pairs = -(-self._height // (2 * usual))
+        pairs = -(-self._height // (4 * usual))
         return -(-self._height // (2 * pairs))
 
     def head(self) -> pl.DataFrame:
