@@ -1,9 +1,9 @@
 """Settings that shorten a command's run. They belong to the process, so the library sets none."""
 
 import gc
-import importlib.util
 import os
-import sys
+from importlib import import_module
+from types import ModuleType
 
 # Importing SciPy touches every name in NumPy, which would load these for nothing.
 _UNUSED_BY_SCIPY = ("f2py", "ma", "polynomial", "testing")
@@ -25,9 +25,11 @@ def defer_numpy_parts() -> None:
     import numpy
 
     for name in _UNUSED_BY_SCIPY:
-        spec = None if name in vars(numpy) else importlib.util.find_spec(f"numpy.{name}")
-        if spec is not None and spec.loader is not None:
-            spec.loader = importlib.util.LazyLoader(spec.loader)
-            sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
-            spec.loader.exec_module(module)
-            setattr(numpy, name, module)
+        vars(numpy).setdefault(name, _Deferred(f"numpy.{name}"))
+
+
+class _Deferred(ModuleType):
+    """Stands in until the real import replaces it. `LazyLoader` is not thread-safe on 3.11."""
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(import_module(self.__name__), name)

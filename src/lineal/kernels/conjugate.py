@@ -13,9 +13,15 @@ def add_normal_product(
     """Add XᵀX·vector to `out` for the compressed rows X. The indices are unsigned."""
     for row in range(len(starts) - 1):
         first, last = np.uint64(starts[row]), np.uint64(starts[row + 1])
-        fitted = 0.0
-        for k in range(first, last):
-            fitted += values[k] * vector[columns[k]]
+        # Two sums, so that each addition need not wait for the one before.
+        even, odd, one = 0.0, 0.0, np.uint64(1)
+        for pair in range((last - first) >> one):
+            k = first + pair + pair
+            even += values[k] * vector[columns[k]]
+            odd += values[k + one] * vector[columns[k + one]]
+        if (last - first) & one:
+            even += values[last - one] * vector[columns[last - one]]
+        fitted = even + odd
         for k in range(first, last):
             out[columns[k]] += fitted * values[k]
 
