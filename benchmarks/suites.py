@@ -167,7 +167,8 @@ def _memory():
 
 
 def _large():
-    case = partial(Case, ours="lineal.program", rounds=1, **MEMORY)
+    # The first turn may be the one that brings the file into the page cache.
+    case = partial(Case, ours="lineal.program", rounds=2, **MEMORY)
     for suffix in ("csv", "parquet"):
         problem = stored(2 * M, 16, suffix, copies=10)
         yield case(f"fit, 20M × 17 {suffix}", problem, goals={PANDAS: 2, POLARS: 2})
