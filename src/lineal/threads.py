@@ -16,6 +16,7 @@ Result = TypeVar("Result")
 
 _WORTH_A_THREAD = 4_000_000  # multiply-adds
 _local = threading.local()
+_first_process = os.getpid()
 
 
 def thread_count() -> int:
@@ -26,6 +27,10 @@ def thread_count() -> int:
     cores = len(affinity(0)) if affinity else os.cpu_count() or 1
     asked = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     return min(cores, int(asked)) if asked.isdecimal() and int(asked) > 0 else cores
+
+
+def was_forked() -> bool:
+    return os.getpid() != _first_process
 
 
 @contextmanager

@@ -2,6 +2,7 @@ import multiprocessing
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 from threadpoolctl import threadpool_info
 
@@ -35,3 +36,19 @@ def test_the_thread_count_follows_the_environment_and_changes_no_answer(monkeypa
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert threads.thread_count() == 1
     np.testing.assert_allclose(slopes(0), expected, rtol=1e-11)
+
+
+def fit_table(table):
+    return lineal.fit(table, "y").coef
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_fork_after_polars_started_never_hangs(rng, tmp_path):
+    table = pd.DataFrame({"x": rng.random(50), "y": rng.random(50)})
+    table.to_csv(tmp_path / "rows.csv", index=False)
+    expected = fit_table(tmp_path / "rows.csv")
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        np.testing.assert_allclose(pool.apply_async(fit_table, [table]).get(60), expected)
+        with pytest.raises(lineal.LinealError, match="spawn"):
+            pool.apply_async(fit_table, [tmp_path / "rows.csv"]).get(60)

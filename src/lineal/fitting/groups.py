@@ -14,6 +14,7 @@ import polars as pl
 
 from lineal.data.encoding import TableSource
 from lineal.data.inputs import reading_from
+from lineal.data.readers.forking import refuse_if_stuck
 from lineal.data.source import Roles, names_of
 from lineal.errors import LinealError, counted, listed, option
 from lineal.fitting.advice import aliasing_notes
@@ -59,6 +60,7 @@ def fit_groups(
         raise LinealError(f"{option(name)} cannot be used with {option('by')}.")
     if not names_of(by):
         raise LinealError(f"{option('by')} must name at least one column.")
+    refuse_if_stuck()
     roles = Roles.of(
         features,
         exclude,

@@ -16,9 +16,9 @@ def add_normal_product(
         # Two sums, so that each addition need not wait for the one before.
         even, odd, one = 0.0, 0.0, np.uint64(1)
         for pair in range((last - first) >> one):
-            k = first + pair + pair
-            even += values[k] * vector[columns[k]]
-            odd += values[k + one] * vector[columns[k + one]]
+            at = first + pair + pair
+            even += values[at] * vector[columns[at]]
+            odd += values[at + one] * vector[columns[at + one]]
         if (last - first) & one:
             even += values[last - one] * vector[columns[last - one]]
         fitted = even + odd

@@ -14,6 +14,7 @@ from typing import IO, Any
 import polars as pl
 
 from lineal.data.readers.common import reading_errors, refuse_options
+from lineal.data.readers.forking import refuse_if_stuck
 from lineal.data.readers.lazy import LazyTable, ScannedTable
 from lineal.data.readers.memory import is_instance, memory_table
 from lineal.data.readers.several import JoinedTable
@@ -33,6 +34,7 @@ def open_table(data: Any, reading: Reading) -> Table:
     """Open files, a stream or a data frame. No more than its first rows are read, as a rule."""
     if isinstance(data, Table):
         return data
+    refuse_if_stuck(data)
     if isinstance(data, str | os.PathLike):
         data = [data]
     if isinstance(data, list | tuple) and all(isinstance(item, str | os.PathLike) for item in data):
