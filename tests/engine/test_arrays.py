@@ -158,3 +158,13 @@ def test_missing_values_drop_their_rows_from_both(rows):
 def test_refusals_say_why(X, y, options, message):
     with pytest.raises(LinealError, match=message):
         lineal.fit(X, y, **options)
+
+
+def test_far_more_columns_than_rows(rng):
+    X, y = rng.standard_normal((12, 400)), rng.standard_normal(12)
+    X[:, 3] = X[:, 1] - X[:, 2]
+    with pytest.warns(LinealWarning, match="12 rows cannot determine"):
+        model = lineal.fit(X, y)
+    kept = np.delete(np.arange(12), 3)
+    assert np.flatnonzero(model.coef).tolist() == kept.tolist()
+    np.testing.assert_allclose(model.coef[kept], exact_least_squares(X[:, kept], y)[0][1:], 1e-12)

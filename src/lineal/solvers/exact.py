@@ -79,7 +79,7 @@ def solve(
     rough = False
     if summary.precise or effort != "usual":
         found = _solve_precisely(
-            products, tolerance, noise, summary.products.high.diagonal()[first:]
+            products, tolerance, noise, summary.products.high.diagonal()[first:], summary.rows
         )
         if (
             effort == "last resort"
@@ -184,13 +184,13 @@ def _holds_up(found: Factorisation, products: Floats, noise: Floats, has_constan
 
 
 def _solve_precisely(
-    products: Twofold, tolerance: Floats, noise: Floats, squares: Floats
+    products: Twofold, tolerance: Floats, noise: Floats, squares: Floats, rows: int
 ) -> Factorisation:
     """Factorise with every column scaled, exactly, to a norm near 1."""
     count = len(tolerance)
     scale = 1 / power_of_two_above(np.sqrt(squares))
     found = factorise_precisely(
-        products.scaled(scale * scale[:, None]), tolerance * scale[:count], noise * scale
+        products.scaled(scale * scale[:, None]), tolerance * scale[:count], noise * scale, rows
     )
     kept = scale[found.kept, None]
     return Factorisation(

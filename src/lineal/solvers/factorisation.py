@@ -3,6 +3,7 @@
 A whitener W of the cross-products G is upper triangular with Wᵀ G W = I, so G⁻¹ = W Wᵀ.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ from lineal.arrays import Floats, Integers, Numbers
 from lineal.summary.twofold import Twofold, congruence, exact_sum
 
 _ROUNDING = 1e-15  # of a float64 quadratic form, relative to the squares of its terms
+_FEW_COLUMNS = 200
 _TRUSTED = 1e4  # a pivot this many times its rounding error can be divided by
 
 
@@ -39,12 +41,15 @@ def whitener_of(products: Floats) -> Floats | None:
     return result
 
 
-def factorise_precisely(products: Twofold, tolerance: Floats, noise: Floats) -> Factorisation:
+def factorise_precisely(
+    products: Twofold, tolerance: Floats, noise: Floats, rows: float = math.inf
+) -> Factorisation:
     """Regress the last columns on the first `len(tolerance)`, to the precision of `products`.
 
     Each round changes basis by a float64 elimination and evaluates the cross-products in the new
     basis precisely, which leaves them nearer to diagonal. A regressor is aliased when a
-    combination t of it and the earlier ones has a norm under Σ|tᵢ| toleranceᵢ.
+    combination t of it and the earlier ones has a norm under Σ|tᵢ| toleranceᵢ. The count of `rows`
+    bounds the rank.
     """
     count, size = len(tolerance), len(noise)
     live = np.arange(count)
@@ -53,7 +58,9 @@ def factorise_precisely(products: Twofold, tolerance: Floats, noise: Floats) -> 
     clean_rounds = 0
     for round_number in range(size + 8):
         rank = len(live)
-        step = _eliminate(current[:rank, :rank], basis[:count, :rank], tolerance, noise[:count])
+        step = _eliminate(
+            current[:rank, :rank], basis[:count, :rank], tolerance, noise[:count], rows
+        )
         coef = step.whitener @ (step.whitener.T @ current[:rank, rank:])
         clean_rounds = clean_rounds + 1 if step.whitener.shape[1] == rank else 0
         if round_number and (clean_rounds > 2 or (clean_rounds and _is_diagonal(current, rank))):
@@ -84,7 +91,9 @@ class _Step:
     aliased: list[int]
 
 
-def _eliminate(products: Floats, basis: Floats, tolerance: Floats, noise: Floats) -> _Step:
+def _eliminate(
+    products: Floats, basis: Floats, tolerance: Floats, noise: Floats, rows: float
+) -> _Step:
     """One float64 elimination. A column that float64 cannot judge waits for the next round."""
     squares = np.abs(products.diagonal())
 
@@ -103,7 +112,8 @@ def _eliminate(products: Floats, basis: Floats, tolerance: Floats, noise: Floats
     # Over the accepted columns alone, in the order accepted.
     whitener, accepted_products = np.zeros((2, size, size))
     accepted_basis = np.zeros((size, len(basis)))
-    accepted, aliased = np.zeros(size, np.intp), []
+    accepted = np.zeros(size, np.intp)
+    aliased: list[int] = []
     rank = 0
     for j in range(size):
         shared, known = products[j, accepted[:rank]], whitener[:rank, :rank]
@@ -114,7 +124,9 @@ def _eliminate(products: Floats, basis: Floats, tolerance: Floats, noise: Floats
         floor = negligible(basis[:, j] - fit @ accepted_basis[:rank])
         combinations[accepted[:rank], j] = -fit
         trusted_pivot = pivot > _TRUSTED * rounding
-        if pivot + (0 if trusted_pivot else 100 * rounding) <= floor:
+        # Few rows are spanned early. Far past that point, another round would only cost time.
+        spanned = rank == rows == j - len(aliased) and size > 2 * rows + _FEW_COLUMNS
+        if spanned or pivot + (0 if trusted_pivot else 100 * rounding) <= floor:
             aliased.append(j)
         elif trusted_pivot:
             accepted[rank], accepted_basis[rank] = j, basis[:, j]
