@@ -86,6 +86,14 @@ class ArraySource:
     groups: Factor | None = None
     stored_bytes: int = 0
 
+    @staticmethod
+    def of(matrix: Any, y: Any, weights: Floats | None, intercept: bool) -> ArraySource:
+        """Checks only that there is one target, and one weight if any, a row."""
+        targets = as_vector(y, "y", matrix.shape[0])
+        if weights is not None:
+            as_vector(weights, "weights", len(targets))
+        return ArraySource(matrix, targets[:, None], weights, intercept)
+
     @property
     def design(self) -> ArrayDesign:
         dtype = self.matrix.dtype

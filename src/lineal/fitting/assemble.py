@@ -71,7 +71,7 @@ def infer(
     if source is not None and known.residual_df > 0:
         model = RowModel(Predictor.of(fit.solution, fit.profile), known, frequency)
         known = _robust(source, model, settings, found) or known
-        noisy = fit.solution.mse > 1e-20 * fit.profile.y_variance > 0
+        noisy = fit.solution.leaves_noise(fit.profile.y_variance)
         if noisy and _wants_checks(source, fit, settings):
             found.add(review.residual_checks(source, model, fit, settings))
     if known.levels is not None and known.meat_root is None:

@@ -23,7 +23,7 @@ from lineal.summary.summary import Summary, summarise
 
 # The back end follows the size and kind of the source, so that a call always rounds alike.
 _ALWAYS_PRECISE_CELLS = 2_000
-_COMPILED_CELLS = 1_000_000  # below this, and for files, loading Numba costs more than it saves
+COMPILED_CELLS = 1_000_000  # below this, and for files, loading Numba costs more than it saves
 _SMALLEST = 1e-130
 
 
@@ -45,7 +45,7 @@ def summariser(source: Source, precise: bool = False) -> Callable[..., Summary]:
     """`summarise`, with the back end that suits this source."""
     cells = source.cells
     tiny = cells is not None and cells <= _ALWAYS_PRECISE_CELLS
-    compiled = cells is not None and cells >= _COMPILED_CELLS
+    compiled = cells is not None and cells >= COMPILED_CELLS
     return partial(summarise, precise=precise or tiny, compiled=compiled)
 
 

@@ -19,7 +19,7 @@ from lineal.data.source import Roles, names_of
 from lineal.errors import LinealError, counted, listed, option
 from lineal.fitting.advice import aliasing_notes
 from lineal.fitting.assemble import classical_uncertainty, count_rows
-from lineal.fitting.exact import ExactFit, check_rows, solve_summary
+from lineal.fitting.exact import COMPILED_CELLS, ExactFit, check_rows, solve_summary
 from lineal.fitting.review import Findings
 from lineal.fitting.settings import Settings
 from lineal.fitting.sources import Request
@@ -32,7 +32,6 @@ from lineal.summary.summary import summarise
 
 _STACKED_TERMS = 64  # wider problems are faster one by one, through BLAS
 _FEW_GROUPS = 200  # in a small table, cheaper one by one than loading Numba
-_SMALL_CELLS = 1_000_000
 _NO_ERRORS = "As many rows as coefficients, so there are no standard errors."
 
 
@@ -74,14 +73,13 @@ def fit_groups(
     request.check_weight_type(weight_type)
     source, frequency = request.table_source(), weight_type == "frequency"
 
-    parts, left = [], None
-    if (stack := _stack(source)) is not None:
+    if (stack := _stack(source)) is None:
+        parts, left = _solve_each(source, None, precise=False, frequency=frequency)
+    else:
         part, left = _solve_together(stack, source, frequency)
-        parts.append(part)
-    for precise in (False, True) if left is None else (True,):
-        if left is None or left:
-            solved, left = _solve_each(source, left, precise, frequency)
-            parts += solved
+        parts = [part]
+    if left:
+        parts += _solve_each(source, left, precise=True, frequency=frequency)[0]
     Findings(notes=list(source.census.notes)).warn()
     return _table(parts, source)
 
@@ -102,7 +100,7 @@ class _Part:
 def _stack(source: TableSource) -> Stack | None:
     """The stacked summaries, where the design and the number of groups suit them."""
     cells = source.cells
-    if cells is not None and cells < _SMALL_CELLS:
+    if cells is not None and cells < COMPILED_CELLS:
         labels: set[Label] = source.reduce(_labels, or_)
         if len(labels) <= _FEW_GROUPS:
             return None
@@ -135,7 +133,8 @@ def _solve_together(stack: Stack, source: TableSource, frequency: bool) -> tuple
     done = np.flatnonzero(fit.accurate & (df > 0) | small)
     estimate = np.where(small[:, None], np.nan, fit.estimates)
     with np.errstate(all="ignore"):
-        std_error = np.sqrt(fit.unit_variances * (fit.residual / df)[:, None]) + 0 * estimate
+        std_error = np.sqrt(fit.unit_variances * (fit.residual / df)[:, None])
+        std_error[small] = np.nan
         fit.spreads[:, 0] = np.nan
         standardized = estimate * fit.spreads[:, 1 - design.intercept : -1] / fit.spreads[:, -1:]
     rows = stack.rows[done]
@@ -148,7 +147,7 @@ def _solve_together(stack: Stack, source: TableSource, frequency: bool) -> tuple
 def _solve_each(
     source: TableSource, only: Collection[Label] | None, precise: bool, frequency: bool
 ) -> tuple[list[_Part], set[Label]]:
-    precise |= source.cells is not None and source.cells < _SMALL_CELLS
+    precise |= source.cells is not None and source.cells < COMPILED_CELLS
     work = partial(summarise_each, partial(summarise, precise=precise), only)
     summaries, design = source.reduce(work, merge_by_group), source.design
     labels = [summary.labels for summary in summaries.values() if summary.rows]

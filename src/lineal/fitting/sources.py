@@ -8,7 +8,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from lineal.arrays import require_aligned
-from lineal.data.arrays import ArraySource, as_matrix, as_vector
+from lineal.data.arrays import ArraySource, as_matrix
 from lineal.data.inputs import (
     NO_READING,
     cluster_codes,
@@ -121,16 +121,12 @@ class Request:
         named = self.named_target or isinstance(self.weights, str) or self.scheduler is not None
         if named or self.roles != plain or self.reading != NO_READING or not is_array(self.data):
             return None
-        matrix = as_matrix(self.data)
-        rows = matrix.shape[0]
-        targets, weights = as_vector(self.target, "y", rows), weights_of(self.weights)
+        matrix, weights = as_matrix(self.data), weights_of(self.weights)
         assert not isinstance(weights, str)
-        if weights is not None:
-            as_vector(weights, "weights", rows)
-        if not rows:
+        arrays = ArraySource.of(matrix, self.target, weights, self.roles.intercept)
+        if not len(arrays.targets):
             raise LinealError("X and y are empty, so there are no rows to fit.")
-        groups = None
-        if self.cluster_labels is not None:
-            codes = cluster_codes(self.cluster_labels, rows)
-            groups = Factor(codes, list(map(str, range(int(codes.max()) + 1))))
-        return ArraySource(matrix, targets[:, None], weights, self.roles.intercept, groups)
+        if self.cluster_labels is None:
+            return arrays
+        codes = cluster_codes(self.cluster_labels, len(arrays.targets))
+        return replace(arrays, groups=Factor(codes, list(map(str, range(int(codes.max()) + 1)))))

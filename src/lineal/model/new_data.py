@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lineal.arrays import require_aligned
-from lineal.data.arrays import ArrayDesign, ArraySource, as_matrix, as_vector
+from lineal.data.arrays import ArrayDesign, ArraySource, as_matrix
 from lineal.data.inputs import (
     NO_READING,
     is_array,
@@ -131,16 +131,12 @@ def clean_arrays(
 ) -> ArraySource | None:
     if not is_plain_array(record, data, options) or isinstance(weights, str) or y is None:
         return None
-    matrix = checked_matrix(record, data)
-    targets = as_vector(y, "y", matrix.shape[0])
-    weights = weights_of(weights)
-    finite = not checked or (_all_finite(matrix) and _all_finite(targets))
-    if weights is not None:
-        as_vector(weights, "weights", len(targets))
-        finite = finite and weights.min(initial=0) >= 0 and _all_finite(weights)
-    return (
-        ArraySource(matrix, targets[:, None], weights, record.design.intercept) if finite else None
-    )
+    matrix, weights = checked_matrix(record, data), weights_of(weights)
+    arrays = ArraySource.of(matrix, y, weights, record.design.intercept)
+    if checked and not (_all_finite(matrix) and _all_finite(arrays.targets)):
+        return None
+    usable = weights is None or (weights.min(initial=0) >= 0 and _all_finite(weights))
+    return arrays if usable else None
 
 
 def _all_finite(matrix: Any) -> bool:

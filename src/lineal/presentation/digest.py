@@ -156,7 +156,7 @@ def _has_influence(model: Model) -> bool:
     record = model.record
     if record.uncertainty is None or record.uncertainty.residual_df <= 1:
         return False
-    return record.solution.mse > 1e-20 * record.profile.y_variance > 0  # beyond rounding
+    return record.solution.leaves_noise(record.profile.y_variance)
 
 
 def _thinned(digest: Digest) -> Digest:

@@ -32,6 +32,10 @@ class Solution:
     stats: Mapping[str, Any] = field(default_factory=dict)  # added to `Model.stats`, such as "cv"
     notes: tuple[Note, ...] = ()
 
+    def leaves_noise(self, variance: float) -> bool:
+        """Whether the residuals are more than the rounding of a target of this variance."""
+        return self.mse > 1e-20 * variance > 0
+
     def estimates(self) -> Floats:
         """The intercept and then the coefficients, with NaN where aliased."""
         values = np.append(self.intercept, self.coef)
