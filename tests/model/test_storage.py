@@ -98,3 +98,12 @@ def test_files_of_every_released_format_keep_opening(path):
         assert model.intervals(SAVED / "rows.csv").null_count().sum_horizontal().item() == 0
     if saved["summary"]:
         np.testing.assert_allclose(model.update(SAVED / "rows.csv").coef, model.coef)
+
+
+@pytest.mark.parametrize("name", ["first.csv", "more.csv"])
+def test_saving_an_update_replaces_none_of_its_files(shops, tmp_path, name):
+    shops[:200].to_csv(tmp_path / "first.csv", index=False)
+    shops[200:].to_csv(tmp_path / "more.csv", index=False)
+    model = lineal.fit(tmp_path / "first.csv", "price").update(tmp_path / "more.csv")
+    with pytest.raises(LinealError, match="input"):
+        model.save(tmp_path / name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -25,7 +26,7 @@ _CLOSE_FIT = 1e-3  # of the target's variance; below it, a float64 summary's res
 
 def update(record: Record, data: Any, y: Any, weights: Any, options: Mapping[str, Any]) -> Record:
     training, earlier = record.training, record.require_summary()
-    source = _new_rows(record, data, y, weights, options)
+    source, paths = _new_rows(record, data, y, weights, options)
     for precise in (earlier.precise, True):
         merged = earlier.merge(source.reduce(summariser(source, precise), Summary.merge))
         fit = solve_summary(merged, record.design, "last resort" if precise else "usual")
@@ -45,7 +46,7 @@ def update(record: Record, data: Any, y: Any, weights: Any, options: Mapping[str
     dropped = record.stats["dropped_rows"] + census.dropped_rows
     updated = with_inference(assemble(fit, record.design, training, found, dropped), fit, known)
     found.warn()
-    return updated
+    return replace(updated, inputs=(*record.inputs, *map(os.path.abspath, paths)))
 
 
 def _mse_by_parts(record: Record, fit: ExactFit, source: Source) -> float:
@@ -58,7 +59,8 @@ def _mse_by_parts(record: Record, fit: ExactFit, source: Source) -> float:
 
 def _new_rows(
     record: Record, data: Any, y: Any, weights: Any, options: Mapping[str, Any]
-) -> Source:
+) -> tuple[Source, tuple[str, ...]]:
+    """The rows, and the files that they come from."""
     training = record.training
     require_aligned(data, y, weights)
     weights = training.weights_column if weights is None else weights
@@ -66,7 +68,7 @@ def _new_rows(
         needed = "too" if training.weighted else "only if the model was fitted with them"
         raise LinealError(f"The new rows take {option('weights')} {needed}.")
     if clean := new_data.clean_arrays(record, data, y, weights, options):
-        return clean
+        return clean, ()
     from lineal.data.encoding import table_source
 
     table, reading = new_data.open_new(record, data, y, options)
@@ -75,4 +77,4 @@ def _new_rows(
     design = new_data.table_design(record)
     design = replace(design, fills={name: design.fills[name] for name in design.flagged})
     roles = Roles(weights=weights, missing="error" if training.missing == "error" else "drop")
-    return table_source(table, roles, reading, like=design)
+    return table_source(table, roles, reading, like=design), table.paths
