@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from lineal.data.encoding import read_new, table_source
-from lineal.data.source import Reading, Roles
+from lineal.data.reading import Reading
+from lineal.data.source import Roles
 from lineal.data.table import Table
 
 

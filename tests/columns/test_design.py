@@ -10,7 +10,7 @@ import statsmodels.formula.api as smf
 from lineal import LinealError
 from lineal.data.encoding import read_new
 from lineal.data.encoding.saved import read_design
-from lineal.data.source import Reading
+from lineal.data.reading import Reading
 from tests.columns.support import CutTable, densify, encoded, reread
 
 

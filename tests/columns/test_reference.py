@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from lineal.data.readers import open_table
-from lineal.data.source import Reading
+from lineal.data.reading import Reading
 from tests.columns.support import encoded
 
 

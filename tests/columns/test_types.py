@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from lineal import LinealError
 from lineal.data.encoding import table_source
-from lineal.data.source import Reading, Roles
+from lineal.data.reading import Reading
+from lineal.data.source import Roles
 from tests.columns.support import CutTable, encoded
 
 

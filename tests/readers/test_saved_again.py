@@ -9,7 +9,7 @@ import pytest
 import lineal
 from lineal import LinealError, LinealWarning
 from lineal.data.readers import open_table
-from lineal.data.source import Reading
+from lineal.data.reading import Reading
 
 
 @pytest.fixture

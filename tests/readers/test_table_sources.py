@@ -14,7 +14,7 @@ import pytest
 
 from lineal import LinealError
 from lineal.data.readers import array_table, common, open_table, to_polars
-from lineal.data.source import Reading
+from lineal.data.reading import Reading
 
 FRAME = pl.DataFrame({" a ": np.arange(200) / 7, "^b$": ["x", "y"] * 100})
 

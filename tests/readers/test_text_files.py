@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from lineal import LinealError, LinealWarning
 from lineal.data.readers import open_table, stream
-from lineal.data.source import Reading
+from lineal.data.reading import Reading
 
 CLEAN = "city,area,price\nOslo,1.5,10\nBern,2.5,20\nRiga,3.5,30\n"
 ROWS = [("Oslo", "1.5", "10"), ("Bern", "2.5", "20"), ("Riga", "3.5", "30")]

@@ -11,7 +11,8 @@ import numpy as np
 
 from lineal.arrays import Floats, Integers
 from lineal.data.arrays import as_matrix, as_vector, is_sparse
-from lineal.data.source import Reading, names_of
+from lineal.data.reading import Reading
+from lineal.data.source import names_of
 from lineal.errors import LinealError, listed, option
 
 if TYPE_CHECKING:
@@ -60,17 +61,17 @@ def open_data(
     data: Any, reading: Reading, scheduler: str | None = None, numbered: bool = True
 ) -> Table:
     """Any data as a table. Rows on a cluster are `numbered` by a pass that counts them."""
-    from lineal.data import cluster
+    from lineal.data import dask_tables
     from lineal.data.readers import array_table, open_table
 
     if scheduler is not None:
         if is_dask(data) or is_array(data):
             raise LinealError(f"{option('scheduler')} is for files. Dask data uses its own client.")
-        return cluster.scheduled_table(open_table(data, reading), scheduler, numbered)
+        return dask_tables.scheduled_table(open_table(data, reading), scheduler, numbered)
     if is_dask_array(data):
-        return cluster.dask_array_table(data)
+        return dask_tables.dask_array_table(data)
     if is_dask(data):
-        return cluster.dask_table(data, numbered)
+        return dask_tables.dask_table(data, numbered)
     if not is_array(data):
         return open_table(data, reading)
     matrix = as_matrix(data)

@@ -14,24 +14,6 @@ Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
-    """What a file cannot tell about itself. None means: work it out."""
-
-    na: tuple[str, ...] = ()
-    separator: str | None = None
-    decimal: str | None = None
-    day_first: bool | None = None
-    encoding: str | None = None
-    sheet: str | int | None = None
-    header: bool | None = None
-
-    def __post_init__(self) -> None:
-        for name in ("day_first", "header"):
-            if (value := getattr(self, name)) is not None:
-                check_flag(name, value)
-
-
-@dataclass(frozen=True, slots=True)
 class Roles:
     """The user's choice of columns, with the names as typed."""
 

@@ -21,8 +21,9 @@ from lineal.data.inputs import (
     with_target,
     with_weights,
 )
+from lineal.data.reading import Reading
 from lineal.data.remembered import Remembered
-from lineal.data.source import Reading, Roles, Source
+from lineal.data.source import Roles, Source
 from lineal.errors import LinealError, check_choice, option
 from lineal.summary.block import Factor
 from lineal.summary.summary import NotFinite

@@ -124,7 +124,7 @@ class Model:
         if not is_dask(data):
             values: Floats = prediction.predict(request, data, reading)[0]
             return values
-        from lineal.data.cluster import lazy_map
+        from lineal.data.dask_tables import lazy_map
 
         new_data.check_dask_width(self.record, data)
         lazy: Floats = lazy_map(data, partial(self.predict, unseen=unseen, scale=scale, **reading))

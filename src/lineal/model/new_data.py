@@ -20,7 +20,8 @@ from lineal.data.inputs import (
     with_target,
     with_weights,
 )
-from lineal.data.source import Reading, Source
+from lineal.data.reading import Reading
+from lineal.data.source import Source
 from lineal.errors import LinealError, counted, listed
 from lineal.model.record import Record
 

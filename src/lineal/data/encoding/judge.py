@@ -18,7 +18,8 @@ from lineal.data.columns.percent import check_scale
 from lineal.data.encoding.design import TableDesign, terms_of
 from lineal.data.encoding.roles import Choice, choose, find_column, with_side_columns
 from lineal.data.encoding.rows import RowReader
-from lineal.data.source import Note, Reading, Roles
+from lineal.data.reading import Reading
+from lineal.data.source import Note, Roles
 from lineal.data.table import Table
 from lineal.errors import LinealError, listed, option, warn
 from lineal.formula import Category, Numeric, Poly

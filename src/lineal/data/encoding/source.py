@@ -20,7 +20,8 @@ from lineal.data.encoding.passes import Outcome, Pass
 from lineal.data.encoding.rows import RowReader, Rows
 from lineal.data.encoding.tally import Tally
 from lineal.data.readers.records import plain_or_text
-from lineal.data.source import Census, Note, Reading, Roles
+from lineal.data.reading import Reading
+from lineal.data.source import Census, Note, Roles
 from lineal.data.table import Table
 from lineal.errors import LinealError
 from lineal.summary.block import Block, Label

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import polars as pl
 
-from lineal.data.source import Reading
+from lineal.data.reading import Reading
 from lineal.errors import LinealError, option
 
 _FRAME_CELLS = 2**21

@@ -20,7 +20,7 @@ from lineal.data.readers.heading import (
     usual_width,
 )
 from lineal.data.readers.stream import LINE_LIMIT, File, detect_encoding, windows_note
-from lineal.data.source import Reading
+from lineal.data.reading import Reading
 from lineal.errors import LinealError, counted, option
 
 SPACES = " "  # as a separator: any run of spaces and tabs

@@ -11,7 +11,7 @@ from lineal.data.readers.footer import adds_up, find_footer
 from lineal.data.readers.heading import find_heading
 from lineal.data.readers.memory import MemoryTable
 from lineal.data.readers.stream import File
-from lineal.data.source import Reading
+from lineal.data.reading import Reading
 from lineal.data.table import Table
 from lineal.errors import LinealError, listed, option
 

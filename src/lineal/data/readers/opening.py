@@ -20,7 +20,7 @@ from lineal.data.readers.memory import is_instance, memory_table
 from lineal.data.readers.several import JoinedTable
 from lineal.data.readers.stream import File
 from lineal.data.readers.text import DelimitedTable, JsonLinesTable
-from lineal.data.source import Reading
+from lineal.data.reading import Reading
 from lineal.data.table import Table
 from lineal.errors import LinealError
 

@@ -17,7 +17,7 @@ from lineal.data.readers.dialect import BadLineError, as_lines, read_footer, sni
 from lineal.data.readers.footer import adds_up
 from lineal.data.readers.records import parse
 from lineal.data.readers.stream import Chunk, File
-from lineal.data.source import Reading
+from lineal.data.reading import Reading
 from lineal.data.table import Part, Table, pick
 from lineal.errors import LinealError
 
