@@ -11,7 +11,7 @@ from lineal.errors import counted, option
 from lineal.fitting.exact import ExactFit
 from lineal.fitting.settings import SOLVERS, Settings
 from lineal.solvers.descent.method import run
-from lineal.solvers.descent.problem import Problem
+from lineal.solvers.descent.problem import LossSurface as Problem
 from lineal.solvers.descent.rows import stored_rows
 from lineal.solvers.descent.schedule import Schedule
 from lineal.solvers.solution import Solution

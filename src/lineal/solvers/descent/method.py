@@ -17,8 +17,8 @@ import numpy as np
 from lineal import progress
 from lineal.arrays import Floats
 from lineal.solvers.descent import walk
-from lineal.solvers.descent.problem import Problem
-from lineal.solvers.descent.rows import Rows
+from lineal.solvers.descent.problem import LossSurface
+from lineal.solvers.descent.rows import StoredRows
 from lineal.solvers.descent.schedule import Schedule
 
 BATCH_TOLERANCE = 1e-12
@@ -39,7 +39,7 @@ class Descent:
 
 
 def run(
-    problem: Problem, rows: Rows | None, schedule: Schedule, start: Floats | None = None
+    problem: LossSurface, rows: StoredRows | None, schedule: Schedule, start: Floats | None = None
 ) -> Descent:
     """Descend from zero or from the coefficients `start`. Batch descent needs no `rows`."""
     weights = np.zeros(problem.width) if start is None else problem.standardised(start)
@@ -60,14 +60,14 @@ def run(
     return Descent(weights * problem.factor + 0.0, losses, gap, gap <= tolerance)
 
 
-def _most_epochs(problem: Problem, rows: Rows | None) -> int:
+def _most_epochs(problem: LossSurface, rows: StoredRows | None) -> int:
     """A budget of work, so that a hopeless descent ends in seconds and not hours."""
     cells = problem.width**2 + (0 if rows is None else 8 * rows.count * (problem.width + 8))
     return int(np.clip(10**10 // (cells + 1), 30, 10_000))
 
 
 def _plain(
-    problem: Problem, rows: Rows | None, schedule: Schedule, weights: Floats
+    problem: LossSurface, rows: StoredRows | None, schedule: Schedule, weights: Floats
 ) -> Iterator[Floats]:
     rate, rng = float(schedule.learning_rate or 0), _generator(schedule)
     ceiling = problem.best_loss + problem.excess(weights)
@@ -89,7 +89,7 @@ def _plain(
         yield weights
 
 
-def _steady_rate(problem: Problem, rows: Rows | None, schedule: Schedule) -> float:
+def _steady_rate(problem: LossSurface, rows: StoredRows | None, schedule: Schedule) -> float:
     if rows is None:
         return 1 / (2 * problem.curvature)
     longest = max(np.einsum("ij,ij->i", x, x).max(initial=0) for x, _, _ in rows.epoch(None))
@@ -98,7 +98,7 @@ def _steady_rate(problem: Problem, rows: Rows | None, schedule: Schedule) -> flo
 
 
 def _searched(
-    problem: Problem, rows: Rows | None, schedule: Schedule, weights: Floats
+    problem: LossSurface, rows: StoredRows | None, schedule: Schedule, weights: Floats
 ) -> Iterator[Floats]:
     rng = _generator(schedule)
     move = bend = np.zeros(problem.width)  # the last direction, and the Gram matrix times it
@@ -118,7 +118,11 @@ def _searched(
 
 
 def _explore(
-    problem: Problem, rows: Rows, gradient: Floats, batch: int, rng: np.random.Generator | None
+    problem: LossSurface,
+    rows: StoredRows,
+    gradient: Floats,
+    batch: int,
+    rng: np.random.Generator | None,
 ) -> Floats:
     """One epoch of SVRG, averaged. The summary gives its full gradient without a second pass."""
     limit = _LONGEST_ROW * problem.mean_length
@@ -131,7 +135,7 @@ def _explore(
     return direction if np.isfinite(direction @ direction) else -gradient
 
 
-def _batch(rows: Rows, schedule: Schedule) -> int:
+def _batch(rows: StoredRows, schedule: Schedule) -> int:
     return min(schedule.batch_size or rows.count, rows.count)
 
 

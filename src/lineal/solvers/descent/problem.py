@@ -15,7 +15,7 @@ _ROUNDING = 1e-22
 
 
 @dataclass(frozen=True)
-class Problem:
+class LossSurface:
     """Columns z = (x - center) * factor, whose factor is 0 if aliased, and means over the rows."""
 
     center: Floats

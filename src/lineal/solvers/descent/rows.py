@@ -18,7 +18,7 @@ import numpy as np
 
 from lineal.arrays import Floats, Integers, Numbers
 from lineal.errors import LinealError
-from lineal.solvers.descent.problem import Problem
+from lineal.solvers.descent.problem import LossSurface
 from lineal.solvers.descent.walk import shuffle
 from lineal.summary.block import REFERENCE, Block, Layout
 
@@ -38,18 +38,18 @@ class _Piece:
 
 @contextmanager
 def stored_rows(
-    blocks: Iterable[Block], layout: Layout, problem: Problem, in_memory: bool
-) -> Iterator[Rows]:
+    blocks: Iterable[Block], layout: Layout, problem: LossSurface, in_memory: bool
+) -> Iterator[StoredRows]:
     """Read the blocks once. Rows that are not in memory already are spooled if they are many."""
     spooled = not in_memory and problem.rows * problem.width > BUFFER_CELLS
     with ExitStack() as stack:
         spool = stack.enter_context(tempfile.TemporaryFile()) if spooled else None
-        yield Rows(blocks, layout, problem, spool)
+        yield StoredRows(blocks, layout, problem, spool)
 
 
-class Rows:
+class StoredRows:
     def __init__(
-        self, blocks: Iterable[Block], layout: Layout, problem: Problem, spool: IO[bytes] | None
+        self, blocks: Iterable[Block], layout: Layout, problem: LossSurface, spool: IO[bytes] | None
     ) -> None:
         self._problem, self._spool = problem, spool
         self._columns = np.asarray(layout.numbers, dtype=np.intp)
