@@ -96,14 +96,3 @@ def test_completion(shell):
     assert "_LINEAL_COMPLETE=zsh_complete" in shell("completion zsh").out
     words = {"COMP_WORDS": "lineal fit --penalty la", "COMP_CWORD": "3"}
     assert finished(_LINEAL_COMPLETE="bash_complete", **words).stdout.split() == [b"plain,lasso"]
-
-
-def test_deferred_parts_of_numpy_load_from_several_threads_at_once():
-    program = """
-from concurrent.futures import ThreadPoolExecutor
-from lineal.cli.startup import defer_numpy_parts
-defer_numpy_parts()
-import numpy as np
-print(set(ThreadPoolExecutor(8).map(lambda _: np.ma.getmask.__name__, range(8))))
-"""
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "{'getmask'}\n"

@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from lineal.cli.startup import defer_numpy_parts
 from lineal.data.atomic import check_output
 from lineal.errors import LinealError, needs_extra
 
@@ -23,7 +22,6 @@ def open_input(
     model_file: str | None = None,
 ) -> Table:
     """One table for the whole command, since standard input can be read only once."""
-    defer_numpy_parts()
     from lineal.data.inputs import reading_among
     from lineal.data.readers import open_table
 

@@ -1,6 +1,6 @@
 """The process around a command: how it starts, and how each kind of ending looks."""
 
-import atexit
+import gc
 import io
 import os
 import signal
@@ -15,7 +15,6 @@ import click
 
 from lineal.cli.group import commands
 from lineal.cli.output import tell
-from lineal.cli.startup import tune_process
 from lineal.errors import LinealError, LinealWarning, on_command_line
 
 # What a shell reports for a process that the signal has ended.
@@ -24,21 +23,31 @@ INTERRUPTED, PIPE_CLOSED = 130, 141
 
 def main() -> NoReturn:
     """Run the command that the process was started with, and end the process."""
-    tune_process()
+    _tune_process()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     # Leave by an exception, so that a half-written output is removed on the way.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
 
-    # Registered first, so it runs after the libraries' own handlers. It skips only the freeing of
-    # their modules, object by object.
-    status: int | None = None
-    atexit.register(lambda: status is None or os._exit(status))
     status = run()
     if status == INTERRUPTED:
-        os._exit(status)  # without waiting for the threads' work, which nobody wants now
+        os._exit(status)  # A normal exit would wait for the threads' work, which nobody wants now.
+    if status:
+        # If writing failed, Python would try again as it exits, and report the failure twice.
+        with suppress(OSError, AttributeError):
+            sys.stdout.close()
     sys.exit(status)
+
+
+def _tune_process() -> None:
+    """These settings affect the whole process, so the library leaves them to the command."""
+    # Imports make many objects and no garbage, so frequent collections only cost time.
+    gc.set_threshold(50_000)
+    # OpenBLAS's idle threads would spin for a tenth of a second, on cores that the reader needs.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
+    # Polars' allocator would keep the large buffers of Parquet row groups that are done with.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "oversize_threshold:1048576")
 
 
 def run(arguments: Sequence[str] | None = None) -> int:

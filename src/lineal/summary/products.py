@@ -18,7 +18,6 @@ BLAS_ERROR = 4e-15
 PRECISE_ERROR = 2e-30
 
 _CACHE_CELLS = 32_768
-_FEW_COLUMNS, _SHORT_ROWS = 22, 2048
 _NATIVE_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
@@ -51,7 +50,7 @@ def by_blas(block: Block, shift: Floats) -> Twofold:
         columns = shifted(piece, shift)
         if piece.weights is not None:
             columns *= np.sqrt(piece.weights)
-        return Twofold.of(_times_transpose(columns))
+        return Twofold.of(columns @ columns.T)
 
     return _sum_over_pieces(products, block, max(1024, min(8192, 8 * _CACHE_CELLS // len(shift))))
 
@@ -109,20 +108,6 @@ def by_kernel(block: Block, shift: Floats) -> Twofold:
     list(threads.ordered_map(work, range(len(shares))))
     products.combine(parts)
     return Twofold(*parts[0])
-
-
-def _times_transpose(columns: Floats) -> Floats:
-    """BLAS multiplies a few short rows twice as fast by its general routine as by its symmetric
-    one. NumPy picks the general one when the operands differ, so the first row goes apart.
-    """
-    size, rows = columns.shape
-    if size > _FEW_COLUMNS or not rows:
-        return columns @ columns.T
-    result = np.empty((size, size))
-    parts = (columns[:, start : start + _SHORT_ROWS] for start in range(0, rows, _SHORT_ROWS))
-    result[1:] = reduce(add, (part[1:] @ part.T for part in parts))
-    result[0, 0], result[0, 1:] = np.square(columns[0]).sum(), result[1:, 0]
-    return result
 
 
 def _columns(block: Block) -> list[tuple[slice, Numbers]]:
