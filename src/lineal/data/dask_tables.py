@@ -28,6 +28,13 @@ _PARTITION_SPAN = 2**36  # positions set aside for a partition whose length is n
 _CONNECT_SECONDS = 15
 
 
+def delayed(value: Any, traverse: bool = True) -> Any:
+    """Dask's `delayed`, imported on first use because Dask is optional."""
+    from dask.delayed import delayed
+
+    return delayed(value, traverse=traverse)
+
+
 def dask_table(frame: Any, numbered: bool = True) -> Table:
     """A Dask frame as a table.
 
@@ -115,14 +122,12 @@ class _DistributedTable(Table):
 
     @abstractmethod
     def _lengths(self) -> Sequence[int]:
-        """Of the partitions last given."""
+        """The number of rows in each partition that `_partitions` last returned."""
 
     def _compute(self, delayed: Any) -> Any:
         return delayed.compute()
 
     def _count(self, partitions: Sequence[Any]) -> list[int]:
-        from dask.delayed import delayed
-
         return list(self._compute(delayed([delayed(len)(part) for part in partitions])))
 
     def frames(
@@ -144,8 +149,6 @@ class _DistributedTable(Table):
         work: Callable[[pl.DataFrame, int], Result],
         merge: Callable[[Result, Result], Result],
     ) -> Result:
-        from dask.delayed import delayed
-
         partitions, load = self._partitions(columns, plain_numbers)
         starts: Sequence[int] = [_PARTITION_SPAN * (k + 1) for k in range(len(partitions))]
         if self._numbered:
@@ -181,7 +184,6 @@ class _FrameTable(_DistributedTable):
 
     def with_column(self, name: str, values: Any, role: str) -> Table:
         import dask.dataframe as dd
-        from dask.delayed import delayed
 
         if not (hasattr(values, "npartitions") and getattr(values, "ndim", None) == 1):
             raise LinealError(
@@ -222,11 +224,15 @@ def _load_frame(
     return _cut(pick(to_polars(partition.set_axis(chosen, axis=1)), columns))
 
 
-def _as_rows(X: Any) -> Any:
-    """A Dask matrix whose chunks hold whole rows."""
+def _as_array(values: Any) -> Any:
     import dask.array as da
 
-    matrix = X.to_dask_array() if hasattr(X, "to_dask_array") else da.asarray(X)
+    return values.to_dask_array() if hasattr(values, "to_dask_array") else da.asarray(values)
+
+
+def _as_rows(X: Any) -> Any:
+    """A Dask matrix whose chunks hold whole rows."""
+    matrix = _as_array(X)
     if matrix.ndim != 2:
         raise LinealError(f"X must have two dimensions, not {matrix.ndim}.")
     return matrix if matrix.numblocks[1] == 1 else matrix.rechunk({1: -1})
@@ -237,10 +243,7 @@ def _with_known_chunks(array: Any) -> Any:
 
 
 def _aligned(values: Any, matrix: Any, name: str) -> Any:
-    import dask.array as da
-
-    vector = values.to_dask_array() if hasattr(values, "to_dask_array") else da.asarray(values)
-    vector, rows = _with_known_chunks(vector), matrix.shape[0]
+    vector, rows = _with_known_chunks(_as_array(values)), matrix.shape[0]
     if vector.shape not in ((rows,), (rows, 1)):
         raise LinealError(f"X has {rows:,} rows, but {name} has the shape {vector.shape}.")
     return (vector[:, 0] if vector.ndim == 2 else vector).rechunk((matrix.chunks[0],))
@@ -263,8 +266,6 @@ class _ArrayTable(_DistributedTable):
     def _partitions(
         self, columns: Sequence[str], plain_numbers: Collection[str]
     ) -> tuple[list[Any], Loader]:
-        from dask.delayed import delayed
-
         chunks = zip(*(array.to_delayed().ravel() for array in self._arrays), strict=True)
         load = partial(_load_arrays, self.columns, tuple(columns))
         return [delayed(list(together)) for together in chunks], load
@@ -306,8 +307,6 @@ class _ScheduledTable(_DistributedTable):
     def _partitions(
         self, columns: Sequence[str], plain_numbers: Collection[str]
     ) -> tuple[list[Any], Loader]:
-        from dask.delayed import delayed
-
         parts = self._table.parts(columns, plain_numbers)
         if not parts:
             raise LinealError(

@@ -92,9 +92,7 @@ class Table(ABC):
 
 def pick(frame: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
     """Like `select`, which would take a name such as `*` or `^a$` for a pattern."""
-    if not columns:
-        return pl.DataFrame(height=frame.height)
-    return pl.DataFrame([frame.get_column(name) for name in columns])
+    return frame[list(columns)] if columns else pl.DataFrame(height=frame.height)
 
 
 class _Extended(Table):

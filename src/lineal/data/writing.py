@@ -1,10 +1,13 @@
 """Write frames one after another, in the format that the file's name asks for."""
 
+import gzip
 import io
 import os
 import re
 import sys
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from contextvars import copy_context
 from functools import partial
 from itertools import chain
 from typing import Any, BinaryIO, cast
@@ -64,8 +67,6 @@ def _writer(name: str) -> Writer:
 
 
 def _write_gzip(write: Writer, frames: Frames, file: BinaryIO) -> None:
-    import gzip
-
     with gzip.GzipFile("", "wb", 3, file, mtime=0) as packed:
         write(frames, cast(BinaryIO, packed))
 
@@ -125,8 +126,6 @@ def _write_json_lines(frames: Frames, file: BinaryIO) -> None:
 
 def _sink(sink: Callable[..., Any], frames: Frames, file: BinaryIO) -> None:
     """Feed a Polars writer, which pulls the frames from a thread of its own."""
-    from contextvars import copy_context
-
     from polars.io.plugins import register_io_source
 
     first = next(frames)
@@ -161,8 +160,6 @@ def _conformed(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
 
 
 def _write_workbook(frames: Frames, file: BinaryIO) -> None:
-    import tempfile
-
     import xlsxwriter
 
     options = {

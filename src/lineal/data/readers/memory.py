@@ -1,10 +1,11 @@
 """Tables whose rows are in memory: data frames, Arrow tables, mappings and arrays."""
 
 import datetime
+import math
 import numbers
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -28,15 +29,11 @@ class MemoryTable(Table):
     def __init__(self, labels: Sequence[object], load: Callable[[int], Column], rows: int) -> None:
         self.columns, self.unnamed = clean_names(labels)
         self.rows = self._height = rows
-        self._load = load
+        self._load = cache(load)
         self._places = {name: place for place, name in enumerate(self.columns)}
-        self._loaded: dict[str, Column] = {}
 
     def _columns(self, names: Sequence[str]) -> dict[str, Column]:
-        for name in names:
-            if name not in self._loaded:
-                self._loaded[name] = self._load(self._places[name])
-        return {name: self._loaded[name] for name in names}
+        return {name: self._load(self._places[name]) for name in names}
 
     def _slice(self, columns: Mapping[str, Column], size: int, start: int) -> pl.DataFrame:
         if not columns:
@@ -54,12 +51,12 @@ class MemoryTable(Table):
         return run(partial(self._slice, loaded, step), range(0, max(self._height, 1), step))
 
     def _frame_rows(self) -> int:
-        """Slices copy little, so they may be twice the usual size. Equal pairs share out evenly."""
+        """A large table is cut into an even number of equal frames, so threads finish together."""
         usual = frame_rows(len(self.columns))
         if 4 * self._height <= usual:
             return usual
-        pairs = -(-self._height // (4 * usual))
-        return -(-self._height // (2 * pairs))
+        pairs = math.ceil(self._height / (4 * usual))  # Slices copy little, so they can be large.
+        return math.ceil(self._height / (2 * pairs))
 
     def head(self) -> pl.DataFrame:
         return self._slice(self._columns(self.columns), 1000, 0)
@@ -91,8 +88,8 @@ def array_table(X: Any) -> Table:
     matrix = as_numbers(X, "X")
     if matrix.ndim != 2:
         raise LinealError(f"X must have two dimensions, not {matrix.ndim}.")
-    columns = {f"x{place}": column for place, column in enumerate(matrix.T)}
-    return MemoryTable(list(columns), list(columns.values()).__getitem__, len(matrix))
+    names = [f"x{place}" for place in range(matrix.shape[1])]
+    return MemoryTable(names, matrix.T.__getitem__, len(matrix))
 
 
 def to_polars(frame: Any) -> pl.DataFrame:

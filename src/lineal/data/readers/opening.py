@@ -1,14 +1,15 @@
 """Decide what the user has passed, and which reader opens it."""
 
+import codecs
 import glob
 import os
 import re
 import shutil
 import sys
-import tempfile
 import weakref
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO, Any
 
 import polars as pl
@@ -144,11 +145,8 @@ def _read_whole(file: File, read: Callable[[bytes], pl.DataFrame]) -> Table:
 
 def _open_stream(stream: Any, name: str, reading: Reading) -> Table:
     def write(copy: IO[bytes]) -> None:
-        if isinstance(stream.read(0), bytes):
-            shutil.copyfileobj(stream, copy, 2**20)
-        else:
-            while text := stream.read(2**20):
-                copy.write(text.encode())
+        is_binary = isinstance(stream.read(0), bytes)
+        shutil.copyfileobj(stream, copy if is_binary else codecs.getwriter("utf-8")(copy), 2**20)
 
     table = _spool(write, name, reading)
     with suppress(OSError, AttributeError, ValueError):  # it may be a redirected file
@@ -158,27 +156,15 @@ def _open_stream(stream: Any, name: str, reading: Reading) -> Table:
 
 def _spool(write: Callable[[IO[bytes]], None], name: str, reading: Reading) -> Table:
     """Copy what can be read only once to a temporary file that lasts as long as the table."""
-    # Where a file without a name can be opened again, even a killed process leaves nothing.
-    nameless = os.path.isdir("/proc/self/fd")
-    with reading_errors(name):
-        handle, path = tempfile.mkstemp(prefix="lineal-")
-    if nameless:
-        os.remove(path)
-        path = f"/proc/self/fd/{handle}"
-
-    def discard() -> None:
-        os.close(handle)
-        if not nameless:
-            os.remove(path)
-
-    try:
-        with reading_errors(name), open(handle, "wb", closefd=False) as copy:
+    with ExitStack() as cleanup, reading_errors(name):
+        if os.path.isdir("/proc/self/fd"):  # A file with no name vanishes even if we are killed.
+            path = f"/proc/self/fd/{cleanup.enter_context(TemporaryFile()).fileno()}"
+        else:
+            path = os.path.join(cleanup.enter_context(TemporaryDirectory(prefix="lineal-")), "copy")
+        with open(path, "wb") as copy:
             write(copy)
         table = _open_file(File(path, name, private=True), reading)
-    except BaseException:
-        discard()
-        raise
-    weakref.finalize(table, discard)
+        weakref.finalize(table, cleanup.pop_all().close)
     return table
 
 
