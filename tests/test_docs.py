@@ -1,25 +1,27 @@
 import re
-from pathlib import Path
 
 import pytest
 
 import lineal
-
-ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def examples(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+from tests import manual
+from tests.manual import PAGES, ROOT
 
 
-@pytest.mark.filterwarnings("ignore::lineal.LinealWarning")
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
-def test_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = {"__name__": "example"}
-    for example in examples(page):
-        exec(compile(example, page.name, "exec"), names)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run_and_print_what_the_page_shows(page):
+    for output in manual.outputs(page.read_text("utf-8")):
+        if not output.is_current():
+            assert output.shown == output.printed, "To refresh it: python -m tests.manual"
+
+
+def test_stale_output_is_found_and_refreshed():
+    example = '```python\nprint(*range(5), "took 3 s", sep="\\n")\n```\n\n```text\n{}```\n'
+    example += "\n```text\n$ lineal --version\nlineal {}\n```\n"
+    stale = example.format("7\n1\n...\n4\ntook ... s\n", "0.0")
+    current = example.format("0\n1\n...\n4\ntook ... s\n", lineal.__version__)
+    assert [output.is_current() for output in manual.outputs(stale)] == [False, False]
+    assert [output.is_current() for output in manual.outputs(current)] == [True, True]
+    assert manual.refreshed(stale) == current
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,4 +1,5 @@
 import re
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -27,6 +28,47 @@ def test_nist_certified_values(reference_data, name):
     # Where the certified error is zero, ours is the rounding of the stored numbers.
     floor = 1e-10 * (not certified[:, 1].any())
     np.testing.assert_allclose(table["std_error"], certified[:, 1], 10**-error_digits, floor)
+
+
+def trending_economy(rng):
+    """Like Longley's data: six series that all grow with the year, over sixteen years."""
+    year = np.arange(1990.0, 2006)
+    growth = np.outer(year - 1989, [2.1, 19_000, 40, 55, 1_400])
+    series = [80, 210_000, 2_500, 1_900, 105_000] + growth * rng.normal(1, 0.01, growth.shape)
+    X = np.c_[series.round(1), year]
+    return X, (X @ [12, -0.03, -2, -1, -0.05, 1_700] + rng.normal(-3.3e6, 300, 16)).round()
+
+
+def tenth_degree_curve(rng):
+    """Like Filip's data: raw powers of a variable that lies far from zero."""
+    x = rng.uniform(-9, -3, 80)
+    return x[:, None] ** np.arange(1, 11), 0.85 + np.tanh(x + 6) / 15 + rng.normal(0, 0.003, 80)
+
+
+def buried_quintic(noise, rng):
+    """Like Wampler's data: the noise is orthogonal to every power, however large it is."""
+    X = np.arange(21.0)[:, None] ** np.arange(1, 6)
+    residuals = np.convolve(rng.integers(-9, 10, 15), [1, -6, 15, -20, 15, -6, 1])
+    return X, 1 + X.sum(axis=1) + noise * residuals
+
+
+HARD_PROBLEMS = {
+    "trending economy": trending_economy,
+    "tenth degree": tenth_degree_curve,
+    **{f"quintic, noise {noise}": partial(buried_quintic, noise) for noise in (1, 1000, 100_000)},
+}
+
+
+@pytest.mark.parametrize("problem", HARD_PROBLEMS)
+@pytest.mark.parametrize(("copies", "digits"), [(1, 12), (200, 10)])
+def test_hard_problems_agree_with_exact_arithmetic(rng, problem, copies, digits):
+    X, y = HARD_PROBLEMS[problem](rng)
+    truth, errors, mse = exact_least_squares(X, y)
+    model = lineal.fit(np.tile(X, (copies, 1)), np.tile(y, copies))
+    errors *= np.sqrt((len(y) - len(truth)) / (copies * len(y) - len(truth)))
+    np.testing.assert_allclose(model.coefficients()["estimate"], truth, rtol=10**-digits)
+    np.testing.assert_allclose(model.coefficients()["std_error"], errors, rtol=1e-8)
+    assert model.stats["mse"] == pytest.approx(mse, rel=1e-9)
 
 
 @pytest.mark.parametrize("condition", [1, 1e2, 1e3, 1e5, 1e7, 1e9])

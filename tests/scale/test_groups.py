@@ -1,9 +1,11 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy import stats
 
 import lineal
 from lineal import LinealError
+from tests.oracle import exact_least_squares
 
 pytestmark = pytest.mark.filterwarnings("ignore::lineal.LinealWarning")
 
@@ -34,6 +36,32 @@ def test_each_group_equals_its_own_fit(rng, tmp_path, groups, options, files):
     assert "Too small" in result["note"][0]
     assert "Aliased" in result.filter(key=2)["note"][0]
     assert result.filter(key=5)["note"].is_null().all()
+
+
+@pytest.mark.parametrize("groups", [8, 400], ids=["one by one", "stacked"])
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("weights", [None, "w"])
+@pytest.mark.parametrize("width", [1, 5])
+def test_groups_agree_with_exact_arithmetic(rng, groups, intercept, weights, width):
+    key = rng.permutation(np.arange(20 * groups) % groups)
+    X = rng.standard_normal((len(key), width)) + key[:, None] % 4
+    X[key == 1] += 1e7
+    X[key == 2, 1:] = X[key == 2, :1] + 1e-6 * X[key == 2, 1:]
+    y, w = X.sum(axis=1) * (key % 5) + rng.standard_normal(len(key)), rng.random(len(key))
+    table = pl.DataFrame(X).with_columns(key=key, w=w, y=y)
+    options = {"features": table.columns[:width], "intercept": intercept, "weights": weights}
+    result = lineal.fit_groups(table, "y", by="key", **options)
+
+    for group in [*range(7), groups - 1]:
+        own, found = key == group, result.filter(key=group)
+        coef, errors, _ = exact_least_squares(
+            X[own], y[own], w[own] if weights else None, intercept
+        )
+        t = stats.t(20 - len(coef))
+        np.testing.assert_allclose(found["estimate"], coef, rtol=1e-9)
+        np.testing.assert_allclose(found["std_error"], errors, rtol=1e-8)
+        np.testing.assert_allclose(found["p_value"], 2 * t.sf(abs(coef / errors)), rtol=1e-6)
+        np.testing.assert_allclose(found["ci_low"], coef - t.isf(0.025) * errors, rtol=1e-7)
 
 
 def test_groups_of_two_columns_with_a_category(rng):
