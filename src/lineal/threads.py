@@ -35,7 +35,7 @@ def was_forked() -> bool:
 
 @contextmanager
 def serial() -> Iterator[None]:
-    """Keep this thread's work on this thread, where something else runs the parallelism."""
+    """Use no other threads inside this block, because the caller already runs in parallel."""
     before = getattr(_local, "serial", False)
     _local.serial = True
     try:
@@ -45,7 +45,7 @@ def serial() -> Iterator[None]:
 
 
 def shares(rows: int, cost: int) -> list[slice]:
-    """Even shares of the rows, one a thread, if `cost` multiply-adds a row make that worthwhile."""
+    """Split the rows evenly among the threads, if there is enough work. `cost` is per row."""
     if (worthwhile := rows * cost // _WORTH_A_THREAD) < 2:
         return [slice(0, rows)]
     count = min(thread_count(), worthwhile)
@@ -84,7 +84,7 @@ def _blas() -> Any:
 
 
 class _State:
-    """What a forked child must not inherit: threads, and locks that they may hold."""
+    """The pools and their lock. A forked child resets them, as it inherits no threads."""
 
     def __init__(self) -> None:
         self.reset()

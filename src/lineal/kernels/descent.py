@@ -17,8 +17,8 @@ from lineal.arrays import Floats, Integers
 from lineal.kernels.compiler import REORDER, kernel
 from lineal.kernels.vectors import DOUBLE, I32, I64, Emitter, untyped_intrinsic
 
-_AHEAD = 16  # rows between asking memory for a row and using it
-_CACHED_CELLS = 1 << 18  # a matrix this small needs no asking
+_AHEAD = 16  # a row is prefetched this many rows before its use
+_CACHED_CELLS = 1 << 18  # a matrix this small needs no prefetching
 _LANES = 4  # on any processor, since wider vectors would be mostly padding
 _FLAGS = ("contract",)
 
@@ -180,8 +180,8 @@ def walk(
             asked += 1
         steps, room = 1.0, min(count - k, batch - pending)
         if batch == 1 and count - k >= 4:
-            # Each step waits for the last. The rows' products with one another give four
-            # steps' errors from one w, and so a quarter of the waiting.
+            # Each step must wait for the one before. From the four rows' products with one
+            # another, all four errors follow from the same w, so the processor waits only once.
             four, y = _take(rows, targets, order, k, 4)
             p, q, r, s, pq, pr, ps, qr, qs, rs = _all_dots(rows, four, w, width)
             p = p - y[0]
@@ -192,7 +192,7 @@ def walk(
             loss += p * p + q * q + r * r + s * s
             k, pending, steps = k + 4, 1, 4.0
         elif room >= 8:
-            # Stay in a tight loop, unless more rows must be asked for.
+            # Stay in a tight loop, unless more rows must be prefetched.
             for _ in range(1 if asked < count else room >> 3):
                 eight, z = _take(rows, targets, order, k, 8)
                 a, b, c, d, e, f, g, h = _dots(rows, eight, w, width)

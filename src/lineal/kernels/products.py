@@ -133,6 +133,14 @@ def _read(typing: Any, address: Any, item_bytes: Any) -> Any:
 
 
 @kernel()
+def _exact_sum(a: float, b: float) -> tuple[float, float]:
+    """The rounded sum, and what the rounding lost."""
+    total = a + b
+    b_part = total - a
+    return total, (a - (total - b_part)) + (b - b_part)
+
+
+@kernel()
 def accumulate(
     columns: Integers,
     features: int,
@@ -230,11 +238,8 @@ def accumulate(
             for i in range(size):
                 for j in range(i + 1):
                     a, b = ((j + 1) % size, 0) if i == size - 1 else (i + 1, j + 1)
-                    value, before = partial[i * padded + j], high[a, b]
-                    total = before + value
-                    part = total - before
-                    low[a, b] += (before - (total - part)) + (value - part)
-                    high[a, b] = total
+                    high[a, b], error = _exact_sum(high[a, b], partial[i * padded + j])
+                    low[a, b] += error
                     partial[i * padded + j] = 0.0
 
 
@@ -246,11 +251,8 @@ def combine(parts: Floats) -> None:
         for j in range(i + 1):
             high, low = parts[0, 0, i, j], parts[0, 1, i, j]
             for k in range(1, len(parts)):
-                value = parts[k, 0, i, j]
-                total = high + value
-                part = total - high
-                low += (high - (total - part)) + (value - part) + parts[k, 1, i, j]
-                high = total
+                high, error = _exact_sum(high, parts[k, 0, i, j])
+                low += error + parts[k, 1, i, j]
             total = high + low
             parts[0, 0, i, j] = parts[0, 0, j, i] = total
             parts[0, 1, i, j] = parts[0, 1, j, i] = low - (total - high)

@@ -41,7 +41,7 @@ class Pairs(NamedTuple):
         return errors
 
     def magnified(self) -> tuple[Pairs, float]:
-        """Values so small that their squares vanish, times a power of two; and that factor."""
+        """Scale up values whose squares would underflow. Return them and the factor used."""
         largest = max(float(np.abs(values).max()) for values in (self.actual, self.predicted))
         if not 0 < largest < 1e-100:
             return self, 1.0
@@ -71,7 +71,7 @@ class Pairs(NamedTuple):
         return [result for results in tasks for result in results]
 
     def refuse(self, logarithmic: bool = False) -> NoReturn:
-        """Find out why a result is not finite. Valid input so pays for no pass of checks."""
+        """Say why a result is not finite. Checking only now saves valid input a pass."""
         for name, values in (("y_true", self.actual), ("y_pred", self.predicted)):
             require(np.isfinite(values), values, name, "Metrics need finite numbers.")
             if logarithmic:
@@ -96,11 +96,12 @@ def read_pairs(y_true: Any, y_pred: Any, sample_weight: Any) -> Pairs:
 
 
 def read_weights(given: Any, name: str, count: int, relative: bool = False) -> Floats:
-    """If only their ratios count, extreme weights are scaled so that their sums keep digits."""
+    """Check weights. If they are only `relative`, extreme ones are rescaled to avoid overflow."""
     weights = as_numbers(given, name).astype(np.float64, copy=False)
     if weights.shape != (count,):
         raise LinealError(f"{name} needs {counted(count, 'value')}, but has shape {weights.shape}.")
-    # Non-negative floats order as their bits do, and negative ones come after infinity.
+    # Read as unsigned integers, negative floats and NaN are larger than any valid weight, so one
+    # maximum finds every kind of bad weight.
     if not _LIGHT_BITS < np.maximum.reduce(weights.view(np.uint64)) < _HEAVY_BITS:
         valid = np.isfinite(weights) & (weights >= 0)
         require(valid, weights, name, "Weights must be finite and not negative.")

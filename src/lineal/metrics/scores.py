@@ -75,9 +75,7 @@ def mean_squared_log_error(
 ) -> Any:
     """The mean squared error of log(1 + y)."""
     pairs = read_pairs(y_true, y_pred, sample_weight)
-    return _combine(
-        _each(pairs, partial(_mean, totals.squared_log_total), logarithmic=True), multioutput
-    )
+    return _combine(_mean_squared_logs(pairs), multioutput)
 
 
 def root_mean_squared_log_error(
@@ -89,9 +87,7 @@ def root_mean_squared_log_error(
 ) -> Any:
     """The root of each output's mean squared error of log(1 + y)."""
     pairs = read_pairs(y_true, y_pred, sample_weight)
-    return _combine(
-        _each(pairs, partial(_root_mean, totals.squared_log_total), logarithmic=True), multioutput
-    )
+    return _combine([math.sqrt(mean) for mean in _mean_squared_logs(pairs)], multioutput)
 
 
 def median_absolute_error(
@@ -167,15 +163,15 @@ def _mean(total: Callable[[Pairs], float], output: Pairs) -> float:
     return float(sum(sums) / sum(weights))
 
 
-def _root_mean(total: Callable[[Pairs], float], output: Pairs) -> float:
-    return math.sqrt(_mean(total, output))
+def _mean_squared_logs(pairs: Pairs) -> list[float]:
+    return _each(pairs, partial(_mean, totals.squared_log_total), logarithmic=True)
 
 
 def _root_mean_square(output: Pairs) -> float:
     if not (mean := _mean(totals.squared_total, output)) < _VANISHING:
         return math.sqrt(mean)
     larger, factor = output.magnified()
-    return _root_mean(totals.squared_total, larger) / factor
+    return math.sqrt(_mean(totals.squared_total, larger)) / factor
 
 
 @np.errstate(all="ignore")
@@ -187,7 +183,7 @@ def _each(pairs: Pairs, metric: Callable[[Pairs], float], logarithmic: bool = Fa
 
 
 def _squared_errors(block: Pairs) -> Spread:
-    """Without weight, a spread's squares just add up."""
+    """The squared errors as a `Spread` of no weight, so that merging only adds them."""
     return Spread(squares=totals.squared_total(block))
 
 

@@ -54,7 +54,7 @@ def largest_error(block: Pairs) -> float:
 
 
 class Spread(NamedTuple):
-    """Squares about a mean, which is kept as `shift + offset` so that large values lose nothing."""
+    """A sum of squares about a mean. The mean is kept as `shift + offset`, to keep its digits."""
 
     weight: float = 0.0
     shift: float = 0.0
@@ -63,7 +63,7 @@ class Spread(NamedTuple):
 
     @classmethod
     def of(cls, values: Numbers, block: Pairs) -> Spread:
-        # The heaviest row cannot lie far out against the spread, and leaves a constant at zero.
+        # Subtracting the heaviest row's value avoids cancellation, and makes a constant exactly 0.
         shift = float(values[0 if block.weights is None else block.weights.argmax()])
         shifted = np.subtract(values, shift, dtype=np.float64)
         weight, total = block.weight(), block.total(shifted)
@@ -83,7 +83,7 @@ class Spread(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class ErrorTotals:
-    """All that the summable metrics need of some rows. The default is no rows."""
+    """The sums from which every metric but the median follows. The default holds no rows."""
 
     rows: int = 0
     actual: Spread = Spread()  # noqa: RUF009 (a tuple)

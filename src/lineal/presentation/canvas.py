@@ -1,6 +1,6 @@
-"""Blank figures in lineal's look, and their bytes.
+"""Create figures in lineal's style, and save them as bytes.
 
-matplotlib is imported on first use, and pyplot never.
+matplotlib is imported on first use. pyplot, which keeps global state, is never imported.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.axis import Axis
     from matplotlib.figure import Figure
 
-# Told apart under the common kinds of colour blindness.
+# People with the common kinds of colour blindness can tell these colours apart.
 BLUE, ORANGE, INK, GREY = "#2166ac", "#d95f02", "#1f2933", "#8793a0"
 PALETTE = (BLUE, ORANGE, "#1b9e77", "#7b4fa3", "#c9a000", "#56b4e9", "#cc6699", "#6b4f2a")
 
@@ -53,9 +53,9 @@ _SUFFIXES = ((1e15, ""), (1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 _settings_lock = threading.RLock()  # matplotlib's settings are shared by all threads
 
 
-def require_matplotlib() -> None:
-    """Call it before a pass over the data, to refuse early."""
-    with needs_extra("plot", "Plotting"):
+def require_matplotlib(purpose: str = "Plotting") -> None:
+    """Refuse if matplotlib is missing. Call this before any long pass over the data."""
+    with needs_extra("plot", purpose):
         import_module("matplotlib")
 
 

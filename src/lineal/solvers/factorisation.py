@@ -109,7 +109,7 @@ def _eliminate(
 
     size = len(products)
     combinations = np.eye(size)
-    # Over the accepted columns alone, in the order accepted.
+    # These arrays cover only the accepted columns, in the order of their acceptance.
     whitener, accepted_products = np.zeros((2, size, size))
     accepted_basis = np.zeros((size, len(basis)))
     accepted = np.zeros(size, np.intp)
@@ -124,7 +124,8 @@ def _eliminate(
         floor = negligible(basis[:, j] - fit @ accepted_basis[:rank])
         combinations[accepted[:rank], j] = -fit
         trusted_pivot = pivot > _TRUSTED * rounding
-        # Few rows are spanned early. Far past that point, another round would only cost time.
+        # Once the rank equals the number of rows, every later column is aliased. Where there are
+        # many of them, saying so now saves a costly round.
         spanned = rank == rows == j - len(aliased) and size > 2 * rows + _FEW_COLUMNS
         if spanned or pivot + (0 if trusted_pivot else 100 * rounding) <= floor:
             aliased.append(j)
@@ -146,7 +147,7 @@ def _is_diagonal(products: Floats, rank: int) -> bool:
 
 
 def _invert_upper(upper: Numbers) -> Floats:
-    """By halves, in matrix products: NumPy has no triangular inverse, and SciPy loads slowly."""
+    """Invert block by block, since NumPy has no triangular inverse and SciPy loads slowly."""
     size = len(upper)
     if size <= 48:
         return np.asarray(np.linalg.inv(upper), np.float64)

@@ -142,7 +142,7 @@ class _Descent:
         return weights.copy(), np.array(losses), final
 
     def _on_moments(self, rate: float) -> tuple[Floats, Floats, float]:
-        """Full batches need only XᵀX and Xᵀy, so an epoch's cost is free of the rows."""
+        """Full batches need only XᵀX and Xᵀy, so the epochs need not read the rows."""
         gram, cross = self._moments[:-1], self._moments[-1]
         weights, history = self.start, []
         for epoch in range(self.epochs):
@@ -155,7 +155,7 @@ class _Descent:
             errors = rows @ weights - targets
             return np.append(errors @ rows, errors @ errors)
 
-        # Expanded about the last weights' true errors, small losses do not cancel away.
+        # Each loss is expanded about the measured final errors, so small losses keep their digits.
         measured, away = self._mean(measure), np.array(history) - weights
         losses = measured[-1] + ((away @ gram + 2 * measured[:-1]) * away).sum(axis=1)
         return weights, np.maximum(losses, 0), float(measured[-1])
@@ -182,7 +182,7 @@ class _Descent:
         return float(self._mean(lambda rows, targets: np.square(rows @ weights - targets).sum()))
 
     def _mean(self, total: Callable[[Floats, Floats], Any]) -> Any:
-        """The mean a row of a total over blocks that fit the cache."""
+        """Sum `total` over blocks of rows that fit the cache, and divide by the row count."""
         count, width = self.rows.shape
         block = max(_BLOCK_CELLS // width, 2048)
 

@@ -107,12 +107,12 @@ def _searched(
         direction = -gradient
         if rows is not None and gradient.any():
             direction = _explore(problem, rows, gradient, _batch(rows, schedule), rng)
-        if move @ bend > 0:  # momentum that leaves the last move's gain intact
+        if move @ bend > 0:  # A conjugate direction does not undo the last move's gain.
             direction = direction - (direction @ bend) / (move @ bend) * move
         move, bend = direction, problem.gram @ direction
         if move @ bend > _EPSILON * (move @ move):
             weights = weights - (gradient @ move) / (2 * move @ bend) * move
-        else:  # flat to within rounding, so a step would be noise
+        else:  # The loss is flat to within rounding, so a step would be noise.
             move = np.zeros(problem.width)
         yield weights
 

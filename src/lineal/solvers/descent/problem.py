@@ -16,14 +16,17 @@ _ROUNDING = 1e-22
 
 @dataclass(frozen=True)
 class LossSurface:
-    """Columns z = (x - center) * factor, whose factor is 0 if aliased, and means over the rows."""
+    """The MSE of a model on the standardised columns z = (x - center) * factor.
+
+    An aliased column has a factor of 0, which keeps its weight at 0.
+    """
 
     center: Floats
     factor: Floats
     target_center: float
-    gram: Floats  # of z zᵀ
-    cross: Floats  # of z (y - target_center)
-    variance: float  # of (y - target_center)²
+    gram: Floats  # the mean of z zᵀ
+    cross: Floats  # the mean of z (y - target_center)
+    variance: float  # the mean of (y - target_center)²
     rows: int
     mean_weight: float
     # The exact solution only measures a descent. It never guides one.
@@ -47,12 +50,12 @@ class LossSurface:
         return 2 * (self.gram @ weights - self.cross)
 
     def excess(self, weights: Floats) -> float:
-        """The loss above the optimum. Rounding counts against it, so no convergence is false."""
+        """The loss above the optimum, plus its rounding error so that it is never too low."""
         away = weights - self._best
         return float(abs(away @ self.gram @ away) + np.finfo(np.float64).eps * (away @ away))
 
     def gap(self, excess: float, tolerance: float) -> float:
-        """The excess over the optimum, which has a floor so that a perfect fit can converge."""
+        """The excess as a share of the best loss, floored so that a perfect fit can converge."""
         return excess / (max(self.best_loss, _ROUNDING / tolerance * self.variance) or 1.0)
 
     def standardised(self, coef: Floats) -> Floats:

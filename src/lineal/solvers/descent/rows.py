@@ -54,7 +54,7 @@ class StoredRows:
         self._problem, self._spool = problem, spool
         self._columns = np.asarray(layout.numbers, dtype=np.intp)
         self._plain = np.array_equal(self._columns, np.arange(problem.width))
-        self._capacity = BUFFER_CELLS // (problem.width + 4) + 1  # with 4 more numbers a row
+        self._capacity = BUFFER_CELLS // (problem.width + 4) + 1  # A row needs 4 more numbers.
         self._pieces: list[_Piece | int] = []
         self._sizes: list[int] = []
         self._whole: dict[float, tuple[Floats, Floats, Integers]] = {}
@@ -67,7 +67,7 @@ class StoredRows:
     def epoch(
         self, rng: np.random.Generator | None, limit: float = np.inf
     ) -> Iterator[tuple[Floats, Floats, Integers]]:
-        """Rows, targets, and the order in which to visit them: as given, if `rng` is None.
+        """Yield buffers of rows, their targets and a visiting order, shuffled if `rng` is given.
 
         A row whose squared length is over `limit` is shrunk and visited several times instead.
         """
@@ -129,7 +129,7 @@ class StoredRows:
             return stored
         assert self._spool is not None
         self._spool.seek(stored)
-        piece: _Piece = pickle.load(self._spool)  # our own nameless file
+        piece: _Piece = pickle.load(self._spool)  # Only this object writes that file.
         return piece
 
 

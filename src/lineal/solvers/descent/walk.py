@@ -48,7 +48,7 @@ class Walk:
         return squared_errors
 
     def end(self) -> Floats:
-        """Take the last batch, which may be short. Give the weights, which walk on in place."""
+        """Finish the epoch's last batch and return the weights. Later steps change that array."""
         weights, gradient, _, _ = self._state
         if pending := self._visited % self._batch:
             weights -= (2 * self._rate / pending) * gradient
