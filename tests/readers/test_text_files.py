@@ -135,19 +135,20 @@ def test_a_column_is_text_unless_every_cell_is_a_plain_number(opened, late):
 
 
 def test_windows_letters_may_first_appear_late(opened):
-    table = opened(f"{CLEAN}{FILLER}Zürich €,1,2\n".encode("cp1252"))
+    table = opened(f"{CLEAN}{FILLER * 20}Zürich €,1,2\n".encode("cp1252"))
     with pytest.warns(LinealWarning, match="Windows-1252, which gives 'Zürich'"):
         assert rows(table)[-1][0] == "Zürich €"
 
 
 def test_the_note_on_an_encoding_shows_what_came_of_it(opened):
-    assert "'Ìîñêâà'" in opened(f"{CLEAN}Москва,1,2\n".encode("cp1251")).notes[0]
+    assert "'Plzeò'" in opened(f"{CLEAN}Plzeň,1,2\n".encode("cp1250")).notes[0]
 
 
-def test_one_stray_byte_does_not_garble_the_rest(opened):
-    table = opened(f"{CLEAN}Zürich,1,2\n{FILLER}".encode() + "Zürich,1,2\n".encode("cp1252"))
-    with pytest.raises(LinealError, match="line 406 is not utf-8"):
-        rows(table)
+@pytest.mark.parametrize(("fillers", "message"), [(1, "ZÃ¼rich"), (20, "line 8,006 is not utf-8")])
+def test_one_stray_byte_does_not_garble_the_rest(opened, fillers, message):
+    text = f"{CLEAN}Zürich,1,2\n{FILLER * fillers}".encode() + "Zürich,1,2\n".encode("cp1252")
+    with pytest.raises(LinealError, match=message):
+        rows(opened(text))
 
 
 def test_spaced_thousands_in_one_column(opened):

@@ -7,7 +7,7 @@ from lineal.errors import check_flag
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """What a file cannot tell about itself. None means: work it out."""
+    """An option that is None is worked out from the file."""
 
     na: tuple[str, ...] = ()
     separator: str | None = None

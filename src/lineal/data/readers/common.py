@@ -1,6 +1,5 @@
 """What all readers share: column names, the size of a frame, and refusals."""
 
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -71,9 +70,11 @@ def refuse_options(reading: Reading, what: str, allowed: Sequence[str] = ()) -> 
 def reading_errors(name: str, also: tuple[type[Exception], ...] = ()) -> Iterator[None]:
     """Turn what the libraries raise about a damaged input into a refusal."""
     polars = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
-    damage: tuple[type[BaseException], ...] = (OSError, zlib.error, *polars, *also)
+    damage: tuple[type[BaseException], ...] = (OSError, *polars, *also)
     try:
         yield
+    except (LinealError, MemoryError):
+        raise
     except UnicodeError as error:
         raise LinealError(
             f"{name} is not {getattr(error, 'encoding', 'valid')} text throughout. "

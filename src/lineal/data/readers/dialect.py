@@ -1,17 +1,21 @@
-"""How a text file is written, worked out from its first lines."""
+"""How a text file is written, worked out from its first lines.
+
+No library does this for us: CleverCSV takes 85 ms to import, `csv.Sniffer` finds the separator in
+only 17 of 30 tables as people save them, and DuckDB finds the table in 11.
+"""
 
 import codecs
 import csv
-import io
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from lineal.data.readers.common import clean_names
-from lineal.data.readers.footer import Footer, find_footer
+from lineal.data.readers.decoding import SAMPLE_BYTES, as_text, windows_note
 from lineal.data.readers.heading import (
+    SAMPLE_ROWS,
+    BadLineError,
     Heading,
-    MisfitHeaderError,
     Row,
     find_heading,
     is_comment,
@@ -19,16 +23,14 @@ from lineal.data.readers.heading import (
     is_word,
     usual_width,
 )
-from lineal.data.readers.stream import LINE_LIMIT, File, detect_encoding, windows_note
+from lineal.data.readers.stream import LINE_LIMIT, File
 from lineal.data.reading import Reading
 from lineal.errors import LinealError, counted, option
 
 SPACES = " "  # as a separator: any run of spaces and tabs
-_DELIMITERS = "\t;|,"  # the earlier wins a tie, since commas also occur inside numbers
+_DELIMITERS = "\t;|,"  # The earlier wins a tie, since commas also occur inside numbers.
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": SPACES, "whitespace": SPACES, "\\s+": SPACES}
-_SAMPLE_LINES = 150
 _SAMPLE_BYTES = 2**20
-_TAIL_BYTES = 2**16
 _SPACED_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}( \d{3})*([.,]\d+)?|0")
 
 
@@ -37,7 +39,6 @@ class Dialect:
     file: File
     separator: str
     offset: int  # of the first data row
-    encoding: str | None  # of the bytes that `file` gives; None if the first lines are ASCII
     width: int  # fields in a data row; those past the columns are empty
     columns: tuple[str, ...]
     unnamed: frozenset[str]
@@ -57,50 +58,22 @@ def records(lines: Iterable[str], separator: str, strict: bool) -> Iterator[tupl
             yield before, row
             before = reader.line_num
     except csv.Error as error:
-        raise BadLineError(before, "has a quote that does not end where its cell ends.") from error
-
-
-class BadLineError(Exception):
-    """A fault at a line that is counted from the start of a chunk."""
-
-    def __init__(self, before: int, fault: str) -> None:
-        self.before, self.fault = before, fault
-
-    def refusal(self, file: File, offset: int) -> LinealError:
-        return LinealError(f"{file.name}, line {file.line_at(offset) + self.before:,} {self.fault}")
+        raise BadLineError(before, " has a quote that does not end where its cell ends.") from error
 
 
 def wrong_width(found: int, expected: int, separator: str) -> str:
     return (
-        f"has {counted(found, 'field')} where the table has {expected:,}, with {separator!r} as "
+        f" has {counted(found, 'field')} where the table has {expected:,}, with {separator!r} as "
         f"the separator. Mend the line (a cell that holds the separator needs quotes), or choose "
         f"another separator with {option('separator')}."
     )
 
 
-def as_lines(file: File, encoding: str | None) -> File:
-    """The same file, recoded if it could not otherwise be cut at line feeds."""
-    start = file.start()
-    if encoding is not None:
-        try:
-            io.TextIOWrapper(io.BytesIO(), encoding)
-        except LookupError:
-            raise LinealError(f"{option('encoding', encoding)} is not a known encoding.") from None
-    elif b"\0" in start[:64] or start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = detect_encoding(start[:256], file.name)
-    elif re.search(rb"\r[^\n]", start):
-        encoding = detect_encoding(file.start(_SAMPLE_BYTES).rpartition(b"\r")[0], file.name)
-    return replace(file, encoding=encoding)
-
-
 def sniff(file: File, reading: Reading) -> Dialect:
-    file = as_lines(file, reading.encoding)
+    file = as_text(file, reading.encoding)
     raw = _first_lines(file)
     sample = b"".join(raw)
-    encoding = "utf_8" if file.encoding else None
-    if not (encoding or sample.isascii()):
-        encoding = detect_encoding(sample, file.name)
-    lines = [line.decode(encoding or "ascii", "replace").lstrip("\ufeff") for line in raw]
+    lines = [file.decode(line).lstrip("\ufeff") for line in raw]
     if not any(line.strip() for line in lines):
         raise LinealError(f"{file.name} is empty.")
     if len(re.findall(rb"[\x00-\x08\x0e-\x1a]", sample[:4096])) > 2 + len(sample[:4096]) // 20:
@@ -112,44 +85,18 @@ def sniff(file: File, reading: Reading) -> Dialect:
     heading, line = _find_table(file, lines, separator, reading.header)
     columns, unnamed = clean_names(heading.labels or [""] * heading.width)
     notes = heading.notes
-    if encoding == "cp1252":
-        notes += (windows_note("".join(lines)),)
+    if file.encoding == "cp1252" and not reading.encoding:
+        notes += (windows_note(file.decode(file.start(SAMPLE_BYTES)), file.name),)
     offset = sum(map(len, raw[:line])) or (3 if sample.startswith(codecs.BOM_UTF8) else 0)
     unnamed = unnamed if heading.labels else frozenset()
-    return Dialect(file, separator, offset, encoding, heading.width, columns, unnamed, notes)
-
-
-def read_footer(dialect: Dialect) -> tuple[Footer, int, int] | None:
-    """The footer, if the file's end is quick to reach, and where its totals and remarks start."""
-    file, end = dialect.file, dialect.offset
-    with file.open() as stream:
-        if file.compression or file.encoding:
-            stream.read(end)
-        else:
-            end = stream.seek(max(end, file.size - _TAIL_BYTES))
-        tail = b""
-        while more := stream.read(_SAMPLE_BYTES):
-            if tail and file.compression:
-                return None
-            tail, end = tail[-_TAIL_BYTES:] + more, end + len(more)
-    raw = tail[-_TAIL_BYTES:].splitlines(keepends=True)[-_SAMPLE_LINES:]
-    lines = [line.decode(dialect.encoding or "utf_8", "replace") for line in raw]
-    starts, rows = _split(lines, dialect.separator)
-    footer = find_footer(rows, dialect.width)
-    totals, remarks = (
-        raw[[*starts, len(raw)][at] :] for at in (footer.start, footer.remarks_start)
-    )
-    # With an odd quote, these lines may be the inside of a cell.
-    if not totals or any(line.count(b'"') % 2 for line in totals):
-        return None
-    return footer, end - sum(map(len, totals)), end - sum(map(len, remarks))
+    return Dialect(file, separator, offset, heading.width, columns, unnamed, notes)
 
 
 def _first_lines(file: File) -> list[bytes]:
     lines: list[bytes] = []
     filled = size = 0
     with file.open() as stream:
-        while filled < _SAMPLE_LINES and size < (_SAMPLE_BYTES if filled > 5 else 4 * LINE_LIMIT):
+        while filled < SAMPLE_ROWS and size < (_SAMPLE_BYTES if filled > 5 else 4 * LINE_LIMIT):
             if not (line := file.read_line(stream)):
                 break
             lines += line.splitlines(keepends=True)
@@ -170,13 +117,17 @@ def _given(separator: str | None) -> str | None:
     return separator
 
 
-def _split(lines: list[str], separator: str) -> tuple[list[int], list[Row]]:
+def split_lines(lines: list[str], separator: str) -> tuple[list[int], list[Row]]:
     """The line at which each row starts, and its trimmed cells."""
-    if separator == SPACES:  # keep a comment's mark on its first word
+    if separator == SPACES:  # Keep a comment's mark on its first word.
         lines = [re.sub(r"^\s*#\s+", "#\0", line) for line in lines]
     found = list(records(lines, separator, strict=False))
     rows: list[Row] = [[cell.replace("#\0", "# ").strip() for cell in row] for _, row in found]
     return [start for start, _ in found], rows
+
+
+def _filled_rows(lines: list[str], separator: str) -> list[Row]:
+    return [row for row in split_lines(lines, separator)[1] if any(row) and not is_comment(row)]
 
 
 def _choose_separator(lines: list[str]) -> str:
@@ -184,14 +135,14 @@ def _choose_separator(lines: list[str]) -> str:
     best, best_share, first_row_splits = ",", 0.0, False
     for separator in _DELIMITERS:
         if any(separator in line for line in lines):
-            rows = [row for row in _split(lines, separator)[1] if any(row) and not is_comment(row)]
+            rows = _filled_rows(lines, separator)
             if (share := _agreement(rows)) > best_share:
                 best, best_share, first_row_splits = separator, share, len(rows[0]) > 1
     if best == "\t" and all(re.search(r"\d  +[-\d]", line) for line in lines if line.strip()):
-        best_share, first_row_splits = 0.0, False  # aligned with spaces, and a tab here and there
+        best_share, first_row_splits = 0.0, False  # Spaces align it, with a tab here and there.
     if first_row_splits:
         return best
-    rows = [row for row in _split(lines, SPACES)[1] if any(row) and not is_comment(row)]
+    rows = _filled_rows(lines, SPACES)
     has_figures = any(len(row) > 1 and any(map(is_figure, row)) for row in rows[-3:])
     return SPACES if has_figures and len(rows[0]) > 1 and _agreement(rows) > best_share else best
 
@@ -220,7 +171,7 @@ def _find_table(
     file: File, lines: list[str], separator: str, header: bool | None
 ) -> tuple[Heading, int]:
     """The heading, and the line at which the data starts."""
-    starts, rows = _split(lines, separator)
+    starts, rows = split_lines(lines, separator)
     split = [row for row in rows if len(row) > 1]
     width = usual_width(split if _agreement([row for row in rows if any(row)]) else rows)[0]
     if separator == SPACES:
@@ -231,10 +182,10 @@ def _find_table(
         raise LinealError(f"{file.name} holds no table.")
     try:
         heading = find_heading(rows, width, header)
-    except MisfitHeaderError as error:
-        fault = wrong_width(len(rows[error.row]), width, separator)
+    except BadLineError as error:
+        fault = wrong_width(len(rows[error.before]), width, separator)
         fault += f" If it is a title and there is no header, use {option('header', False)}."
-        raise BadLineError(starts[error.row], fault).refusal(file, 0) from None
+        raise file.refusal(0, starts[error.before], fault) from None
     return heading, [*starts, len(lines)][heading.first_data]
 
 

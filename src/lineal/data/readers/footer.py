@@ -21,7 +21,7 @@ _LABEL = re.compile(
 )
 _PROSE = re.compile(r"\S \S|:")
 _CLOSING = re.compile(r"```|\x1a|\(\d+ rows?( affected)?\)|[-+]{3,}\+")
-_ROUNDING = 0.005  # a sheet shows fewer digits than it adds up
+_ROUNDING = 0.005  # A sheet shows fewer digits than it adds up.
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,8 +30,11 @@ class Footer:
 
     start: int
     remarks_start: int
-    totals: Sequence[Row]  # by their looks: `adds_up` has the last word
+    totals: Sequence[Row]  # rows that look like totals, which `adds_up` then checks
     remarks: Sequence[Row]
+
+    def adds_up(self, frames: Iterable[pl.DataFrame]) -> bool:
+        return bool(self.totals) and _adds_up(self.totals[0], frames)
 
     def notes(self, adds_up: bool) -> tuple[str, ...]:
         notes = []
@@ -59,7 +62,7 @@ def find_footer(rows: Sequence[Row], width: int) -> Footer:
     if not totals and len(data) > 3 and _stands_out(data[-1], data[:-1]):
         totals = filled[-1:]
     elif totals and any(map(_is_labelled, data[1:])):
-        totals = []  # the label is a level like any other
+        totals = []  # Other rows have the label too, so it is a level of a category.
     return Footer(
         totals[0] if totals else remarks_start,
         remarks_start,
@@ -94,11 +97,8 @@ def _is_prose(row: Row) -> bool:
 
 def _is_labelled(row: Row) -> bool:
     words = [cell for cell in row if is_word(cell)]
-    return len(words) == 1 and bool(_LABEL.fullmatch(words[0].rstrip(":"))) and _has_figures(row)
-
-
-def _has_figures(row: Row) -> bool:
-    return any(map(is_figure, row))
+    labelled = len(words) == 1 and _LABEL.fullmatch(words[0].rstrip(":"))
+    return bool(labelled) and any(map(is_figure, row))
 
 
 def _stands_out(row: Row, above: Sequence[Row]) -> bool:
@@ -119,7 +119,7 @@ def _whole_length(figure: str) -> int:
     return len(re.sub(r"[.,]\d*$", "", figure))
 
 
-def adds_up(total: Row, frames: Iterable[pl.DataFrame]) -> bool:
+def _adds_up(total: Row, frames: Iterable[pl.DataFrame]) -> bool:
     """Whether the row sums up these frames: in one column if it has a label, otherwise in all."""
     places = [place for place, cell in enumerate(total) if is_figure(cell)]
     sums, counts, terms = np.zeros((3, len(places), len(FORMS["number"])))

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lineal.errors import LinealError, counted, option
+from lineal.errors import counted, option
 
 Row = Sequence[str]  # trimmed cells
+SAMPLE_ROWS = 150  # how many rows are looked at, at each end of a table
 
 _FIGURE = re.compile(r"[-+−($€£¥ ]*[.,]?\d[\d.,:/'\s-]*([eE][-+]?\d+|T[\d:.+Z-]+)?[%)$€£¥ ]*")
 _NOT_A_WORD = re.compile(r"[-–—.?*_ ]*|#.*[!?A]|n/?a|nan|null|none|missing|[-+]?inf(inity)?", re.I)
@@ -25,11 +26,11 @@ class Heading:
     notes: tuple[str, ...]
 
 
-class MisfitHeaderError(LinealError):
-    """The row right above the data has another number of fields."""
+class BadLineError(Exception):
+    """A fault in some text, after `before` lines or rows of it."""
 
-    def __init__(self, row: int, width: int) -> None:
-        self.row, self.width = row, width
+    def __init__(self, before: int, fault: str = "") -> None:
+        self.before, self.fault = before, fault
 
 
 def is_figure(cell: str) -> bool:
@@ -58,7 +59,7 @@ def usual_width(rows: Sequence[Row]) -> tuple[int, int]:
 
 
 def find_heading(rows: Sequence[Row], width: int, header: bool | None) -> Heading:
-    """Find the table, `width` fields wide, in these first rows."""
+    """Find the table, `width` fields wide. A row of another width right above it is an error."""
     grid = _Grid(rows, width)
     top = grid.top()
     if header is False:
@@ -69,7 +70,7 @@ def find_heading(rows: Sequence[Row], width: int, header: bool | None) -> Headin
         if above is not None and grid.fits(rows[above]) and grid.heads_data(above):
             top = above
         elif above == top - 1 and not is_comment(rows[top - 1]):
-            raise MisfitHeaderError(top - 1, width)
+            raise BadLineError(top - 1)
         elif header is None:
             header = False
     if header is False:

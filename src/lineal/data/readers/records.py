@@ -1,20 +1,23 @@
 """One chunk of a text file as a frame.
 
-Polars parses a chunk whose rows are all in order. It pads short rows and overlooks long ones,
-so its result is checked, and a chunk that fails goes through the `csv` module line by line.
+Polars parses it, but pads short rows and overlooks long ones, so its result is checked. A chunk
+that fails goes through the `csv` module, which finds the line at fault. Within this file, columns
+are named by their positions. PyArrow checks rows itself, but parses them 1.8 times more slowly.
 """
 
 import io
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 
 import numpy as np
 import polars as pl
 
 from lineal.data.readers.common import blank_rows
-from lineal.data.readers.dialect import SPACES, BadLineError, Dialect, records, wrong_width
-from lineal.data.readers.stream import QUOTED, Chunk, count_byte, detect_encoding, windows_note
-from lineal.data.table import pick
+from lineal.data.readers.decoding import detect_encoding, windows_note
+from lineal.data.readers.dialect import SPACES, Dialect, records, wrong_width
+from lineal.data.readers.heading import BadLineError
+from lineal.data.readers.stream import QUOTED, Chunk, File, count_byte
 from lineal.errors import option, warn
 
 _COMMENT = re.compile(r"#(?!\d|[A-Z/0]+!|N/A|NAME\?)")  # not #12, nor a spreadsheet's error
@@ -27,47 +30,38 @@ def parse(
     places = {name: str(place) for place, name in enumerate(dialect.columns)}
     wanted = [places[name] for name in columns]
     numbers = {places[name] for name in columns if name in plain_numbers}
-    data = chunk.data if dialect.end is None else chunk.data[: max(dialect.end - chunk.offset, 0)]
-    if chunk.last and dialect.width == 1:
-        data = data.rstrip(b"\r\n")
+    offset, data = chunk
+    if dialect.end is not None:
+        data = data[: max(dialect.end - offset, 0)]
     try:
-        frame = _parse_bytes(dialect, data, wanted, numbers)
-    except BadLineError as error:
-        raise error.refusal(dialect.file, chunk.offset) from None
-    if not columns:
-        return pick(frame, ())
-    cells = (frame.get_column(key) for key in wanted)
-    return pl.DataFrame(
-        [
-            (plain_or_text(column) if column.name in numbers else column).alias(name)
-            for name, column in zip(columns, cells, strict=True)
-        ]
-    )
-
-
-def _parse_bytes(
-    dialect: Dialect, data: bytes, wanted: Sequence[str], numbers: set[str]
-) -> pl.DataFrame:
-    frame = _parse_regular(dialect, data, wanted, numbers)
-    if frame is None and not data.isascii():
-        data = _decoded(dialect, data).encode()
         frame = _parse_regular(dialect, data, wanted, numbers)
-    return _parse_by_line(dialect, data) if frame is None else frame
+        if frame is None and not data.isascii() and not dialect.file.recoded:
+            data = _as_utf8(dialect.file, data)
+            frame = _parse_regular(dialect, data, wanted, numbers)
+        if frame is None:
+            frame = _parse_by_line(dialect, data)
+    except BadLineError as error:
+        raise dialect.file.refusal(offset, error.before, error.fault) from None
+    found = {
+        name: plain_or_text(frame[key]) if key in numbers else frame[key]
+        for name, key in zip(columns, wanted, strict=True)
+    }
+    return pl.DataFrame(found) if columns else pl.DataFrame(height=frame.height)
 
 
-def _decoded(dialect: Dialect, data: bytes) -> str:
-    encoding = dialect.encoding or detect_encoding(data, dialect.file.name)
+def _as_utf8(file: File, data: bytes) -> bytes:
+    encoding = file.encoding or detect_encoding(data, file.name)
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
         fault = (
-            f"is not {error.encoding.replace('charmap', encoding)} text, as the lines at the top "
-            f"are. Save the file in one encoding, or name it with {option('encoding')}."
+            f" is not {encoding} text, as the lines at the top are. "
+            f"Save the file in one encoding, or name it with {option('encoding')}."
         )
         raise BadLineError(data.count(b"\n", 0, error.start), fault) from None
-    if encoding == "cp1252" and not dialect.encoding:  # too late for a note
-        warn(f"{dialect.file.name}: {windows_note(text)}")
-    return text
+    if encoding == "cp1252" and not file.encoding:  # It is too late for a note.
+        warn(f"{file.name}: {windows_note(text, file.name)}")
+    return text.encode()
 
 
 def _parse_regular(
@@ -77,49 +71,54 @@ def _parse_regular(
     quoted = b'"' in data
     if quoted and not _quotes_are_regular(data, dialect.separator):
         return None
-    if dialect.width == 1:  # an empty line is a row here, so none is filtered out
-        odd = quoted or data[:1].isspace() or re.search(rb"\r(?!\n)", data) or b"#" in data
-        return None if odd else _read(dialect, data, ["0"], set())
-    if dialect.separator == SPACES and not (data := _single_spaces(data)):
+    try:
+        if dialect.width == 1:  # An empty line is a row here, so none is filtered out.
+            odd = quoted or data[:1].isspace() or re.search(rb"\r(?!\n)", data) or b"#" in data
+            return None if odd else _read(dialect, data, ["0"])
+        if dialect.separator == SPACES:
+            data = _single_spaces(data)
+        spare = [str(place) for place in range(len(dialect.columns), dialect.width)]
+        frame = _read_typed(dialect, data, {*wanted, *spare, str(dialect.width - 1)}, numbers)
+        if (blank := blank_rows(frame)) is not None and frame.width < dialect.width:
+            frame = _read(dialect, data, list(map(str, range(dialect.width))))
+            blank = blank_rows(frame)  # The other columns may hold something.
+    except pl.exceptions.PolarsError:
         return None
-    spare = [str(place) for place in range(len(dialect.columns), dialect.width)]
-    keys = {*wanted, *spare, str(dialect.width - 1)}
-    frame = _read(dialect, data, keys, numbers) if numbers else None
-    if frame is None or _hides_codes(dialect, data, frame):
-        frame = _read(dialect, data, keys, set())
-    if (
-        frame is not None
-        and (blank := blank_rows(frame)) is not None
-        and frame.width < dialect.width
-    ):
-        frame = _read(dialect, data, [str(place) for place in range(dialect.width)], set())
-        blank = None if frame is None else blank_rows(frame)
-    if frame is None or not _rows_are_whole(dialect, data, frame, blank):
+    if not _rows_are_whole(dialect, data, frame, blank):
         return None
     if quoted and pl.String in frame.dtypes:
         frame = frame.with_columns(pl.col(pl.String).replace("", None))
-    if any(frame.get_column(key).null_count() < frame.height for key in spare):
+    if any(frame[key].count() for key in spare):
         return None
     return frame if blank is None else frame.filter(~blank)
 
 
 def _read(
-    dialect: Dialect, data: bytes, keys: Collection[str], numbers: set[str]
-) -> pl.DataFrame | None:
+    dialect: Dialect, data: bytes, keys: Collection[str], numbers: Collection[str] = ()
+) -> pl.DataFrame:
     # Polars would take these first bytes for a mark of encoding or compression.
     if data.startswith((b"\xef\xbb\xbf", b"x\x01", b"x^", b"x\x9c", b"x\xda")):
-        return None
+        raise pl.exceptions.ComputeError
     names = map(str, range(dialect.width))
-    try:
-        return pl.read_csv(
-            data.lstrip(b"\r\n"),
-            has_header=False,
-            separator=dialect.separator,
-            schema={key: pl.Float64 if key in numbers else pl.String for key in names},
-            columns=sorted(map(int, keys)) if len(keys) < dialect.width else None,
-        )
-    except pl.exceptions.PolarsError:
-        return None
+    return pl.read_csv(
+        data.lstrip(b"\r\n"),
+        has_header=False,
+        separator=dialect.separator,
+        schema={key: pl.Float64 if key in numbers else pl.String for key in names},
+        columns=sorted(map(int, keys)) if len(keys) < dialect.width else None,
+    )
+
+
+def _read_typed(dialect: Dialect, data: bytes, keys: set[str], numbers: set[str]) -> pl.DataFrame:
+    """With `numbers` as Float64, unless one of them holds a word or a code such as 007."""
+    with suppress(pl.exceptions.PolarsError):
+        frame = _read(dialect, data, keys, numbers)
+        whole = [key for key in numbers if _is_whole(frame[key])]
+        if not whole or not _has_leading_zero(data, ord(dialect.separator)):
+            return frame
+        if not any(cells.str.contains(_ZERO_PADDED).any() for cells in _read(dialect, data, whole)):
+            return frame
+    return _read(dialect, data, keys)
 
 
 def _rows_are_whole(
@@ -128,9 +127,9 @@ def _rows_are_whole(
     """Whether every row but the empty lines has the table's number of fields."""
     last = frame.get_column(str(dialect.width - 1))
     if frame.width == dialect.width and not last.null_count():
-        return True  # with no column left out, Polars refuses long rows itself
+        return True  # With no column left out, Polars refuses long rows itself.
     separator = dialect.separator.encode()
-    if not last.null_count() and b'"' not in data:  # no short row can make up for a long one
+    if not last.null_count() and b'"' not in data:  # No short row can make up for a long one.
         return count_byte(data, separator) == frame.height * (dialect.width - 1)
     values = np.frombuffer(data, np.uint8)
     separators = np.flatnonzero(values == ord(separator))
@@ -140,15 +139,12 @@ def _rows_are_whole(
         separators = separators[np.searchsorted(quotes, separators) & 1 == 0]
         ends = ends[np.searchsorted(quotes, ends) & 1 == 0]
     counts = np.diff(np.searchsorted(separators, ends), prepend=0, append=len(separators))
-    counts = counts[_leading_lines(data) :][: frame.height]
+    empty_at_top = data.count(b"\n", 0, len(data) - len(data.lstrip(b"\r\n")))
+    counts = counts[empty_at_top:][: frame.height]
     right = counts == dialect.width - 1
     return len(right) == frame.height and bool(
         (right if blank is None else right | blank.to_numpy()).all()
     )
-
-
-def _leading_lines(data: bytes) -> int:
-    return data.count(b"\n", 0, len(data) - len(data.lstrip(b"\r\n")))
 
 
 def _quotes_are_regular(data: bytes, separator: str) -> bool:
@@ -166,22 +162,10 @@ def _quotes_are_regular(data: bytes, separator: str) -> bool:
 
 
 def _single_spaces(data: bytes) -> bytes:
-    """Space-aligned text with one space between cells, or nothing if it is not UTF-8."""
-    try:
-        text = pl.Series([data]).cast(pl.String)
-    except pl.exceptions.PolarsError:
-        return b""
+    """Space-aligned text with one space between cells."""
+    text = pl.Series([data]).cast(pl.String)
     text = text.str.replace_all(r"[ \t]{2,}|\t", " ").str.replace_all(r" ?\r?\n ?", "\n")
     return bytes(text.str.strip_chars(" ").cast(pl.Binary).item())
-
-
-def _hides_codes(dialect: Dialect, data: bytes, frame: pl.DataFrame) -> bool:
-    """Whether a column that was parsed as numbers has a code such as 007."""
-    whole = [cells.name for cells in frame if cells.dtype == pl.Float64 and _is_whole(cells)]
-    if not whole or not _has_leading_zero(data, ord(dialect.separator)):
-        return False
-    text = _read(dialect, data, whole, set())
-    return text is None or any(cells.str.contains(_ZERO_PADDED).any() for cells in text)
 
 
 def _is_whole(cells: pl.Series) -> bool:
@@ -191,19 +175,13 @@ def _is_whole(cells: pl.Series) -> bool:
 
 def _has_leading_zero(data: bytes, separator: int) -> bool:
     """Whether any cell may start with a zero and another digit."""
-    values, step = np.frombuffer(data, np.uint8), 2**19
-    blocks = [np.frombuffer(b"\n" + data[:2], np.uint8)]
-    blocks += [values[at : at + step + 2] for at in range(0, len(values), step)]
-    for block in blocks:
-        found = block[1:-1] == ord("0")
-        if separator <= ord(","):  # a false alarm, as for 1e+05, costs only time
-            found &= block[:-2] <= ord(",")
-        else:
-            found &= (block[:-2] <= ord('"')) | (block[:-2] == separator)
-        found &= block[2:] - np.uint8(ord("0")) < 10
-        if found.any():
+    values, step = np.frombuffer(data, np.uint8), 2**19  # A block of this size stays in the cache.
+    for block in (values[at : at + step + 2] for at in range(0, len(values), step)):
+        # Spaces, line ends and quotes sort below the comma. A false alarm costs only time.
+        starts = (block[:-2] <= ord(",")) | (block[:-2] == separator)
+        if (starts & (block[1:-1] == ord("0")) & (block[2:] - np.uint8(ord("0")) < 10)).any():
             return True
-    return False
+    return data.startswith(b"0") and data[1:2].isdigit()
 
 
 def plain_or_text(cells: pl.Series) -> pl.Series:
@@ -224,7 +202,7 @@ def _parse_by_line(dialect: Dialect, data: bytes) -> pl.DataFrame:
     rows = []
     for before, row in records(io.StringIO(data.decode(), newline=""), dialect.separator, True):
         if not "".join(row).strip():
-            if width == 1:  # here an empty line is the only way to write a missing value
+            if width == 1:  # Here an empty line is the only way to write a missing value.
                 rows.append([""])
         elif len(row) >= width and not "".join(row[width:]).strip():
             rows.append(row[:width])

@@ -5,7 +5,7 @@ import json
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import polars as pl
@@ -13,8 +13,10 @@ import polars as pl
 from lineal import threads
 from lineal.data.readers import stream
 from lineal.data.readers.common import at_least_one, clean_names, reading_errors
-from lineal.data.readers.dialect import BadLineError, as_lines, read_footer, sniff
-from lineal.data.readers.footer import adds_up
+from lineal.data.readers.decoding import as_text
+from lineal.data.readers.dialect import sniff, split_lines
+from lineal.data.readers.footer import find_footer
+from lineal.data.readers.heading import SAMPLE_ROWS
 from lineal.data.readers.records import parse
 from lineal.data.readers.stream import Chunk, File
 from lineal.data.reading import Reading
@@ -24,27 +26,19 @@ from lineal.errors import LinealError
 Parser = Callable[[Chunk], pl.DataFrame]
 
 _HEAD_BYTES = 2**17
+_TAIL_BYTES = 2**16
 _WHOLE_PART_BYTES = 2**26  # the largest compressed or recoded file that a worker reads whole
-
-
-@dataclass(frozen=True, slots=True)
-class _Body:
-    """The part of a file that holds its rows."""
-
-    file: File
-    offset: int
-    quoting: bool
-
-    def chunks(self, size: int | None = None) -> Iterator[Chunk]:
-        return self.file.chunks(self.offset, size or stream.CHUNK_BYTES, self.quoting)
 
 
 class _ChunkedTable(Table):
     """Rows that are cut into chunks in order, and parsed on any thread or worker."""
 
-    def __init__(self, body: _Body) -> None:
-        self._body = body
-        self.name, self.stored_bytes = body.file.name, body.file.size
+    def __init__(self, file: File, offset: int, quoting: bool) -> None:
+        self._file, self._offset, self._quoting = file, offset, quoting
+        self.name, self.stored_bytes = file.name, file.size
+
+    def _chunks(self, size: int | None = None) -> Iterator[Chunk]:
+        return self._file.chunks(self._offset, size or stream.CHUNK_BYTES, self._quoting)
 
     @abstractmethod
     def _parser(self, columns: Sequence[str], plain_numbers: Collection[str]) -> Parser: ...
@@ -52,38 +46,38 @@ class _ChunkedTable(Table):
     def frames(
         self, columns: Sequence[str], plain_numbers: Collection[str] = ()
     ) -> Iterator[pl.DataFrame]:
-        frames = threads.ordered_map(self._parser(columns, plain_numbers), self._body.chunks())
+        parser = self._parser(columns, plain_numbers)
+        frames = threads.ordered_map(parser, self._chunks())
         return at_least_one(frames, pl.DataFrame(schema=dict.fromkeys(columns, pl.String)))
 
     def head(self) -> pl.DataFrame:
         size = min(max(_HEAD_BYTES, 2048 * len(self.columns)), stream.CHUNK_BYTES)
-        frames = map(self._parser(self.columns, ()), self._body.chunks(size))
+        frames = map(self._parser(self.columns, ()), self._chunks(size))
         empty = pl.DataFrame(schema=dict.fromkeys(self.columns, pl.String))
         return next(at_least_one(frames, empty)).head(1000)
 
     def parts(
         self, columns: Sequence[str], plain_numbers: Collection[str] = ()
     ) -> list[Part] | None:
-        file, parser = self._body.file, self._parser(columns, plain_numbers)
+        file, parser = self._file, self._parser(columns, plain_numbers)
         if file.private:
             return None
         whole: list[Part] = [partial(_read_whole, self, tuple(columns), tuple(plain_numbers))]
-        if file.compression or file.encoding:
+        if not file.direct:
             return whole if file.size <= _WHOLE_PART_BYTES else None
         ranges: list[Part] = [
-            partial(_read_range, file, parser, chunk.offset, len(chunk.data), chunk.last)
-            for chunk in self._body.chunks()
+            partial(_read_range, file, parser, offset, len(data)) for offset, data in self._chunks()
         ]
         return ranges or whole
 
 
-def _read_range(file: File, parser: Parser, offset: int, size: int, last: bool) -> pl.DataFrame:
+def _read_range(file: File, parser: Parser, offset: int, size: int) -> pl.DataFrame:
     with file.open() as opened:
         opened.seek(offset)
         data = opened.read(size)
     if len(data) < size:
         raise LinealError(f"{file.name} is shorter on a worker than it is here.")
-    return parser(Chunk(offset, data, last))
+    return parser((offset, data))
 
 
 def _read_whole(table: Table, columns: Sequence[str], numbers: Collection[str]) -> pl.DataFrame:
@@ -96,19 +90,42 @@ def _read_whole(table: Table, columns: Sequence[str], numbers: Collection[str]) 
 class DelimitedTable(_ChunkedTable):
     def __init__(self, file: File, reading: Reading) -> None:
         self._dialect = dialect = sniff(file, reading)
-        super().__init__(_Body(dialect.file, dialect.offset, quoting=True))
+        super().__init__(dialect.file, dialect.offset, quoting=True)
         self.columns, self.unnamed = dialect.columns, dialect.unnamed
         self.notes, self.separator = dialect.notes, dialect.separator
-        if found := read_footer(dialect):
-            footer, totals_start, remarks_start = found
-            self._dialect = replace(dialect, end=totals_start)
-            summed = bool(footer.totals) and adds_up(footer.totals[0], self.frames(self.columns))
-            self._dialect = replace(dialect, end=totals_start if summed else remarks_start)
-            self.notes += footer.notes(summed)
-            if summed:
-                rows = [[cell or None for cell in row] for row in footer.totals]
-                named = [dict(zip(self.columns, row, strict=False)) for row in rows]
-                self.totals = (pl.DataFrame(named, dict.fromkeys(self.columns, pl.String)),)
+        self._leave_out_footer()
+
+    def _leave_out_footer(self) -> None:
+        dialect, file = self._dialect, self._file
+        with file.open() as opened:
+            if file.direct:
+                end = opened.seek(max(dialect.offset, file.size - _TAIL_BYTES))
+            else:
+                end = len(opened.read(dialect.offset))
+            tail = b""
+            while more := opened.read(2**20):
+                tail, end = (tail + more)[-_TAIL_BYTES:], end + len(more)
+        if dialect.width == 1:  # Here only the empty lines between values are missing values.
+            end, tail = end - len(tail) + len(tail.rstrip()), tail.rstrip()
+            self._dialect = replace(dialect, end=end)
+        raw = tail.splitlines(keepends=True)[-SAMPLE_ROWS:]
+        starts, rows = split_lines(list(map(file.decode, raw)), dialect.separator)
+        footer = find_footer(rows, dialect.width)
+        totals_on, remarks_on = (
+            raw[[*starts, len(raw)][at] :] for at in (footer.start, footer.remarks_start)
+        )
+        # With an odd quote, these lines may be the inside of a cell.
+        if not totals_on or any(line.count(b'"') % 2 for line in totals_on):
+            return
+        self._dialect = replace(dialect, end=end - sum(map(len, totals_on)))
+        summed = footer.adds_up(self.frames(self.columns))
+        self.notes += footer.notes(summed)
+        if summed:
+            filled = [[cell or None for cell in row] for row in footer.totals]
+            named = [dict(zip(self.columns, row, strict=False)) for row in filled]
+            self.totals = (pl.DataFrame(named, dict.fromkeys(self.columns, pl.String)),)
+        else:
+            self._dialect = replace(dialect, end=end - sum(map(len, remarks_on)))
 
     def _parser(self, columns: Sequence[str], plain_numbers: Collection[str]) -> Parser:
         return partial(parse, self._dialect, tuple(columns), frozenset(plain_numbers))
@@ -118,10 +135,10 @@ class JsonLinesTable(_ChunkedTable):
     """Opening it takes a pass, since a key or a type may first appear on any line."""
 
     def __init__(self, file: File, reading: Reading) -> None:
-        file = as_lines(file, reading.encoding)
-        super().__init__(_Body(file, 3 * (file.start(3) == codecs.BOM_UTF8), quoting=False))
+        file = as_text(file, reading.encoding)
+        super().__init__(file, 3 * (file.start(3) == codecs.BOM_UTF8), quoting=False)
         found: dict[str, set[pl.DataType]] = {}
-        for schema in threads.ordered_map(partial(_json_schema, file), self._body.chunks()):
+        for schema in threads.ordered_map(partial(_json_schema, file), self._chunks()):
             for key, dtype in schema.items():
                 found.setdefault(key, set()).add(dtype)
         self.columns, self.unnamed = clean_names(found)
@@ -132,7 +149,7 @@ class JsonLinesTable(_ChunkedTable):
 
     def _parser(self, columns: Sequence[str], plain_numbers: Collection[str]) -> Parser:
         schema = dict(self._fields[name] for name in columns or self.columns[:1])
-        return partial(_parse_json, self._body.file, schema, tuple(columns))
+        return partial(_parse_json, self._file, schema, tuple(columns))
 
 
 def _common_type(dtypes: set[pl.DataType]) -> pl.DataType:
@@ -143,18 +160,17 @@ def _common_type(dtypes: set[pl.DataType]) -> pl.DataType:
 
 
 def _json_schema(file: File, chunk: Chunk) -> pl.Schema:
-    if chunk.data.isspace():
+    offset, data = chunk
+    if data.isspace():
         return pl.Schema()
     with reading_errors(file.name):
         try:
-            return pl.scan_ndjson(
-                _strict_json(chunk.data), infer_schema_length=None
-            ).collect_schema()
+            return pl.scan_ndjson(_strict_json(data), infer_schema_length=None).collect_schema()
         except pl.exceptions.PolarsError:
-            for before, line in enumerate(chunk.data.split(b"\n")):
+            for before, line in enumerate(data.split(b"\n")):
                 if line.strip() and not _is_json_object(line):
-                    error = BadLineError(before, "is not one JSON object in UTF-8.")
-                    raise error.refusal(file, chunk.offset) from None
+                    fault = " is not one JSON object in UTF-8."
+                    raise file.refusal(offset, before, fault) from None
             raise
 
 
@@ -178,5 +194,5 @@ def _parse_json(
     file: File, schema: dict[str, pl.DataType], columns: Sequence[str], chunk: Chunk
 ) -> pl.DataFrame:
     with reading_errors(file.name):
-        frame = pl.read_ndjson(_strict_json(chunk.data), schema=schema)
+        frame = pl.read_ndjson(_strict_json(chunk[1]), schema=schema)
     return frame.rename(dict(zip(schema, columns, strict=True))) if columns else pick(frame, ())
