@@ -64,7 +64,7 @@ def _complete_rows(problem):
     return X, y, weights
 
 
-def _digits(answer, reference):
+def digits(answer, reference):
     error = np.abs(np.asarray(answer, float) - reference).max() / np.abs(reference).max()
     return f"{-np.log10(np.clip(error, 1e-16, 1)) + 0:.1f} digits"
 
@@ -72,14 +72,14 @@ def _digits(answer, reference):
 def certified(problem, answer, **_):
     """The digits of the worst coefficient. Without an intercept, the answer's first is ignored."""
     ratios = np.asarray(answer, float)[-len(problem.certified) :] / problem.certified
-    return _digits(ratios, np.ones(len(ratios)))
+    return digits(ratios, np.ones(len(ratios)))
 
 
 def slopes(problem, answer, **_):
     """The largest error over the largest of the numeric slopes, in standardised units."""
     exact = problem.exact
     numeric = np.asarray(answer, float)[: len(exact.slopes)]
-    return _digits(numeric * exact.spreads, exact.slopes * exact.spreads)
+    return digits(numeric * exact.spreads, exact.slopes * exact.spreads)
 
 
 def fitted_slopes(problem, answer, **_):
@@ -88,16 +88,23 @@ def fitted_slopes(problem, answer, **_):
 
 def predictions(problem, answer, **_):
     exact = problem.X[:CHECKED_ROWS] @ problem.exact.slopes + problem.exact.intercept
-    return _digits(answer[:CHECKED_ROWS], exact)
+    return digits(answer[:CHECKED_ROWS], exact)
 
 
 def mse(problem, answer, **_):
-    return _digits(answer, problem.exact.mse)
+    return digits(answer, problem.exact.mse)
 
 
 def gap(problem, answer, **_):
     """How far the MSE, with the best intercept, lies above the least-squares optimum."""
-    return f"gap {np.var(problem.X @ (answer - problem.exact.slopes)) / problem.exact.mse:.1e}"
+    errors = np.asarray(answer)[: problem.X.shape[1]] - problem.exact.slopes
+    return f"gap {np.var(problem.X @ errors) / problem.exact.mse:.1e}"
+
+
+def explained(problem, answer, **_):
+    """For a problem with more columns than rows, which has no one least-squares solution."""
+    r2 = 1 - np.var(problem.y - problem.X @ answer) / np.var(problem.y)
+    return f"R² {r2:.3f} with {np.count_nonzero(answer)} terms"
 
 
 def standard_errors(problem, answer, **_):
@@ -114,16 +121,19 @@ def standard_errors(problem, answer, **_):
         clusters, rank = len(np.unique(problem.clusters)), X.shape[1] + problem.levels.max() + 1
         correction = clusters / (clusters - 1) * (len(y) - 1) / (len(y) - rank)
         variances = correction * (sums**2).sum(axis=1)
-    return _digits(np.asarray(answer, float)[: X.shape[1]] / np.sqrt(variances), 1.0)
+    return digits(np.asarray(answer, float)[: X.shape[1]] / np.sqrt(variances), 1.0)
 
 
 def group_slopes(problem, answer, **_):
-    """The first slope in each of the first hundred groups."""
+    """The first slope in each of the first hundred groups. Clusters stand for a category."""
     exact = []
     for level in range(min(100, problem.levels.max() + 1)):
-        X, y = problem.X[problem.levels == level], problem.y[problem.levels == level]
+        rows = problem.levels == level
+        X, y = problem.X[rows], problem.y[rows]
+        if problem.clusters is not None:
+            X = np.column_stack([X, problem.clusters[rows, None] == np.unique(problem.clusters)])
         exact.append(np.linalg.lstsq(X - X.mean(axis=0), y - y.mean())[0][0])
-    return _digits(answer[: len(exact)], exact)
+    return digits(answer[: len(exact)], exact)
 
 
 def _objective(problem, slopes, alpha, estimator):
@@ -163,7 +173,7 @@ def metric(problem, answer, name):
         "mean_absolute_percentage_error": lambda: (errors / y).mean(),
         "mean_squared_log_error": lambda: (np.log((1 + problem.y) / (1 + problem.X)) ** 2).mean(),
     }
-    return _digits(answer, float(references[name]()))
+    return digits(answer, float(references[name]()))
 
 
 def page_size(problem, answer, **_):

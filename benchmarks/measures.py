@@ -48,12 +48,12 @@ def script(code, *arguments, read=json.loads):
     return lambda: run_python(["-c", textwrap.dedent(code), *arguments], read)
 
 
-def self_timed(code, *arguments, interpreter):
+def self_timed(arguments, interpreter, finish=lambda answer: answer):
     """For a program that prints `[answer, seconds]`, so that its start-up is not counted."""
 
     def call():
-        run = run_python(["-c", code, *arguments], interpreter=interpreter)
-        return replace(run, answer=run.answer[0], seconds=run.answer[1], megabytes=None)
+        run = run_python(arguments, interpreter=interpreter)
+        return replace(run, answer=finish(run.answer[0]), seconds=run.answer[1], megabytes=None)
 
     return call
 

@@ -3,7 +3,7 @@
 import os
 import re
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -33,6 +33,7 @@ class Problem:
     levels: np.ndarray | None = None
     clusters: np.ndarray | None = None
     path: Path | None = None
+    pattern: Path | None = None  # matches several files that together hold the same rows
     target: str = "y"
     intercept: bool = True
     certified: np.ndarray | None = None  # the coefficients, with the intercept first
@@ -99,8 +100,11 @@ def _noise(rows, columns):
     return np.random.default_rng(0).standard_normal((rows, columns))
 
 
-def dense(rows, columns, *, condition=1, units=False, form=None, weighted=False, **extras):
-    """Normal columns, mixed to this condition number. `units` adds scales and large means."""
+def dense(rows, columns, *, condition=1, units=False, form=None, weighted=False, tails=0, **extras):
+    """Normal columns, mixed to this condition number. `units` adds scales and large means.
+
+    With `tails`, the errors follow Student's t with that many degrees of freedom.
+    """
 
     def build(workspace):
         rng = np.random.default_rng(1)
@@ -111,7 +115,8 @@ def dense(rows, columns, *, condition=1, units=False, form=None, weighted=False,
             X = X @ (mixing / np.linalg.norm(mixing, axis=0))
         slopes = rng.standard_normal(columns) * (np.arange(columns) % 5 < 3)
         signal = X @ slopes
-        y = 3 + signal + signal.std() * rng.standard_normal(len(X)) / 2
+        errors = rng.standard_t(tails, len(X)) if tails else rng.standard_normal(len(X))
+        y = 3 + signal + signal.std() * errors / 2
         if units:
             X = X + rng.uniform(10, 1_000, columns)
             X *= 10.0 ** rng.integers(-3, 6, columns)
@@ -176,46 +181,6 @@ def pairs(count):
         return Problem(10 + y + errors / 3, 10 + y, workspace.folder)
 
     return build
-
-
-def stored(rows, columns, suffix, *, copies=1, decimals=6, **options):
-    """A file. Copies of the same rows leave the solution, and so the reference, as it was."""
-
-    def build(workspace):
-        problem = dense(rows, columns, **options)(workspace)
-        name = "-".join(map(str, (len(problem.y), columns, copies, decimals, *options.values())))
-        X, y = problem.X.round(decimals), problem.y.round(decimals)
-        problem = replace(problem, X=X, y=y, path=workspace.folder / f"{name}.{suffix}")
-        if not problem.path.exists():
-            draft = problem.path.with_stem("draft")
-            _write(problem, draft, copies)
-            draft.rename(problem.path)
-        return problem
-
-    return build
-
-
-def _write(problem, path, copies):
-    if path.suffix == ".npy":
-        np.save(path, np.column_stack([problem.X, problem.y]))
-    elif path.suffix == ".xlsx":
-        problem.polars.write_excel(path)
-    else:
-        frame = pl.concat([problem.polars.lazy()] * copies)
-        (frame.sink_csv if path.suffix == ".csv" else frame.sink_parquet)(path)
-
-
-def housing(workspace):
-    """Géron's housing.csv where LINEAL_REFERENCE_DATA has it, and else a file of its shape."""
-    folder = os.environ.get("LINEAL_REFERENCE_DATA")
-    if not folder:
-        return stored(20_640, 8, "csv", decimals=3, levels=5, missing=0.00125)(workspace)
-    path = Path(folder, "california", "housing.csv")
-    frame = pl.read_csv(path)
-    levels = frame.drop_in_place("ocean_proximity").rank("dense").to_numpy().astype(int) - 1
-    y = frame.drop_in_place("median_house_value").to_numpy()
-    X = frame.to_numpy()
-    return Problem(X, y, workspace.folder, levels=levels, path=path, target="median_house_value")
 
 
 def nist(name):

@@ -31,6 +31,7 @@ class Case:
     most_seconds: float | None = None
     most_megabytes: float | None = None  # at the peak of a whole process
     most_extra: float | None = None  # the memory that a call adds, as a share of X's
+    either: tuple[str, ...] = ()  # rivals whose goals are alternatives: to meet one is enough
     rounds: int | None = None  # fewer than the run's, where time is not the point
 
 
@@ -96,7 +97,9 @@ def run_case(case, workspace, rounds):
 
 
 def _figures(entry, case, problem):
-    verdict = entry.attempt(lambda: case.judge(problem, entry.answer, **case.settings))
+    verdict = "no fit"  # of a rival that only reads the file
+    if entry.answer is not None:
+        verdict = entry.attempt(lambda: case.judge(problem, entry.answer, **case.settings))
     if entry.failure:
         return {"name": entry.name, "failure": entry.failure}
     figures = {"seconds": entry.seconds, "accuracy": verdict, "megabytes": entry.megabytes}
@@ -107,16 +110,26 @@ def _goals(case, entries, problem):
     ours = entries[0]
     if ours.failure:
         return
-    for names, least in case.goals.items():
-        ran = [entry for entry in entries[1:] if entry.name in names and not entry.failure]
-        if least and ran:
-            fastest = min(ran, key=lambda entry: entry.seconds)
-            ratio = fastest.seconds / ours.seconds
-            yield {"goal": f"{least:g}× {fastest.name}", "ratio": ratio, "met": ratio >= least}
-        elif least:
-            yield {"goal": f"{least:g}× {', '.join(names)}", "met": None}
+    races = [_race(ours, entries[1:], names, least) for names, least in case.goals.items()]
+    alternatives = [race for race in races if race.get("rival") in case.either]
+    if any(race["met"] for race in alternatives):
+        for race in alternatives:
+            if not race["met"]:
+                race.update(goal=None, met=True)
+    yield from races
     if case.most_seconds:
         yield {"goal": f"under {case.most_seconds:g} s", "met": ours.seconds < case.most_seconds}
     most = case.most_megabytes or (case.most_extra and case.most_extra * problem.X.nbytes / 1e6)
     if most:
         yield {"goal": f"under {most:.3g} MB", "met": ours.megabytes < most}
+
+
+def _race(ours, peers, names, least):
+    """lineal against the fastest of the named rivals. Without a least ratio, the goal is None."""
+    goal = least and f"{least:.2g}×"
+    ran = [peer for peer in peers if peer.name in names and not peer.failure]
+    if not ran:
+        return {"goal": goal, "rival": ", ".join(names), "met": None if goal else True}
+    fastest = min(ran, key=lambda peer: peer.seconds)
+    ratio = fastest.seconds / ours.seconds
+    return {"goal": goal, "rival": fastest.name, "ratio": ratio, "met": ratio >= (least or 0)}

@@ -27,4 +27,4 @@ def path(problem):
         raise ModuleNotFoundError("ADELIE_PYTHON is not set")
     arrays = problem.folder / "path.npz"
     np.savez(arrays, X=problem.X, y=problem.y, alphas=path_alphas(problem))
-    return self_timed(_PATH, arrays, interpreter=interpreter)
+    return self_timed(["-c", _PATH, arrays], interpreter)

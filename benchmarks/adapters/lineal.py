@@ -1,11 +1,13 @@
 import json
 import tempfile
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
 
 import lineal
 from benchmarks.accuracy import path_alphas
+from benchmarks.fitted_values import plane
 from benchmarks.measures import run_python
 
 
@@ -63,7 +65,39 @@ def _errors(model):
 
 def groups(problem, keys):
     table = problem.keyed(keys)
-    return lambda: lineal.fit_groups(table, "y", by="level").filter(term="x0")["estimate"]
+    options = {"by": "level", "categorical": [] if problem.clusters is None else ["cluster"]}
+    return lambda: lineal.fit_groups(table, "y", **options).filter(term="x0")["estimate"]
+
+
+def one_file(problem):
+    return lambda: lineal.fit(problem.path, "y").coef
+
+
+def several_files(problem):
+    return lambda: lineal.fit(str(problem.pattern), "y").coef
+
+
+def robust_fit(problem, loss):
+    return lambda: partial(lineal.fit(problem.X, problem.y, loss=loss).predict, problem.X)
+
+
+def table_fit(table, **options):
+    return lambda: partial(lineal.fit(table.frame, table.target, **options).predict, table.features)
+
+
+def table_predict(table):
+    model, features = lineal.fit(table.frame, table.target), table.features
+    return lambda: model.predict(features)
+
+
+def table_evaluate(table):
+    model = lineal.fit(table.frame, table.target)
+    return lambda: model.evaluate(table.frame)["mse"]
+
+
+def table_predict_one(table):
+    model, row = lineal.fit(table.frame, table.target), table.features[:1].to_dict("records")[0]
+    return lambda: [model.predict_one(row)]
 
 
 def dask(problem):
@@ -100,12 +134,28 @@ def _process(arguments, read, cold=False):
     return call
 
 
-def program(problem, options="", cold=False):
-    def read(printed):
-        return [row["estimate"] for row in json.loads(printed)["coefficients"][1:]]
+def _fit_command(problem, *options):
+    return ["-m", "lineal", "fit", problem.pattern or problem.path, "-y", problem.target, *options]
 
-    arguments = ["fit", problem.path, "-y", problem.target, "--json", *options.split()]
-    return _process(["-m", "lineal", *arguments], read, cold)
+
+def _printed_column(printed, column):
+    return [row[column] for row in json.loads(printed)["coefficients"]]
+
+
+def program(problem, options="", cold=False, column="estimate"):
+    command = _fit_command(problem, "--json", *options.split())
+    return _process(command, lambda printed: _printed_column(printed, column)[1:], cold)
+
+
+def robust_program(problem, loss):
+    command = _fit_command(problem, "--json", "--loss", loss)
+    return _process(command, lambda printed: plane(problem, _printed_column(printed, "estimate")))
+
+
+def first_example(problem):
+    saved = problem.folder / "model.json"
+    options = ["-x", "MedInc", "-x", "HouseAge", "--test-size", "0.2", "--save", saved]
+    return _process(_fit_command(problem, *options), lambda _: lineal.load(saved).coef)
 
 
 def _saved_model(problem):

@@ -55,6 +55,21 @@ print(table.select(pds.lin_reg(*features, target=target, add_bias=True)).item().
     return script(code, problem.path, problem.target)
 
 
+def first_example(problem):
+    code = """
+import sys, polars as pl, polars_ds as pds
+table = pl.read_csv(sys.argv[1], columns=["MedInc", "HouseAge", "MedHouseVal"])
+table = table.sample(fraction=1, shuffle=True, seed=0)
+test, train = table[: len(table) // 5], table[len(table) // 5 :]
+fit = pds.lin_reg("MedInc", "HouseAge", target="MedHouseVal", add_bias=True)
+income, age, intercept = train.select(fit).item()
+error = pl.col("MedHouseVal") - intercept - income * pl.col("MedInc") - age * pl.col("HouseAge")
+print(test.select(mae=error.abs().mean(), mse=(error**2).mean()), file=sys.stderr)
+print([income, age])
+"""
+    return script(code, problem.path)
+
+
 def _with_predictions(problem):
     """polars-ds saves no model, so these programs are plain Polars, given the coefficients."""
     slopes = zip(problem.features, problem.exact.slopes.tolist(), strict=True)

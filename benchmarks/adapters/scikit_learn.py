@@ -1,10 +1,13 @@
 """`models` is the module of estimators, which the adapter of intelex replaces."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from sklearn import linear_model, metrics
 
 from benchmarks.accuracy import path_alphas
+from benchmarks.fitted_values import HUBER_K
 from benchmarks.measures import script
 
 # The start of a pandas user's program, which leaves X and y.
@@ -55,6 +58,12 @@ def estimator(problem, estimator, models=linear_model, **parameters):
     return lambda: kind(**parameters).fit(problem.X, problem.y)
 
 
+def huber(problem, loss):
+    """It estimates the scale along with the slopes, so its optimum differs a little from rlm's."""
+    model = linear_model.HuberRegressor(epsilon=HUBER_K, alpha=0.0)
+    return lambda: partial(model.fit(problem.X, problem.y).predict, problem.X)
+
+
 def path(problem):
     alphas = path_alphas(problem)
     return lambda: linear_model.lasso_path(problem.X, problem.y, alphas=alphas)[1]
@@ -87,14 +96,14 @@ def predict(problem, kind):
 
 def evaluate(problem, kind):
     predicted = predict(problem, kind)
+    return lambda: score(problem.y, predicted())
 
-    def call():
-        pair = problem.y, predicted()
-        metrics.mean_absolute_error(*pair)
-        metrics.r2_score(*pair)
-        return metrics.mean_squared_error(*pair)
 
-    return call
+def score(y, predicted):
+    """Work out the three usual metrics, and give the one that is judged."""
+    metrics.mean_absolute_error(y, predicted)
+    metrics.r2_score(y, predicted)
+    return metrics.mean_squared_error(y, predicted)
 
 
 def program(problem):

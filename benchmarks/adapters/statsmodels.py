@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import statsmodels.api as sm
 
 from benchmarks.adapters.scikit_learn import READ_WITH_PANDAS
@@ -14,6 +15,36 @@ def clustered(problem):
     table, formula = problem.pandas, f"y ~ {' + '.join(problem.features)} + C(level)"
     errors = {"cov_type": "cluster", "cov_kwds": {"groups": table["cluster"]}}
     return lambda: sm.OLS.from_formula(formula, table).fit(**errors).bse[problem.features]
+
+
+def _design(features):
+    """An array, because statsmodels is slower on a frame."""
+    dummies = pd.get_dummies(features, drop_first=True).to_numpy(float)
+    return np.column_stack([np.ones(len(dummies)), dummies])
+
+
+def table_fit(table, loss="mse"):
+    kind = {"mse": sm.OLS, "mae": sm.QuantReg, "huber": sm.RLM}[loss]
+    features = table.features
+    return lambda: kind(table.y, _design(features)).fit().predict
+
+
+def table_predict(table):
+    """The rows are those of training, so it is spared lining up their levels with the model's."""
+    features = table.features
+    fitted = sm.OLS(table.y, _design(features)).fit()
+    return lambda: fitted.predict(_design(features))
+
+
+def table_evaluate(table):
+    predicted = table_predict(table)
+
+    def call():
+        errors = table.y - predicted()
+        scores = {"mse": np.mean(errors**2), "mae": np.abs(errors).mean(), "total": table.y.var()}
+        return scores["mse"]
+
+    return call
 
 
 def report(problem):

@@ -1,0 +1,134 @@
+"""What is grown, for which methods and sources, and how much more the grown job needs."""
+
+from dataclasses import dataclass, replace
+from itertools import product
+
+SOURCES = ("array", "pandas", "CSV", "Parquet", "Dask")
+TABLES, IN_PARTS = SOURCES[1:], SOURCES[2:]
+# The options of each method. Descent gets a fixed number of epochs, so that its work is known.
+METHODS = {
+    "exact": {},
+    "HC3": {"covariance": "HC3"},
+    "clustered": {"cluster": "cluster"},
+    "cv": {"cv": 5},
+    "ridge": {"penalty": "ridge"},
+    "lasso": {"penalty": "lasso"},
+    "batch": {"solver": "batch", "epochs": 20},
+    "sgd": {"solver": "sgd", "epochs": 2},
+    "mae": {"loss": "mae"},
+    "huber": {"loss": "huber"},
+    "fit_groups": {"by": "group"},
+    "predict": {},
+}
+
+# Rough costs, counted in the multiplications that a matrix product does in the same time.
+CELL_COST, FILE_COST = 200, 5_000_000
+BLOCK_CELLS = 4_000_000  # what a fit may hold of the rows at once
+
+
+@dataclass(frozen=True)
+class Shape:
+    rows: int
+    columns: int = 4
+    categories: int = 0
+    levels: int = 5  # of each category
+    folds: int = 0  # 0 leaves the method its default
+    clusters: int = 50
+    groups: int = 10
+    files: int = 1  # or Dask's partitions
+
+    @property
+    def inputs(self):
+        return self.columns + self.categories
+
+    @property
+    def terms(self):
+        return 1 + self.columns + self.categories * (self.levels - 1)
+
+
+@dataclass(frozen=True)
+class Growth:
+    """One method on one source, at a shape and with one of its sizes ten times as large."""
+
+    axis: str
+    method: str
+    source: str
+    small: Shape
+
+    @property
+    def large(self):
+        return replace(self.small, **{self.axis: 10 * getattr(self.small, self.axis)})
+
+    @property
+    def step(self):
+        return (
+            f"{self.axis} {getattr(self.small, self.axis):,} → {getattr(self.large, self.axis):,}"
+        )
+
+    @property
+    def name(self):
+        return f"{self.step}, {self.method}, {self.source}"
+
+    def needed(self, cost):
+        return cost(self.large, self.method) / cost(self.small, self.method)
+
+
+def growths(workspace):
+    rows, everything = workspace.rows, tuple(METHODS)
+    searches = (
+        ("rows", Shape(rows(50_000), categories=1), everything, SOURCES),
+        ("columns", Shape(rows(4_000), columns=15), everything, SOURCES),
+        ("categories", Shape(rows(4_000), categories=3), everything, TABLES),
+        ("levels", Shape(rows(20_000), categories=1, levels=50), everything, TABLES),
+        # Above 1,000 levels, a category is solved in another way.
+        ("levels", Shape(rows(50_000), categories=1, levels=250), everything, ("Parquet",)),
+        ("folds", Shape(rows(10_000), columns=50, folds=10), ("cv", "ridge", "lasso"), SOURCES),
+        (
+            "clusters",
+            Shape(rows(100_000), categories=1, levels=200, clusters=rows(5_000, 100)),
+            ("clustered",),
+            SOURCES,
+        ),
+        (
+            "groups",
+            Shape(rows(100_000), categories=1, levels=3, groups=rows(300, 6)),
+            ("fit_groups",),
+            TABLES,
+        ),
+        ("files", Shape(rows(30_000), files=3), everything, IN_PARTS),
+    )
+    for axis, shape, methods, sources in searches:
+        for source, method in product(sources, methods):
+            if source != "array":
+                yield Growth(axis, method, source, shape)
+            elif method != "fit_groups":
+                yield Growth(axis, method, source, replace(shape, categories=0))
+
+
+def _dense_terms(shape):
+    """One category's levels can be solved one by one, and so are not counted here."""
+    return shape.terms - (shape.levels - 1 if shape.categories else 0)
+
+
+def _systems(shape, method):
+    return shape.groups if method == "fit_groups" else shape.folds or 1
+
+
+def work(shape, method):
+    """Reading the cells and the files, multiplying the columns, and solving."""
+    reading = CELL_COST * shape.rows * shape.inputs + FILE_COST * shape.files
+    if method in ("predict", "sgd"):
+        return reading
+    solving = shape.terms * (_dense_terms(shape) ** 2 + CELL_COST)
+    return reading + shape.rows * shape.inputs**2 + _systems(shape, method) * solving
+
+
+def space(shape, method):
+    """The numbers held: a block of rows, and the summaries or the predictions."""
+    block = min(shape.rows * shape.inputs, BLOCK_CELLS)
+    if method == "predict":
+        return block + shape.rows
+    summaries = _systems(shape, method) * shape.terms * _dense_terms(shape)
+    if method == "clustered":
+        summaries += min(shape.clusters * shape.terms, shape.rows * shape.inputs)
+    return block + summaries
