@@ -18,14 +18,14 @@ def main(files, page):
     A whole suite replaces its table. A run with --only replaces or adds just its own rows.
     Where files hold the same case, the last one counts.
     """
-    suites, whole = {}, set()
+    suites, whole, text = {}, set(), page.read_text("utf-8")
     for run in (json.loads(file.read_text()) for file in files):
         if run["scale"] != 1:
             raise click.UsageError("Figures from a run with --scale do not belong in the manual.")
         for result in run["results"]:
             suites.setdefault(result["suite"], {})[result["case"]] = result
         whole |= set(run["whole_suites"])
-    text = page.read_text("utf-8")
+        text = re.sub(r"(?<=<!-- setting -->\n).*", run["setting"], text)
     for suite, results in suites.items():
         text = _rewrite(text, suite, list(results.values()), suite in whole)
     page.write_text(text, "utf-8")

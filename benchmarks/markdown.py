@@ -59,7 +59,7 @@ class Certified(Timed):
     def manual(self, results):
         peers = [_peer(entry["name"]) for entry in results[0]["entries"]]
         rows = [
-            (result["case"], *(e.get("accuracy") or e["failure"] for e in result["entries"]))
+            (result["case"], *(e.get("failure") or _accuracy(e) for e in result["entries"]))
             for result in results
         ]
         return ("Set", *peers), rows
@@ -169,7 +169,11 @@ def _entry(entry):
     if "failure" in entry:
         return entry["failure"]
     memory = "" if entry["megabytes"] is None else f", {entry['megabytes']:,.0f} MB"
-    return f"{_duration(entry['seconds'])} ({entry['accuracy'].removesuffix(' digits')}){memory}"
+    return f"{_duration(entry['seconds'])} ({_accuracy(entry)}){memory}"
+
+
+def _accuracy(entry):
+    return entry["accuracy"].removesuffix(" digits")
 
 
 def _goal(goal):

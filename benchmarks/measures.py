@@ -64,7 +64,7 @@ def with_extra_memory(call):
     Path("/proc/self/clear_refs").write_text("5")  # starts the peak afresh
     before = _status("VmRSS")
     call()
-    return _status("VmHWM") - before
+    return max(_status("VmHWM") - before, 0.0)
 
 
 def _status(name):

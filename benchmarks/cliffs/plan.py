@@ -20,6 +20,8 @@ METHODS = {
     "fit_groups": {"by": "group"},
     "predict": {},
 }
+FOLDED = ("cv", "ridge", "lasso")
+ALPHAS = 100  # that a penalised fit tries in each fold
 
 # Rough costs, counted in the multiplications that a matrix product does in the same time.
 CELL_COST, FILE_COST = 200, 5_000_000
@@ -76,13 +78,13 @@ class Growth:
 def growths(workspace):
     rows, everything = workspace.rows, tuple(METHODS)
     searches = (
-        ("rows", Shape(rows(50_000), categories=1), everything, SOURCES),
+        ("rows", Shape(rows(100_000), categories=1), everything, SOURCES),
         ("columns", Shape(rows(4_000), columns=15), everything, SOURCES),
-        ("categories", Shape(rows(4_000), categories=3), everything, TABLES),
+        ("categories", Shape(rows(4_000), categories=4), everything, TABLES),
         ("levels", Shape(rows(20_000), categories=1, levels=50), everything, TABLES),
         # Above 1,000 levels, a category is solved in another way.
         ("levels", Shape(rows(50_000), categories=1, levels=250), everything, ("Parquet",)),
-        ("folds", Shape(rows(10_000), columns=50, folds=10), ("cv", "ridge", "lasso"), SOURCES),
+        ("folds", Shape(rows(10_000), columns=50, folds=10), FOLDED, SOURCES),
         (
             "clusters",
             Shape(rows(100_000), categories=1, levels=200, clusters=rows(5_000, 100)),
@@ -95,7 +97,7 @@ def growths(workspace):
             ("fit_groups",),
             TABLES,
         ),
-        ("files", Shape(rows(30_000), files=3), everything, IN_PARTS),
+        ("files", Shape(rows(100_000), files=4), everything, IN_PARTS),
     )
     for axis, shape, methods, sources in searches:
         for source, method in product(sources, methods):
@@ -111,7 +113,9 @@ def _dense_terms(shape):
 
 
 def _systems(shape, method):
-    return shape.groups if method == "fit_groups" else shape.folds or 1
+    if method == "fit_groups":
+        return shape.groups
+    return (shape.folds or 5) if method in FOLDED else 1
 
 
 def work(shape, method):
@@ -119,7 +123,8 @@ def work(shape, method):
     reading = CELL_COST * shape.rows * shape.inputs + FILE_COST * shape.files
     if method in ("predict", "sgd"):
         return reading
-    solving = shape.terms * (_dense_terms(shape) ** 2 + CELL_COST)
+    solutions = ALPHAS if "penalty" in METHODS[method] else 1
+    solving = shape.terms * (_dense_terms(shape) ** 2 + solutions * CELL_COST)
     return reading + shape.rows * shape.inputs**2 + _systems(shape, method) * solving
 
 

@@ -43,7 +43,7 @@ def _fingerprint():
 
 
 def _compare(name):
-    frame = tables.load(name).iloc[:MOST_ROWS, :MOST_COLUMNS]
+    frame = r_csv.rounded(tables.load(name).iloc[:MOST_ROWS, :MOST_COLUMNS])
     if (target := tables.choose_target(frame)) is None:
         return {"case": name, "kind": NO_TARGET, "detail": ""}
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
@@ -76,9 +76,8 @@ def difference(of_frame, of_file):
         return "rows", f"frame: {of_frame.stats['rows']}; CSV: {of_file.stats['rows']}"
     if list(of_frame.terms) != list(of_file.terms):
         return "order of terms", ""
-    # R writes 15 digits, so the two fits do not have quite the same numbers.
     first, second = (np.array([fit.intercept, *fit.coef]) for fit in fits.values())
-    apart = ~np.isclose(first, second, rtol=1e-7, atol=1e-11 * np.abs(first).max())
+    apart = ~np.isclose(first, second, rtol=1e-9, atol=1e-12 * np.abs(first).max())
     if apart.any():
         at = apart.argmax()
         return "coefficients", f"{['(intercept)', *of_frame.terms][at]}: {first[at]}, {second[at]}"

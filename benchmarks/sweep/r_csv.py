@@ -11,6 +11,15 @@ def write(frame, path):
     path.write_text("".join(",".join(row) + "\n" for row in rows), "utf-8", newline="")
 
 
+def rounded(frame):
+    """The frame with the 15 digits that its file keeps, so that both hold the same numbers."""
+    return frame.assign(**frame.select_dtypes("float").map(_to_15_digits))
+
+
+def _to_15_digits(value):
+    return float(f"{value:.15g}") + 0.0  # the sum turns -0 into 0
+
+
 def _quoted(text):
     return '"' + str(text).replace('"', '""') + '"'
 
@@ -29,6 +38,6 @@ def _number(value):
     """Up to 15 significant digits, in scientific notation only where that is shorter."""
     if np.isinf(value):
         return "Inf" if value > 0 else "-Inf"
-    value = float(f"{value:.15g}") + 0.0
-    fixed = np.format_float_positional(value, trim="-")
-    return min(fixed, np.format_float_scientific(value, trim="-"), key=len)
+    short = _to_15_digits(value)
+    fixed = np.format_float_positional(short, trim="-") if abs(value) < 1e15 else f"{value:.0f}"
+    return min(fixed, np.format_float_scientific(short, trim="-"), key=len)
