@@ -4,13 +4,17 @@ BIN := $(VENV)/bin
 OLDEST := $(VENV)-oldest
 PYTEST := pytest -q -n 2 --dist loadfile
 
-.PHONY: demo test lint lower-bounds benchmark
+.PHONY: demo test refresh-docs lint lower-bounds benchmark
 
 demo: $(VENV)/plot.installed
 	$(BIN)/lineal demo
 
 test: $(VENV)/test.installed
 	$(BIN)/$(PYTEST)
+
+# Rewrite the output that the manual shows, which the tests compare with the real one.
+refresh-docs: $(VENV)/test.installed
+	$(BIN)/python -m tests.manual
 
 lint: $(VENV)/test.installed $(VENV)/lint.installed
 	$(BIN)/ruff check .

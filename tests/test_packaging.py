@@ -118,15 +118,8 @@ def test_pandas_frames_need_no_pyarrow():
 
 
 def test_editors_see_every_public_name():
-    """They read the imports at the top of the package, where Python loads names on first use."""
-    tree = ast.parse((PACKAGE / "__init__.py").read_text("utf-8"))
-    homes = {
-        alias.name: node.module
-        for node in ast.walk(tree)
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("lineal")
-        for alias in node.names
-        if alias.asname == alias.name or alias.name in lineal.__all__
-    }
-    assert sorted(homes) == dir(lineal)
-    for name, home in homes.items():
-        assert getattr(lineal, name) is getattr(sys.modules[home], name)
+    """They read the stub, from which Python also loads each name on first use."""
+    tree = ast.parse((PACKAGE / "__init__.pyi").read_text("utf-8"))
+    names = [node.names[0].asname for node in tree.body if isinstance(node, ast.ImportFrom)]
+    assert sorted(names) == dir(lineal)
+    assert {getattr(lineal, name).__name__.split(".")[-1] for name in names} == set(names)

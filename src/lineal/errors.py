@@ -35,10 +35,15 @@ def option(name: str, value: object = None) -> str:
         if value is None:
             return f"`{name}`"
         return f'{name}="{value}"' if isinstance(value, str) else f"{name}={value}"
-    flag = (name[:-1] if name in ("features", "penalty_factors") else name).replace("_", "-")
+    flag = flag_of(name)
     if value is False:
-        return f"--no-{flag}"
-    return f"--{flag}" if value is None or value is True else f"--{flag} {value}"
+        return f"--no-{flag[2:]}"
+    return flag if value is None or value is True else f"{flag} {value}"
+
+
+def flag_of(name: str) -> str:
+    """A keyword's option in the command, which takes features and penalty factors one at a time."""
+    return "--" + (name[:-1] if name in ("features", "penalty_factors") else name).replace("_", "-")
 
 
 def counted(count: float, noun: str) -> str:

@@ -93,6 +93,8 @@ def encoded(data, size=7, separator=None, like=None, **options):
             frame = frame.with_columns(y=pl.int_range(pl.len()))
         table = CutTable(frame, size, separator)
     reading = {f.name: options.pop(f.name) for f in fields(Reading) if f.name in options}
+    if "groups" in options:
+        options["keys"] = {"by": options.pop("groups")}
     if "formula" not in options:
         options.setdefault("target", "y")
     return densify(table_source(table, Roles(**options), Reading(**reading), like))

@@ -9,8 +9,8 @@ import statsmodels.formula.api as smf
 
 from lineal import LinealError
 from lineal.data.encoding import read_new
-from lineal.data.encoding.saved import read_design
 from lineal.data.reading import Reading
+from lineal.design.saved import read_design, write_design
 from tests.columns.support import CutTable, densify, encoded, reread
 
 
@@ -63,7 +63,7 @@ def learned(houses):
 
 
 def test_a_saved_design_encodes_to_the_bit(houses, learned):
-    loaded = read_design(json.loads(json.dumps(learned.design.to_json())))
+    loaded = read_design(json.loads(json.dumps(write_design(learned.design))))
     assert loaded == learned.design
     del houses["y"]
     source = read_new(loaded, CutTable(dict(reversed(houses.items()))), Reading(), target=False)
@@ -72,7 +72,7 @@ def test_a_saved_design_encodes_to_the_bit(houses, learned):
 
 @pytest.mark.parametrize("junk", [None, 5, "x", ["x"], [5], {"area": "x"}, {}])
 def test_a_damaged_design_is_refused_or_still_works(houses, learned, junk):
-    saved = learned.design.to_json()
+    saved = write_design(learned.design)
     refused = 0
     for key in saved:
         try:

@@ -212,7 +212,7 @@ def test_indicator_fills_with_the_weighted_mean():
 def test_groups_come_back_in_their_own_type(column, groups):
     frame = pl.DataFrame({"g": column, "h": ["p", "q", "p"], "x": [1, 2, 3]})
     fitted = encoded(frame, groups=groups)
-    factor = next(fitted.source.blocks()).groups
-    back = fitted.source.group_frame([factor.labels[code] for code in factor.codes])
+    factor = next(fitted.source.blocks()).keys["by"]
+    back = fitted.source.group_frame("by", [factor.labels[code] for code in factor.codes])
     assert back.equals(frame.select(groups)) and back.schema == frame.select(groups).schema
     assert not any(term.startswith("g") for term in fitted.columns)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from lineal.summary import products, twofold
 from lineal.summary.block import Block, Factor, Layout
 from lineal.summary.equations import equations
-from lineal.summary.summary import Summary, summarise
+from lineal.summary.summary import Backend, Summary, summarise
 
 # Each back end's stated error, and for the precise one that of the test's own float64 sums.
 ERRORS = {
@@ -46,12 +46,12 @@ def test_every_back_end_equals_the_definition(rng, back_end, layout, width):
         assert error.max() <= ERRORS[back_end] * expected.max()
 
 
-@pytest.mark.parametrize("compiled", [False, True])
-def test_the_stated_noise_bounds_the_error_on_repeated_values(rng, compiled):
+@pytest.mark.parametrize("backend", [Backend.BLAS, Backend.KERNEL])
+def test_the_stated_noise_bounds_the_error_on_repeated_values(rng, backend):
     X = np.tile(rng.choice([0.1, 0.7, 1234.5678], (50, 4)), (4000, 1))
     block = Block(X, X[:, :1] / 3, range(len(X)))
-    quick = summarise(block, compiled=compiled)
-    error = (quick.products - summarise(block, precise=True).products).high
+    quick = summarise(block, backend)
+    error = (quick.products - summarise(block, Backend.PRECISE).products).high
     assert (np.abs(error) <= 4 * np.outer(quick.noise, quick.noise)).all()
 
 
@@ -72,7 +72,10 @@ def test_merged_equals_whole(seed, cuts, precise):
     second = Factor(rng.integers(0, 2, 300), ["u", "v"], rng.random(300))
     block = Block(X, rng.random((300, 1)), range(300), rng.random(300) + 0.1, (first, second))
     edges = [0, *sorted(cuts), 300]
-    parts = [summarise(block.take(slice(*ends)), precise) for ends in pairwise(edges)]
+    parts = [
+        summarise(block.take(slice(*ends)), Backend.PRECISE if precise else Backend.BLAS)
+        for ends in pairwise(edges)
+    ]
     names = tuple("pqbcuv")
     layout = Layout(names, names, [0, 1], ({"a": -1, "b": 2, "c": 3}, {"u": 4, "v": 5}))
     moments = equations(reduce(Summary.merge, parts), layout).moments(intercept=True)

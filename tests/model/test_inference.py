@@ -9,7 +9,7 @@ from statsmodels.stats.stattools import durbin_watson, jarque_bera
 
 import lineal
 from lineal import LinealError
-from lineal.data.assignment import fold_of
+from lineal.data.splits.random import fold_of
 
 FORMULA = "price ~ area + age + zone"
 
@@ -141,7 +141,7 @@ def test_cross_validation_equals_refitting(shops):
         squares += held.w @ (held.price - trained.predict(held, unseen="average")) ** 2
     model = lineal.fit(shops, formula=FORMULA, weights="w", cv=5)
     close(model.stats["cv"]["mse"], squares / shops.w.sum())
-    assert any("1 level occurred in one fold only" in note for note in model.notes)
+    assert any("1 cross-validated row had a level" in note for note in model.notes)
 
 
 def test_held_out_rows_take_no_part_in_the_fit(shops):

@@ -32,7 +32,7 @@ def test_a_model_round_trips_to_the_bit(shops, tmp_path, kind):
             assert loaded.intervals(shops).equals(model.intervals(shops))
         loaded.save(tmp_path / "b.json")
         assert (tmp_path / "a.json").read_bytes() == (tmp_path / "b.json").read_bytes()
-    assert json.loads((tmp_path / "a.json").read_text(), parse_constant=pytest.fail)["version"] == 1
+    assert json.loads((tmp_path / "a.json").read_text(), parse_constant=pytest.fail)["version"] == 2
 
 
 def test_only_an_updatable_file_holds_the_summary(shops, tmp_path):
@@ -55,7 +55,7 @@ def test_saving_never_replaces_the_training_file(shops, tmp_path):
         (lambda text: text[:500], "damaged"),
         (lambda text: "a,b\n1,2", "no lineal model"),
         (lambda text: "{}", "no lineal model"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "Upgrade"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "Upgrade"),
         (lambda text: text.replace('"estimate": ', '"estimate": 1', 1), "intercept"),
     ],
 )

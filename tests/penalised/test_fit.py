@@ -7,8 +7,8 @@ from scipy import optimize, sparse
 from sklearn.linear_model import ElasticNet, Ridge
 
 import lineal
-from lineal.data.assignment import fold_of
-from lineal.fitting import penalised_sources
+from lineal.data.splits.random import fold_of
+from lineal.fitting import problems
 
 
 def reference(X, y, alpha, l1_ratio, weights=None, spreads=1.0, intercept=True):
@@ -55,7 +55,7 @@ def test_the_stated_objective(rng, penalty, l1_ratio, standardize, intercept, sh
 
 @pytest.mark.parametrize("many_levels", [1, 1500])
 def test_fold_scores_give_unseen_levels_the_average_effect(rng, monkeypatch, many_levels):
-    monkeypatch.setattr(penalised_sources, "_MANY_LEVELS", many_levels)
+    monkeypatch.setattr(problems, "_MANY_LEVELS", many_levels)
     table, X, y = shops(rng)
     model = lineal.fit(table, "y", penalty="ridge", alpha=0.05, cv=4, standardize=False)
     folds, errors = fold_of(np.arange(len(y)), 4, 0), np.empty(len(y))
@@ -65,7 +65,7 @@ def test_fold_scores_give_unseen_levels_the_average_effect(rng, monkeypatch, man
         rows[:2, :4] = X[train, :4].mean(axis=0)
         errors[~train] = (y - rows @ coef - constant)[~train]
     assert model.stats["cv"]["mse"] == pytest.approx(np.mean(errors**2), rel=1e-9)
-    assert any("2 levels" in note for note in model.notes)
+    assert any("2 cross-validated rows had a level" in note for note in model.notes)
     np.testing.assert_allclose(model.coef, reference(X, y, 0.05, 0)[0], atol=1e-9)
 
 
@@ -138,8 +138,8 @@ def test_constant_columns_and_targets(rng, penalty):
 
 
 def test_too_many_rows_for_a_large_category_are_refused_by_name(rng, monkeypatch):
-    monkeypatch.setattr(penalised_sources, "_MANY_LEVELS", 1)
-    monkeypatch.setattr(penalised_sources, "_MOST_ENTRIES", 100)
+    monkeypatch.setattr(problems, "_MANY_LEVELS", 1)
+    monkeypatch.setattr(problems, "_MOST_ENTRIES", 100)
     with pytest.raises(lineal.LinealError, match="'shop' has 5 levels"):
         lineal.fit(shops(rng)[0], "y", penalty="ridge")
 

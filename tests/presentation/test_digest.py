@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from lineal.inference.rows import RowFigures
-from lineal.presentation.digest import SAMPLE_ROWS, Digest, Grid, Tally
+from lineal.presentation.digest import SAMPLE_ROWS, Digest, Grid, Histogram
 
 ROWS = 60_000
 _rng = np.random.default_rng(0)
@@ -65,7 +65,7 @@ def test_the_sample_is_even_over_periodic_rows(period):
 @pytest.mark.parametrize("unit", [1e-200, 1.0, 1e200])
 def test_quantiles_are_order_statistics_of_all_rows(rows, unit):
     values = RESIDUAL[:rows] * unit
-    scores, found = Tally.of(np.append(values, [np.nan, np.inf])).against_normal()
+    scores, found = Histogram.of(np.append(values, [np.nan, np.inf])).against_normal()
     ranks = np.rint(stats.norm.cdf(scores) * rows - 0.5).astype(int)
     assert (ranks[0], ranks[-1]) == (0, rows - 1)
     np.testing.assert_allclose(found, np.sort(values)[ranks], rtol=0.002)

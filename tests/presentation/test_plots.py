@@ -91,12 +91,13 @@ def test_ticks_say_their_values(arrays, offset, unit):
 
 def test_loss_curves_stand_above_the_optimum(arrays):
     models = lineal.compare(*arrays).models
-    *curves, optimum = loss_figure(models).axes[0].lines
+    records = {name: model.record for name, model in models.items()}
+    *curves, optimum = loss_figure(records).axes[0].lines
     assert [curve.get_label() for curve in curves] == ["batch", "minibatch", "sgd"]
     np.testing.assert_array_equal(curves[2].get_ydata(), models["sgd"].losses)
     assert optimum.get_ydata()[0] == pytest.approx(models["exact"].stats["mse"], rel=1e-9)
     with pytest.raises(lineal.LinealError, match="descent"):
-        loss_figure({"exact": models["exact"]})
+        loss_figure({"exact": records["exact"]})
 
 
 def test_saving(arrays, tmp_path):

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lineal
-from lineal.presentation.text import frame_text, mapping_text, printable
-from lineal.presentation.wording import number, share
+from lineal.presentation.text import frame_text, mapping_text
+from lineal.presentation.wording import number, printable, share
 
 
 def figures_after(text, label):
@@ -119,6 +119,6 @@ def test_a_nearly_perfect_fit_does_not_look_perfect():
     ]
 
 
-def test_text_loads_no_numerical_library():
-    code = "import sys, lineal.presentation.text; sys.exit('numpy' in sys.modules)"
+def test_messages_load_no_numerical_library():
+    code = "import sys, lineal.presentation.wording; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

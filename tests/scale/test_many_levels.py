@@ -6,7 +6,7 @@ import pytest
 
 import lineal
 from lineal import LinealError
-from lineal.summary import equations
+from lineal.summary import absorbed
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def test_an_absorbed_category_equals_indicator_columns(sales, monkeypatch, rng, 
     )
     options = {"features": ["shop", "x", "z", "day"], **options}
     dense = lineal.fit(sales, "y", **options)
-    monkeypatch.setattr(equations, "ABSORB_ABOVE", 10)
+    monkeypatch.setattr(absorbed, "ABSORB_ABOVE", 10)
     model = lineal.fit(sales, "y", **options)
     assert model.record.uncertainty.whitener.shape == (5, 4)
 

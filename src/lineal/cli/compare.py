@@ -6,8 +6,10 @@ import click
 
 import lineal
 from lineal.cli import options
-from lineal.cli.files import open_input, require_plots
+from lineal.cli.files import open_input
 from lineal.cli.output import print_json
+from lineal.options import CompareOptions, DescentOptions
+from lineal.presentation.canvas import require_matplotlib
 
 # The settings that each kind of descent takes.
 _KINDS = {
@@ -26,14 +28,12 @@ _own_settings = options.together(
 
 @click.command("compare", short_help="Set the exact fit beside three kinds of descent.")
 @options.data
-@options.roles
+@options.target
 @options.as_json
 @options.file_option("--plot", help="Draw the loss curves: .png, .svg or .pdf.")
-@options.test_size
-@options.seed
-@options.descent
+@options.declared(name for name in CompareOptions.__annotations__ if name != "scheduler")
+@options.declared(DescentOptions.__annotations__)
 @_own_settings
-@options.reading
 def command(data: tuple[str, ...], as_json: bool, plot: str | None, **values: Any) -> None:
     """Fit DATA exactly and by batch, mini-batch and stochastic descent, and compare the errors.
 
@@ -45,14 +45,15 @@ def command(data: tuple[str, ...], as_json: bool, plot: str | None, **values: An
     keywords = _by_kind(options.given(values))
     target = options.pop_target(keywords)
     if plot:
-        require_plots("--plot")
+        require_matplotlib("--plot")
         from lineal.presentation import plots
 
         plots.picture_kind(plot)  # refuses a wrong ending before the long work
     table = open_input(data, keywords, [plot])
     comparison = lineal.compare(table, target, **keywords)
     if plot:
-        plots.save_figure(plots.loss_figure(comparison.models), plot, table.paths)
+        records = {name: model.record for name, model in comparison.models.items()}
+        plots.save_figure(plots.loss_figure(records), plot, table.paths)
     if as_json:
         print_json({"solvers": comparison.table().to_dicts()})
     else:

@@ -35,7 +35,7 @@ def command(context: click.Context, folder: str | None) -> None:
       lineal demo
     """
     from lineal.data.writing import write_frames
-    from lineal.presentation.text import printable
+    from lineal.presentation.wording import printable
 
     folder = _numbered_folder() if folder is None else _named_folder(folder)
     write_frames([lineal.datasets.california_housing()], os.path.join(folder, "houses.csv"))

@@ -9,7 +9,9 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from lineal.data.atomic import check_output
-from lineal.errors import LinealError, needs_extra
+from lineal.errors import LinealError
+from lineal.keywords import Options
+from lineal.options import FileOptions
 
 if TYPE_CHECKING:
     from lineal.data.table import Table
@@ -22,13 +24,14 @@ def open_input(
     model_file: str | None = None,
 ) -> Table:
     """One table for the whole command, since standard input can be read only once."""
-    from lineal.data.inputs import reading_among
+    from lineal.data.inputs import reading_of
     from lineal.data.readers import open_table
 
+    files = {name: keywords[name] for name in keywords.keys() & FileOptions.__annotations__}
     named = [path for path in outputs if path is not None and path != "-"]
     kept = [model_file] if model_file else []
     _check_outputs(named, [*data, *kept])
-    table = open_table(data, reading_among(keywords))
+    table = open_table(data, reading_of(Options(files)))
     _check_outputs(named, table.paths)  # only now are the files behind a pattern known
     return table
 
@@ -39,11 +42,6 @@ def check_standard_output(table: Table) -> None:
         written = os.fstat(sys.stdout.fileno())
         if any(os.path.isfile(p) and os.path.samestat(written, os.stat(p)) for p in table.paths):
             raise LinealError("Standard output goes to an input file. Choose another name.")
-
-
-def require_plots(purpose: str) -> None:
-    with needs_extra("plot", purpose):
-        import matplotlib  # noqa: F401
 
 
 def _check_outputs(outputs: Sequence[str], inputs: Sequence[str]) -> None:

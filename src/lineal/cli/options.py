@@ -1,10 +1,15 @@
 """The options that several commands share. Each carries the name of the library's keyword."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from numbers import Integral
 from typing import Any, NoReturn
 
 import click
+
+from lineal.errors import flag_of
+from lineal.keywords import KEYWORDS, Keyword
+from lineal.options import FileOptions
 
 Decorator = Callable[[Any], Any]
 
@@ -45,6 +50,48 @@ def together(*decorators: Decorator) -> Decorator:
     return decorate
 
 
+def declared(names: Iterable[str]) -> Decorator:
+    """The library's keywords as options, with hyphens for underscores."""
+    return together(*(_declared(KEYWORDS[name]) for name in names))
+
+
+def _declared(keyword: Keyword) -> Decorator:
+    name, declaration = keyword.name, keyword.option
+    flag, default = flag_of(name), declaration.default
+    remarks = ["repeatable"] * declaration.repeatable
+    if default not in (None, False) or type(default) is int:
+        remarks.append(f"default: {'yes' if default is True else default}")
+    settings: dict[str, Any] = {"metavar": declaration.metavar, "multiple": declaration.repeatable}
+    if keyword.is_flag:
+        flag += "" if default is False else f"/--no-{flag[2:]}"
+        settings["is_flag"] = True
+    elif declaration.numbers:
+        whole = declaration.numbers.kind is Integral
+        settings["type"] = _whole_or_word if keyword.choices else int if whole else float
+    elif keyword.choices:
+        settings["type"] = click.Choice(keyword.choices)
+    if name == "penalty_factors":
+        settings["callback"] = _factors
+    text = f"{declaration.help[:-1]} ({', '.join(remarks)})." if remarks else declaration.help
+    return option(*["-x"] * (name == "features"), flag, name, help=text, **settings)
+
+
+def _whole_or_word(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
+
+
+def _factors(
+    context: click.Context, parameter: click.Parameter, pairs: tuple[str, ...]
+) -> dict[str, float] | None:
+    factors: dict[str, Any] = {}
+    for pair in pairs:
+        term, _, factor = pair.rpartition("=")
+        if not term or term in factors:
+            raise click.BadParameter(f"give TERM=NUMBER, once for each term, not {pair!r}.")
+        factors[term] = click.FLOAT(factor, parameter, context)
+    return factors or None
+
+
 def file_option(*names: str, help: str) -> Decorator:
     """An output that cannot share standard output with the printed result."""
 
@@ -68,38 +115,9 @@ output = option(
 )
 save = file_option("--save", help="Save the model as JSON.")
 report = file_option("--report", help="Write a self-contained HTML report.")
-weights = column("--weights", help="The column of row weights.")
-test_size = option(
-    "--test-size", type=float, metavar="FRACTION", help="Hold out this share of rows to score on."
-)
-seed = option("--seed", type=int, help="The seed of splits, folds and shuffles (default: 0).")
-
-roles = together(
-    column("-y", "--target", help="The column to predict."),
-    column("-x", "--feature", "features", multiple=True, help="Use only these (repeatable)."),
-    column("--exclude", multiple=True, help="Leave this column out (repeatable)."),
-    column("--categorical", multiple=True, help="Read this column as levels (repeatable)."),
-    option("--formula", help="Instead of -y and -x: 'log(price) ~ area * C(zip)'."),
-    option("--intercept/--no-intercept", help="Fit a constant term (default: yes)."),
-    weights,
-    option(
-        "--weight-type",
-        type=click.Choice(["precision", "frequency"]),
-        help="Frequency weights count repeated rows (default: precision).",
-    ),
-    option(
-        "--missing",
-        type=click.Choice(["drop", "indicator", "error"]),
-        help="What to do with a row that lacks a number (default: drop).",
-    ),
-)
-
-descent = together(
-    option("--epochs", type=int, help="Passes of descent (default: until it has converged)."),
-    option("--learning-rate", type=float, help="The step of descent (default: from the data)."),
-    option("--batch-size", type=int, help="Rows in each step of mini-batch descent."),
-    option("--shuffle/--no-shuffle", help="Reorder the rows each epoch (default: yes)."),
-)
+weights = declared(["weights"])
+reading = declared(FileOptions.__annotations__)
+target = column("-y", "--target", help="The column to predict.")
 
 scoring = together(
     option(
@@ -112,14 +130,4 @@ scoring = together(
         type=click.Choice(["original", "model"]),
         help="The units, where a formula transforms the target (default: original).",
     ),
-)
-
-reading = together(
-    option("--na", multiple=True, help="Another spelling or value for missing (repeatable)."),
-    option("--separator", metavar="CHARACTER", help="What stands between the fields."),
-    option("--decimal", metavar="CHARACTER", help="The decimal mark: . or ,"),
-    option("--day-first/--no-day-first", help="Whether 03/04/2020 is the third of April."),
-    option("--encoding", metavar="NAME", help="The text's encoding, such as cp1250."),
-    option("--sheet", metavar="NAME", help="The sheet of a workbook."),
-    option("--header/--no-header", help="Whether the first row names the columns."),
 )

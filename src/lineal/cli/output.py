@@ -14,11 +14,11 @@ import click
 from lineal.errors import LinealWarning
 
 if TYPE_CHECKING:
-    from lineal.model.model import Model
+    from lineal.api.model import Model
 
 
 def tell(message: str) -> None:
-    from lineal.presentation.text import printable
+    from lineal.presentation.wording import printable
 
     click.echo("\n".join(map(printable, message.split("\n"))), err=True)
 

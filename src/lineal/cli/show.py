@@ -6,8 +6,9 @@ import click
 
 import lineal
 from lineal.cli import options
-from lineal.cli.files import open_input, require_plots
+from lineal.cli.files import open_input
 from lineal.cli.output import print_model
+from lineal.presentation.canvas import require_matplotlib
 
 
 @click.command("show", short_help="Print a saved model.")
@@ -31,6 +32,6 @@ def command(
     options.require(report or not (data or keywords), "DATA and its options need --report.")
     model = lineal.load(model_file)
     if report:
-        require_plots("--report")
+        require_matplotlib("--report")
         model.report(report, open_input(data, keywords, [report], model_file), **keywords)
     print_model(model, as_json)

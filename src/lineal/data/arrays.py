@@ -1,18 +1,20 @@
-"""Clean NumPy and SciPy arrays as a source, with no copy and no pass to check them."""
+"""NumPy and SciPy arrays as a source, with no copy and no pass to check them."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache, reduce
+from functools import reduce
 from typing import Any, TypeVar
 
 from lineal import threads
 from lineal.arrays import Floats, Numbers, as_numbers
-from lineal.data.source import Census
+from lineal.data.source import Census, Origin, Roles, Source, View
+from lineal.design.design import Design, array_design
 from lineal.errors import LinealError, counted
-from lineal.summary.block import Block, Factor, Label, Layout
+from lineal.summary.block import Block, NotFinite
 
 Result = TypeVar("Result")
 
@@ -45,85 +47,89 @@ def as_vector(values: Any, name: str, rows: int | None = None) -> Numbers:
     return vector
 
 
-@dataclass(frozen=True, slots=True)
-class ArrayDesign:
-    """Every column is a term, by position."""
+@dataclass(frozen=True)
+class ArraySource(Source):
+    """Values are not checked here. NaN and infinity show in a pass's sums, as `NotFinite`."""
 
-    width: int
-    intercept: bool
-    float32: bool = False
-    target: str = "y"
-    transforms_target: bool = False
-
-    @property
-    def single_precision(self) -> Sequence[bool]:
-        return [self.float32] * self.width
-
-    def to_original_scale(self, values: Floats) -> Floats:
-        return values
-
-    def layout(self, levels: Sequence[Sequence[Label]] = ()) -> Layout:
-        return _layout(self.width)
-
-    def to_json(self) -> Mapping[str, Any]:
-        return {"width": self.width, "intercept": self.intercept, "float32": self.float32}
-
-
-@lru_cache(maxsize=8)
-def _layout(width: int) -> Layout:
-    names = tuple(f"x{j}" for j in range(width))
-    return Layout(names, names, range(width))
-
-
-@dataclass(frozen=True, slots=True)
-class ArraySource:
-    """Values are not checked here: NaN and infinity show in the summary, as `NotFinite`."""
-
-    matrix: Any  # 2-D of any real dtype, or SciPy sparse
-    targets: Numbers  # rows × targets
-    weights: Floats | None = None
-    intercept: bool = True
-    groups: Factor | None = None
-    stored_bytes: int = 0
+    whole: Block  # its numbers are a matrix of any real dtype, or a SciPy sparse one
+    roles: Roles
 
     @staticmethod
-    def of(matrix: Any, y: Any, weights: Floats | None, intercept: bool) -> ArraySource:
-        """Checks only that there is one target, and one weight if any, a row."""
-        targets = as_vector(y, "y", matrix.shape[0])
-        if weights is not None:
-            as_vector(weights, "weights", len(targets))
-        return ArraySource(matrix, targets[:, None], weights, intercept)
+    def of(matrix: Any, targets: Numbers, weights: Floats | None, intercept: bool) -> ArraySource:
+        whole = Block(matrix, targets, range(len(targets)), weights)
+        return ArraySource(whole, Roles(weights=weights, intercept=intercept))
 
     @property
-    def design(self) -> ArrayDesign:
-        dtype = self.matrix.dtype
-        single = dtype.kind == "f" and dtype.itemsize < 8
-        return ArrayDesign(self.matrix.shape[1], self.intercept, single)
+    def design(self) -> Design:
+        dtype = self.whole.matrix().dtype
+        float32 = dtype.kind == "f" and dtype.itemsize < 8
+        return array_design(self.whole.width, self.roles.intercept, float32)
+
+    @property
+    def origin(self) -> Origin:
+        rows, targets = self.whole.targets.shape
+        width = self.whole.width
+        return Origin(
+            self.roles,
+            rows * (width + targets),
+            array_width=width,
+            sparse=is_sparse(self.whole.numbers),
+        )
 
     @property
     def census(self) -> Census:
-        return Census(len(self.targets))
-
-    @property
-    def cells(self) -> int:
-        return int(len(self.targets) * (self.matrix.shape[1] + self.targets.shape[1]))
+        return Census(len(self.whole))
 
     def reduce(
         self, work: Callable[[Block], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
-        if is_sparse(self.matrix):
+        if is_sparse(self.whole.numbers):
             return reduce(merge, threads.ordered_map(work, self.blocks()))
-        return work(self._whole(self.matrix))
+        return work(self.whole)
 
     def blocks(self) -> Iterator[Block]:
         """A dense matrix is one block. A sparse one is made dense a few rows at a time."""
-        if not is_sparse(self.matrix):
-            yield self._whole(self.matrix)
+        matrix: Any = self.whole.numbers
+        if not is_sparse(matrix):
+            yield self.whole
             return
-        rows = max(1, _SPARSE_PIECE_CELLS // max(1, self.matrix.shape[1]))
-        for piece in self._whole(self.matrix.tocsr()).pieces(rows):
+        rows = max(1, _SPARSE_PIECE_CELLS // max(1, matrix.shape[1]))
+        for piece in replace(self.whole, numbers=matrix.tocsr()).pieces(rows):
             sparse: Any = piece.numbers
             yield replace(piece, numbers=sparse.toarray())
 
-    def _whole(self, matrix: Any) -> Block:
-        return Block(matrix, self.targets, range(len(self.targets)), self.weights, (), self.groups)
+    def matrix_block(self) -> Block:
+        matrix: Any = self.whole.numbers
+        if is_sparse(matrix) and matrix.format not in ("csr", "csc"):
+            return replace(self.whole, numbers=matrix.tocsr())
+        return self.whole
+
+
+class ArraysOrTable(View):
+    """Arrays that are taken to be clean, which spares a pass to check them.
+
+    If a pass finds otherwise, they are read as a table, which drops gaps and locates faults.
+    """
+
+    def __init__(self, arrays: ArraySource, open_as_table: Callable[[], Source]) -> None:
+        self.source: Source = arrays
+        self._open_as_table = open_as_table
+
+    def reduce(
+        self, work: Callable[[Block], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        if isinstance(self.source, ArraySource):
+            with suppress(NotFinite):
+                return self.source.reduce(work, merge)
+            self.source = self._open_as_table()
+        return self.source.reduce(work, merge)
+
+    def matrix_block(self) -> Block | None:
+        """Its caller makes no pass that would show a fault, so this one has to look."""
+        block = self.source.matrix_block()
+        try:
+            if block is not None:
+                block.require_finite(block.matrix())
+        except NotFinite:
+            self.source, block = self._open_as_table(), None
+        return block

@@ -4,38 +4,37 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lineal.arrays import Floats, Integers
+from lineal.arrays import Floats
 from lineal.data.arrays import as_matrix, as_vector, is_sparse
 from lineal.data.reading import Reading
-from lineal.data.source import names_of
 from lineal.errors import LinealError, listed, option
+from lineal.keywords import Options
+from lineal.names import names_of
+from lineal.options import FileOptions
+from lineal.summary.block import MISSING, Factor
 
 if TYPE_CHECKING:
     from lineal.data.table import Table
 
-NO_READING = Reading()
-_READING_OPTIONS = [field.name for field in fields(Reading)]
+_NO_READING = Reading()
 
 
-def reading_from(options: Mapping[str, Any]) -> Reading:
-    """From keywords that must all be about reading."""
-    if unknown := options.keys() - _READING_OPTIONS:
-        known = listed(_READING_OPTIONS, len(_READING_OPTIONS))
-        raise TypeError(f"Unknown option {listed(sorted(unknown))}. Those for files are {known}.")
-    return reading_among(options)
+def reading_of(options: Options) -> Reading:
+    if options.given.keys().isdisjoint(FileOptions.__annotations__):
+        return _NO_READING
+    given = {
+        name: options.given[name] for name in FileOptions.__annotations__ & options.given.keys()
+    }
+    given["na"] = names_of(given.get("na"))
+    return Reading(**given)
 
 
-def reading_among(options: Mapping[str, Any]) -> Reading:
-    """From keywords that may be about other things too."""
-    given = {name: options[name] for name in _READING_OPTIONS if options.get(name) is not None}
-    if "na" in given:
-        given["na"] = names_of(given["na"])
-    return Reading(**given) if given else NO_READING
+def has_reading_options(options: Options) -> bool:
+    return reading_of(options) != _NO_READING or "scheduler" in options.given
 
 
 def is_dask(data: object) -> bool:
@@ -57,13 +56,12 @@ def is_array(data: Any) -> bool:
     return is_sparse(data) or (hasattr(type(data), "__array__") and not named and not is_dask(data))
 
 
-def open_data(
-    data: Any, reading: Reading, scheduler: str | None = None, numbered: bool = True
-) -> Table:
+def open_data(data: Any, options: Options, numbered: bool = True) -> Table:
     """Any data as a table. Rows on a cluster are `numbered` by a pass that counts them."""
     from lineal.data import dask_tables
     from lineal.data.readers import array_table, open_table
 
+    reading, scheduler = reading_of(options), options.take("scheduler")
     if scheduler is not None:
         if is_dask(data) or is_array(data):
             raise LinealError(f"{option('scheduler')} is for files. Dask data uses its own client.")
@@ -103,22 +101,26 @@ def weights_of(weights: Any) -> str | Floats | None:
     return np.require(as_vector(weights, "weights"), np.float64, "A")
 
 
-def cluster_codes(labels: Any, rows: int | None) -> Integers:
-    """A code from 0 for each row's label."""
-    import polars as pl
+def key_factor(labels: Any, name: str, rows: int | None) -> Factor:
+    """Labels that the user gave apart from the data, one a row."""
+    from lineal.data.columns.cells import cells_of
+    from lineal.data.columns.missing import Absent
+    from lineal.data.readers import to_polars
 
-    values = np.asarray(labels)
-    if values.ndim != 1 or (rows is not None and len(values) != rows):
-        raise LinealError(f"{option('cluster')} takes one column's name, or one label a row.")
-    series = pl.Series(values.tolist() if values.dtype == object else values, strict=False)
-    if series.is_null().any() or (series.dtype.is_float() and series.is_nan().any()):
-        raise LinealError(f"Some rows have no value for {option('cluster')}. Fill or drop them.")
-    return np.asarray((series.rank("dense") - 1).to_numpy(), np.intp)
+    if np.ndim(labels) != 1 or rows not in (None, len(labels)):
+        raise LinealError(f"{option(name)} takes a column's name, or one label a row.")
+    codes, levels = cells_of(to_polars({name: labels}).to_series(), Absent(), True).levels("text")
+    return Factor(codes, levels.to_list())
 
 
-def with_clusters(table: Table, labels: Any) -> tuple[Table, str]:
-    name = _free_name(None, None, table.columns, "cluster")
-    return table.with_column(name, cluster_codes(labels, table.rows), "cluster"), name
+def with_labels(table: Table, labels: Any, role: str) -> tuple[Table, str]:
+    """The table with one more column that tells the same rows apart, and that column's name."""
+    name = _free_name(None, None, table.columns, role)
+    if not is_dask(labels):
+        key = key_factor(labels, role, table.rows)
+        codes = [np.nan if label == MISSING else code for code, label in enumerate(key.labels)]
+        labels = np.array(codes)[key.codes]
+    return table.with_column(name, labels, role), name
 
 
 def _free_name(y: Any, wanted: str | None, taken: tuple[str, ...], default: str = "y") -> str:

@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, Protocol, TypeVar
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from operator import iadd
+from typing import Any, Literal, TypeAlias, TypeVar
 
-from lineal.arrays import Floats
-from lineal.errors import check_choice, check_flag
-from lineal.summary.block import Block, Label, Layout
+from lineal.arrays import Booleans, Floats
+from lineal.design.design import Design
+from lineal.errors import LinealError
+from lineal.notes import Note
+from lineal.summary.block import Block
 
 Result = TypeVar("Result")
+Selection: TypeAlias = Callable[[Block], Booleans]  # says which of a block's rows to keep
+
+SMALL_CELLS = 2_000_000
+_SMALL_BYTES = 100_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,49 +32,36 @@ class Roles:
     exclude: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     weights: str | Floats | None = None  # a column, or one weight a row
-    groups: tuple[str, ...] = ()  # the columns whose levels become `Block.groups`
+    frequency: bool = False  # whether a weight counts identical rows
+    # For each of `Block.keys`, the columns whose levels it crosses.
+    keys: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    time: str | None = None  # the column of `Block.times`
     intercept: bool = True
-    missing: Literal["drop", "indicator", "error"] = "drop"
+    missing: Literal["drop", "indicator", "error"] | None = None
 
-    @staticmethod
-    def of(
-        features: Any,
-        exclude: Any,
-        categorical: Any,
-        *,
-        formula: str | None,
-        intercept: bool,
-        missing: Any,
-        groups: Any,
-    ) -> Roles:
-        """From the keywords of `fit`, where one name may stand for a list of them."""
-        check_choice("missing", missing, ("drop", "indicator", "error"))
-        check_flag("intercept", intercept)
-        return Roles(
-            formula=formula,
-            features=None if features is None else names_of(features),
-            exclude=names_of(exclude),
-            categorical=names_of(categorical),
-            groups=names_of(groups),
-            intercept=bool(intercept),
-            missing=missing,
-        )
-
-
-def names_of(value: Any) -> tuple[str, ...]:
-    """One name or several, as a tuple of text."""
-    if value is None:
-        return ()
-    several = isinstance(value, Iterable) and not isinstance(value, str)
-    return tuple(map(str, value)) if several else (str(value),)
+    @property
+    def key_columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for names in self.keys.values() for name in names))
 
 
 @dataclass(frozen=True, slots=True)
-class Note:
-    """Something decided for the user. In Python, those that `warn` raise one warning together."""
+class Origin:
+    """Where a source's rows are, and how the user asked for them."""
 
-    text: str
-    warn: bool = False
+    roles: Roles
+    cells: int | None = None  # rows × columns, if the rows are in this process's memory
+    stored_bytes: int = 0  # what another pass reads from files
+    paths: tuple[str, ...] = ()
+    array_width: int | None = None  # of X, if the user gave an array and y
+    sparse: bool = False
+    weights_column: str | None = None  # if the user named one
+
+    @property
+    def is_small(self) -> bool:
+        """Whether a second look at the rows is cheap."""
+        if self.stored_bytes:
+            return self.stored_bytes <= _SMALL_BYTES
+        return self.cells is not None and self.cells <= SMALL_CELLS
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,67 +73,61 @@ class Census:
     notes: tuple[Note, ...] = ()
 
 
-class Design(Protocol):
-    """How rows become blocks. A model keeps its design to read new data the same way."""
-
-    @property
-    def target(self) -> str:
-        """The target as it is fitted, such as `log(price)`."""
-
-    @property
-    def intercept(self) -> bool: ...
-
-    @property
-    def transforms_target(self) -> bool:
-        """Whether the target is a transform of one column that can be undone."""
-
-    @property
-    def single_precision(self) -> Sequence[bool]:
-        """For each numeric column of a block and then each factor, whether it was float32."""
-
-    def to_original_scale(self, values: Floats) -> Floats:
-        """Undo the formula's transform of the target."""
-
-    def layout(self, levels: Sequence[Sequence[Label]]) -> Layout:
-        """Name and order the terms, given each factor's trained levels in any order."""
-
-    def to_json(self) -> Mapping[str, Any]: ...
-
-
-class Source(Protocol):
+class Source(ABC):
     """Rows that can be read any number of times, always as the same blocks.
 
-    Column decisions are provisional until one `reduce` has returned.
+    The design is provisional until one pass has ended, since a late row can change a column's type.
     """
 
     @property
+    @abstractmethod
     def design(self) -> Design: ...
 
     @property
+    @abstractmethod
+    def origin(self) -> Origin: ...
+
+    @property
+    @abstractmethod
     def census(self) -> Census: ...
 
-    @property
-    def cells(self) -> int | None:
-        """Rows × columns if the rows are in this process's memory, otherwise None."""
-
-    @property
-    def stored_bytes(self) -> int:
-        """What another pass reads from files: 0 for rows in memory."""
-
+    @abstractmethod
     def reduce(
         self, work: Callable[[Block], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
         """Apply `work` to every block, of which there is at least one, and merge in row order.
 
-        Both functions are pure and can be pickled: they may run on any thread or worker, and
-        the pass starts again when a late row overturns a column decision.
+        Both functions must be pure and picklable. They may run on any thread or worker, and the
+        pass starts again when a late row overturns a decision about a column.
         """
 
+    @abstractmethod
     def blocks(self) -> Iterator[Block]:
         """The blocks in order, in this process."""
 
+    def map(self, work: Callable[[Block], Result]) -> list[Result]:
+        """The result of `work` on each block, in row order."""
+        return self.reduce(partial(_listed, work), iadd)
 
-class Wrapper:
+    def reduce_keys(
+        self, work: Callable[[Block], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        """Like `reduce`, for work that needs no terms, so that nothing has to be learned first."""
+        return self.reduce(work, merge)
+
+    def learn_from(self, keep: Selection) -> None:  # noqa: B027
+        """Let only these rows shape what the design learns. Call it before the first `reduce`."""
+
+    def matrix_block(self) -> Block | None:
+        """All rows as one block of the user's own matrix, which may be sparse, if there is one."""
+        return None
+
+
+def _listed(work: Callable[[Block], Result], block: Block) -> list[Result]:
+    return [work(block)]
+
+
+class View(Source):
     """The base of a source that changes only how another's blocks are served."""
 
     source: Source
@@ -147,13 +137,25 @@ class Wrapper:
         return self.source.design
 
     @property
+    def origin(self) -> Origin:
+        return self.source.origin
+
+    @property
     def census(self) -> Census:
         return self.source.census
 
-    @property
-    def cells(self) -> int | None:
-        return self.source.cells
+    def blocks(self) -> Iterator[Block]:
+        return self.source.blocks()
 
-    @property
-    def stored_bytes(self) -> int:
-        return self.source.stored_bytes
+    def learn_from(self, keep: Selection) -> None:
+        self.source.learn_from(keep)
+
+
+def merge_each(first: list[Any], second: list[Any]) -> list[Any]:
+    """The `merge` of a pass whose work gives a list of things that merge."""
+    return [a.merge(b) for a, b in zip(first, second, strict=True)]
+
+
+def check_rows(count: int) -> None:
+    if not count:
+        raise LinealError("There are no rows to fit: none has a target and a positive weight.")

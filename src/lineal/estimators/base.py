@@ -14,16 +14,16 @@ from sklearn.utils import assert_all_finite, check_array, check_consistent_lengt
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from lineal.arrays import Floats, Numbers, as_numbers
+from lineal.data.arrays import ArraySource
 from lineal.errors import LinealError
 from lineal.metrics.pairs import read_weights
-from lineal.solvers.penalised.problem import Sample
 
 # NaN and infinity show in the sums that the fit needs anyway, so X is not searched for them.
 X_CHECKS = {"accept_sparse": ("csr", "csc"), "dtype": "numeric", "ensure_all_finite": False}
 
 
 @dataclass(frozen=True, slots=True)
-class Training:
+class FitArguments:
     """The arguments of `fit`, with their shapes checked. X may still hold NaN or infinity."""
 
     X: Any  # an array of any real dtype, or CSR or CSC
@@ -37,10 +37,10 @@ class Training:
             assert_all_finite(self.X, input_name="X")
 
     @contextmanager
-    def sample(self, intercept: bool) -> Iterator[Sample]:
+    def source(self, intercept: bool) -> Iterator[ArraySource]:
         """The rows for the solvers. If they refuse them for a NaN, say so as scikit-learn does."""
         try:
-            yield Sample(self.X, self.y, self.weights, bool(intercept))
+            yield ArraySource.of(self.X, self.y, self.weights, bool(intercept))
         except LinealError:
             self.refuse_non_finite()
             raise
@@ -91,7 +91,7 @@ class LinearEstimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if not self.fit_intercept:
             self.intercept_ = 0.0
 
-    def _training(self, X: Any, y: Any, sample_weight: Any, reset: bool = True) -> Training:
+    def _training(self, X: Any, y: Any, sample_weight: Any, reset: bool = True) -> FitArguments:
         """Check the arguments of `fit`, and with `reset` record the features."""
         if y is None:
             name = type(self).__name__
@@ -107,7 +107,7 @@ class LinearEstimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         )
         if weights is not None:
             weights = read_weights(weights, "sample_weight", len(y))
-        return Training(X, y.reshape(len(y), -1), weights, y.ndim == 1)
+        return FitArguments(X, y.reshape(len(y), -1), weights, y.ndim == 1)
 
     def _features(self, X: Any, reset: bool) -> Any:
         if _is_plain(X) and X.ndim == 2 and "feature_names_in_" not in vars(self):

@@ -8,14 +8,15 @@ from sklearn.utils import check_random_state
 
 from lineal.arrays import Floats
 from lineal.data.arrays import ArraySource
-from lineal.errors import warn
-from lineal.estimators.base import LinearEstimator, Training, refusals
+from lineal.estimators.base import FitArguments, LinearEstimator, refusals
 from lineal.estimators.parameters import check_parameters
-from lineal.fitting.descent import MINIBATCH_SIZE, descend_from
-from lineal.fitting.exact import ExactFit, fit_exactly, solve_summary, summarise_source
+from lineal.fitting.exact import ExactFit, fit_exactly, solve_summary
+from lineal.fitting.methods.descent import MINIBATCH_SIZE, descend
+from lineal.fitting.precision import summarise_source, usual_backend
+from lineal.notes import warn_of
 from lineal.solvers.descent.schedule import Schedule
 from lineal.solvers.solution import Solution
-from lineal.summary.summary import NotFinite, Summary
+from lineal.summary.summary import Summary
 
 
 @dataclass(eq=False, repr=False)
@@ -40,9 +41,8 @@ class GradientDescentRegressor(LinearEstimator):
         """Descend from zero."""
         schedule = self._schedule(0)
         source, exact = self._summarise(self._training(X, y, sample_weight), resume=False)
-        solution = descend_from(None, source, exact, schedule)
-        for note in solution.notes:
-            warn(note.text)
+        solution, found = descend(None, source, exact, schedule)
+        warn_of(found.notes)
         return self._remember(solution, exact, ())
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
@@ -52,7 +52,7 @@ class GradientDescentRegressor(LinearEstimator):
         schedule = replace(self._schedule(len(earlier)), epochs=1)
         training = self._training(X, y, sample_weight, reset=not resume)
         source, exact = self._summarise(training, resume)
-        return self._remember(descend_from(start, source, exact, schedule), exact, earlier)
+        return self._remember(descend(start, source, exact, schedule)[0], exact, earlier)
 
     def _schedule(self, epochs_done: int) -> Schedule:
         given = {name: getattr(self, name) for name in ("fit_intercept", "shuffle")}
@@ -61,19 +61,13 @@ class GradientDescentRegressor(LinearEstimator):
             seed = int(check_random_state(self.random_state).randint(2**31)) + epochs_done
         return Schedule(self.batch_size, self.epochs, self.learning_rate, self.shuffle, seed)
 
-    def _summarise(self, training: Training, resume: bool) -> tuple[ArraySource, ExactFit]:
-        source = ArraySource(training.X, training.y, training.weights, self.fit_intercept)
-        try:
+    def _summarise(self, training: FitArguments, resume: bool) -> tuple[ArraySource, ExactFit]:
+        with training.source(self.fit_intercept) as source:
             if not resume:
                 return source, fit_exactly(source)
-            summary = self._summary.merge(summarise_source(source))
-        except NotFinite:
-            training.refuse_non_finite()
-            raise
+            summary = self._summary.merge(summarise_source(source, usual_backend(source)))
         # The earlier rows cannot be read again, so solve with what digits the summary has.
-        exact = solve_summary(summary, source.design) or solve_summary(
-            replace(summary, precise=True), source.design
-        )
+        exact = solve_summary(summary, source.design, "best available")
         assert exact is not None
         return source, exact
 

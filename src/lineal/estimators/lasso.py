@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from lineal.arrays import Floats
+from lineal.data.splits.listed import ListedFolds
 from lineal.estimators.base import LinearEstimator
 from lineal.estimators.parameters import SHARE, check_estimator_parameters
 from lineal.estimators.paths import enet_path, lasso_path, read_alphas
 from lineal.estimators.penalised import effort_of, read_values, splits_of, warn_unless_converged
-from lineal.fitting.penalised_arrays import folds_of, problem_of
 from lineal.fitting.penalised_folds import cross_validate
+from lineal.fitting.problems import prepare
 from lineal.solvers.penalised.objective import Penalty
 from lineal.solvers.penalised.path import solve_at
 from lineal.solvers.penalised.problem import Problem
@@ -66,8 +67,8 @@ class ElasticNet(_Net):
         """Fit each target separately. The input is checked whatever `check_input` says."""
         check_estimator_parameters(self)
         training = self._training(X, y, sample_weight)
-        with training.sample(self.fit_intercept) as sample:
-            self._solve(problem_of(sample), self.alpha, self.l1_ratio, training.flat)
+        with training.source(self.fit_intercept) as source:
+            self._solve(prepare(source).problem, self.alpha, self.l1_ratio, training.flat)
         return self
 
     @property
@@ -111,16 +112,19 @@ class _NetCV(_Net):
         check_estimator_parameters(self, l1_ratio=[SHARE, "array-like"])
         ratios = read_values(getattr(self, "l1_ratio", 1.0), "l1_ratio", most=1)
         training = self._training(X, y, sample_weight)
-        with training.sample(self.fit_intercept) as sample:
-            whole, folds = folds_of(sample, splits_of(self.cv, training, groups))
+        with training.source(self.fit_intercept) as source:
+            prepared = prepare(
+                source, ListedFolds(splits_of(self.cv, training, groups), len(training.y))
+            )
+        whole = prepared.problem
         effort, penalties = effort_of(self.tol, self.max_iter), map(self._penalty, ratios)
         grids: list[Floats] = []
         errors = []
         for penalty in penalties:
             grids.append(read_alphas(self.alphas, self.eps, whole, penalty))
-            scores = cross_validate(folds, penalty, grids[-1], effort)
-            warn_unless_converged(scores.unconverged)
-            errors.append(scores.errors.T)
+            folds = cross_validate(prepared.folds, penalty, grids[-1], effort)
+            warn_unless_converged(fold.path for fold in folds)
+            errors.append(np.transpose([fold.errors for fold in folds]))
         ratio, step = divmod(int(np.mean(errors, axis=2).argmin()), len(grids[0]))
         self.alpha_, self.mse_path_ = grids[ratio][step], np.squeeze(errors)
         several = isinstance(self.alphas, Integral) and len(ratios) > 1

@@ -7,9 +7,9 @@ import numpy as np
 
 from lineal.arrays import Floats
 from lineal.estimators.base import LinearEstimator
+from lineal.estimators.minimum_norm import minimum_norm_least_squares, non_negative_least_squares
 from lineal.estimators.parameters import check_estimator_parameters
 from lineal.estimators.penalised import warn_unless_converged
-from lineal.fitting.shortest import non_negative_least_squares, shortest_least_squares
 
 
 @dataclass(eq=False, repr=False)
@@ -27,12 +27,12 @@ class LinearRegression(LinearEstimator):
         """Fit each target separately."""
         check_estimator_parameters(self)
         training = self._training(X, y, sample_weight)
-        method = non_negative_least_squares if self.positive else shortest_least_squares
-        with training.sample(self.fit_intercept) as sample:
-            solution = method(sample)
+        method = non_negative_least_squares if self.positive else minimum_norm_least_squares
+        with training.source(self.fit_intercept) as source:
+            solution = method(source)
         warn_unless_converged(solution.paths)
         self._keep(solution.coefs, solution.intercepts, training.flat)
-        self._singular_values, self._directions = solution.singular_values, min(sample.X.shape)
+        self._singular_values, self._directions = solution.singular_values, min(training.X.shape)
         if solution.rank is not None:
             self.rank_ = solution.rank
         elif hasattr(self, "rank_"):

@@ -10,10 +10,10 @@ from sklearn.utils import check_array, check_consistent_length
 
 from lineal.arrays import Floats
 from lineal.errors import LinealError, listed
-from lineal.estimators.base import X_CHECKS, Training, read_targets, refusals
+from lineal.estimators.base import X_CHECKS, FitArguments, read_targets, refusals
 from lineal.estimators.parameters import check_parameters
 from lineal.estimators.penalised import effort_of, read_values, warn_unless_converged
-from lineal.fitting.penalised_arrays import problem_of
+from lineal.fitting.problems import prepare
 from lineal.solvers.penalised.alphas import lasso_alphas
 from lineal.solvers.penalised.joint import joint_path
 from lineal.solvers.penalised.objective import Penalty
@@ -58,8 +58,8 @@ def enet_path(
         check_consistent_length(X, y)
     if positive and y.ndim > 1:
         raise LinealError("positive=True needs one target, as a vector.")
-    with Training(X, y.reshape(len(y), -1), None, y.ndim == 1).sample(False) as sample:
-        problem = problem_of(sample)
+    with FitArguments(X, y.reshape(len(y), -1), None, y.ndim == 1).source(False) as source:
+        problem = prepare(source).problem
     penalty = Penalty.mixed(l1_ratio, np.ones(X.shape[1]), bool(positive))
     grid, effort = read_alphas(alphas, eps, problem, penalty), effort_of(tol, max_iter)
     if y.ndim == 1:

@@ -12,7 +12,7 @@ from sklearn.model_selection import check_cv
 
 from lineal.arrays import Floats, Integers, as_numbers
 from lineal.errors import LinealError, LinealWarning
-from lineal.estimators.base import Training, refusals
+from lineal.estimators.base import FitArguments, refusals
 from lineal.solvers.penalised.objective import Effort, Path, shortfall
 
 
@@ -45,7 +45,7 @@ def read_values(given: Any, name: str, most: float = np.inf) -> Floats:
     return values
 
 
-def splits_of(cv: Any, training: Training, groups: Any) -> list[tuple[Integers, Integers]]:
+def splits_of(cv: Any, training: FitArguments, groups: Any) -> list[tuple[Integers, Integers]]:
     """The training and test rows of each fold."""
     y = training.y[:, 0] if training.flat else training.y
     with refusals():

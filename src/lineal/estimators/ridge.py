@@ -8,16 +8,19 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import check_scoring
 
 from lineal.arrays import Floats, Integers
+from lineal.data.arrays import ArraySource
+from lineal.data.splits.listed import ListedFolds
 from lineal.errors import LinealError
-from lineal.estimators.base import LinearEstimator, Training
+from lineal.estimators.base import FitArguments, LinearEstimator
+from lineal.estimators.leave_one_out import leave_one_out
+from lineal.estimators.minimum_norm import minimum_norm_least_squares
 from lineal.estimators.parameters import ALPHA_OR_SEVERAL, check_estimator_parameters
 from lineal.estimators.penalised import effort_of, read_values, splits_of, warn_unless_converged
-from lineal.fitting.penalised_arrays import folds_of, leave_one_out, problem_of
-from lineal.fitting.shortest import shortest_least_squares
+from lineal.fitting.problems import prepare
 from lineal.solvers.penalised.objective import Effort, Path, Penalty
 from lineal.solvers.penalised.path import solve
 from lineal.solvers.penalised.precise import refine
-from lineal.solvers.penalised.problem import Problem, Sample
+from lineal.solvers.penalised.problem import Problem
 
 
 def _penalty(problem: Problem, positive: bool = False) -> Penalty:
@@ -71,12 +74,12 @@ class Ridge(_Ridge):
         targets = training.y.shape[1]
         if len(alphas) not in (1, targets):
             raise LinealError(f"`alpha` holds {len(alphas)} values for {targets} targets.")
-        with training.sample(self.fit_intercept) as sample:
+        with training.source(self.fit_intercept) as source:
             if alphas.any() or self.positive:
-                problem, effort = problem_of(sample), effort_of(self.tol, self.max_iter)
+                problem, effort = prepare(source).problem, effort_of(self.tol, self.max_iter)
                 self.n_iter_ = self._finish(problem, alphas, training.flat, effort, self.positive)
             else:
-                shortest = shortest_least_squares(sample)
+                shortest = minimum_norm_least_squares(source)
                 warn_unless_converged(shortest.paths)
                 self._keep(shortest.coefs, shortest.intercepts, training.flat)
                 self.n_iter_ = np.ones(targets, dtype=int)
@@ -102,11 +105,11 @@ class RidgeCV(_Ridge):
         """Choose the alpha that scores best, and fit all rows. `groups` goes to the splitter."""
         check_estimator_parameters(self, alphas=ALPHA_OR_SEVERAL)
         alphas, training = read_values(self.alphas, "alphas"), self._training(X, y, sample_weight)
-        with training.sample(self.fit_intercept) as sample:
+        with training.source(self.fit_intercept) as source:
             if self.cv is None:
-                problem, scores = self._score_rows(training, sample, alphas, groups)
+                problem, scores = self._score_rows(training, source, alphas, groups)
             else:
-                problem, scores = self._score_folds(training, sample, alphas, groups)
+                problem, scores = self._score_folds(training, source, alphas, groups)
         best = np.nan_to_num(scores, nan=-np.inf).argmax(axis=1)
         chosen, top = alphas[best], scores[np.arange(len(best)), best]
         self.alpha_: Any = chosen if len(best) > 1 else float(chosen[0])
@@ -115,28 +118,28 @@ class RidgeCV(_Ridge):
         return self
 
     def _score_rows(
-        self, training: Training, sample: Sample, alphas: Floats, groups: Any
+        self, training: FitArguments, source: ArraySource, alphas: Floats, groups: Any
     ) -> tuple[Problem, Floats]:
         """Leave-one-out scores by alpha: one row of them, or one for each target."""
         if groups is not None:
             raise LinealError("`groups` needs a splitter that uses them as `cv`.")
         if not alphas.all():
             raise LinealError("To leave rows out, each of `alphas` must be > 0.0. Or set `cv`.")
-        problem, left = leave_one_out(sample, alphas, self.store_cv_results or bool(self.scoring))
-        scores, results = -left.squares / len(sample.y), left.errors
+        problem, left = leave_one_out(source, alphas, self.store_cv_results or bool(self.scoring))
+        scores, results = -left.squares / len(training.y), left.errors
         if not self.alpha_per_target:
             scores = scores.mean(axis=0, keepdims=True)
         if results is not None and self.scoring:
-            results = sample.y.T[:, None] - results
+            results = training.y.T[:, None] - results
             if self.alpha_per_target:
-                pairs = zip(results, sample.y.T, strict=True)
-                scores = np.array([self._score(rows, y, sample.weights) for rows, y in pairs])
+                pairs = zip(results, training.y.T, strict=True)
+                scores = np.array([self._score(rows, y, training.weights) for rows, y in pairs])
             else:
                 by_alpha = results[0] if training.flat else results.transpose(1, 2, 0)
-                y = sample.y[:, 0] if training.flat else sample.y
-                scores = np.array([self._score(by_alpha, y, sample.weights)])
+                y = training.y[:, 0] if training.flat else training.y
+                scores = np.array([self._score(by_alpha, y, training.weights)])
         elif results is not None:
-            results = results**2 * (1 if sample.weights is None else sample.weights)
+            results = results**2 * (1 if training.weights is None else training.weights)
         if results is not None and self.store_cv_results:
             self.cv_results_ = results[0].T if training.flat else results.transpose(2, 0, 1)
         return problem, scores
@@ -149,29 +152,32 @@ class RidgeCV(_Ridge):
         return float(check_scoring(model, self.scoring)(model, X, y, **extra))
 
     def _score_folds(
-        self, training: Training, sample: Sample, alphas: Floats, groups: Any
+        self, training: FitArguments, source: ArraySource, alphas: Floats, groups: Any
     ) -> tuple[Problem, Floats]:
         """The mean score over the folds, by alpha. It is R² unless `scoring` is set."""
         for name in ("store_cv_results", "alpha_per_target"):
             if getattr(self, name):
                 raise LinealError(f"cv!=None and {name}=True are incompatible.")
         splits = splits_of(self.cv, training, groups)
-        whole, folds = folds_of(sample, splits)
+        prepared = prepare(source, ListedFolds(splits, len(training.y)))
         scores = []
-        for make, (_, rows) in zip(folds, splits, strict=True):
+        for make, (_, rows) in zip(prepared.folds, splits, strict=True):
             fold = make()
             paths = _solve(fold.train, _penalty(fold.train), alphas, Effort())
             warn_unless_converged(paths)
             if self.scoring is None and len(rows) > 1:
                 scores.append(fold.r2(paths))
                 continue
-            held, model = sample.take(rows), Ridge(fit_intercept=self.fit_intercept)
-            model.n_features_in_, y = self.n_features_in_, held.y[:, 0] if training.flat else held.y
+            held, model = source.whole.take(rows), Ridge(fit_intercept=self.fit_intercept)
+            model.n_features_in_, y = (
+                self.n_features_in_,
+                held.targets[:, 0] if training.flat else held.targets,
+            )
             scores.append(np.empty(len(alphas)))
             for index, coefs in enumerate(np.stack([path.coefs for path in paths], axis=1)):
                 model._keep(coefs, fold.train.intercepts(coefs), training.flat)
-                scores[-1][index] = self._ask(model, held.X, y, held.weights)
-        return whole, np.array([np.mean(scores, axis=0)])
+                scores[-1][index] = self._ask(model, held.numbers, y, held.weights)
+        return prepared.problem, np.array([np.mean(scores, axis=0)])
 
 
 class _Echo(RegressorMixin, BaseEstimator):  # type: ignore[misc]

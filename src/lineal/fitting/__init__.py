@@ -1,1 +1,1 @@
-"""Passes over the data, and the choice of solver."""
+"""From a source of rows to the record of a fit."""

@@ -6,12 +6,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lineal.data.source import Note
 from lineal.errors import counted, listed, option
 from lineal.fitting.exact import ExactFit
-from lineal.fitting.settings import Settings
 from lineal.inference.statistics import variance_inflation
 from lineal.inference.uncertainty import Uncertainty
+from lineal.notes import Note
 
 _ROWS_PER_TERM = 5
 _SEVERE_INFLATION = 100  # standard errors ten times those of unrelated terms
@@ -29,8 +28,8 @@ def aliasing_notes(fit: ExactFit) -> Iterator[Note]:
         others = terms[(parts > 1e-6 * spread[place]) & (terms != terms[place])]
         owners = list(dict.fromkeys(layout.owners[term] for term in others))
         constant = spread[place] <= 1e-7 * abs(fit.profile.x_mean[terms[place]])
-        if fit.equations.absorbed is not None and not owners and not constant:
-            owners = [layout.factor_names[fit.equations.absorbed.factor]]
+        if not owners and not constant:
+            owners = [layout.factor_names[factor] for factor in fit.equations.eliminated]
         own_levels = owners == [layout.owners[terms[place]]]
         if fit.rank >= fit.profile.rows:
             cause = f"{counted(fit.profile.rows, 'row')} cannot determine more terms"
@@ -45,9 +44,7 @@ def aliasing_notes(fit: ExactFit) -> Iterator[Note]:
         yield Note(f"Aliased, so left without a coefficient: {listed(names, 20)} ({cause}).", True)
 
 
-def advice(
-    fit: ExactFit, known: Uncertainty, settings: Settings, intercept: bool
-) -> Iterator[Note]:
+def advice(fit: ExactFit, known: Uncertainty, validated: bool, intercept: bool) -> Iterator[Note]:
     """What the summary alone shows."""
     count = known.residual_df + known.rank
     if known.residual_df <= 0:
@@ -58,9 +55,7 @@ def advice(
         )
         return
     if count < _ROWS_PER_TERM * (known.rank - intercept):
-        measure = (
-            "" if settings.cv or settings.test_size else f"{option('cv', 5)} measures it, and "
-        )
+        measure = "" if validated else f"{option('cv', 5)} measures it, and "
         yield Note(
             f"With {count / (known.rank - intercept):.1f} rows a term, the model is likely to "
             f"overfit: {measure}{option('penalty', 'ridge')} curbs it."

@@ -2,21 +2,17 @@
 
 from typing import Any
 
-from lineal.data.inputs import reading_from
-from lineal.data.source import Roles
+from lineal.data.opening import Needs, open_table_source
 from lineal.errors import LinealError, listed
-from lineal.fitting.sources import Request
 from lineal.inference.scoring import scores_of
+from lineal.keywords import Options
 from lineal.metrics.totals import ErrorTotals
 from lineal.summary.block import Block
 
 
-def score_columns(
-    data: Any, actual: str, predicted: str, weights: str | None = None, **reading: Any
-) -> dict[str, float]:
+def score_columns(data: Any, actual: str, predicted: str, **keywords: Any) -> dict[str, float]:
     """The metrics of `metrics.summary`, streamed. Rows that lack either value are dropped."""
-    roles = Roles(features=(predicted,))
-    source = Request(data, actual, weights, roles, reading_from(reading)).table_source()
+    source = open_table_source(data, actual, Options(keywords | {"features": predicted}), Needs())
     totals = source.reduce(_totals, ErrorTotals.merge)
     if source.design.category_columns:
         raise LinealError(f"{listed(source.design.columns)} must hold numbers, but it holds text.")

@@ -1,4 +1,4 @@
-"""`lineal.fit_groups`: one least-squares fit for each group of rows."""
+"""One least-squares fit for each group of rows."""
 
 from __future__ import annotations
 
@@ -7,81 +7,47 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from operator import or_
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from lineal.data.encoding import TableSource
-from lineal.data.inputs import reading_from
-from lineal.data.readers.forking import refuse_if_stuck
-from lineal.data.source import Roles, names_of
-from lineal.errors import LinealError, counted, listed, option
+from lineal.data.source import check_rows
+from lineal.design.design import Design
+from lineal.design.layout import lay_out
+from lineal.errors import LinealError, counted, listed
 from lineal.fitting.advice import aliasing_notes
-from lineal.fitting.assemble import classical_uncertainty, count_rows
-from lineal.fitting.exact import COMPILED_CELLS, ExactFit, check_rows, solve_summary
-from lineal.fitting.review import Findings
-from lineal.fitting.settings import Settings
-from lineal.fitting.sources import Request
+from lineal.fitting.exact import ExactFit, solve_summary
+from lineal.fitting.methods.least_squares import classical_uncertainty, count_rows
+from lineal.fitting.precision import COMPILED_CELLS, with_enough_digits
 from lineal.inference.distributions import inference_columns, t_critical
-from lineal.model.tables import INTERCEPT, frame_of
+from lineal.record.tables import INTERCEPT, frame_of
 from lineal.solvers.stacked import solve_stack
 from lineal.summary.block import Block, Label, Layout
-from lineal.summary.grouped import Stack, merge_by_group, summarise_each
-from lineal.summary.summary import summarise
+from lineal.summary.grouped import GROUP, Stack, merge_by_group, summarise_each
+from lineal.summary.summary import Backend, summarise
 
 _STACKED_TERMS = 64  # wider problems are faster one by one, through BLAS
 _FEW_GROUPS = 200  # in a small table, cheaper one by one than loading Numba
 _NO_ERRORS = "As many rows as coefficients, so there are no standard errors."
 
 
-def fit_groups(
-    data: Any,
-    target: Any = None,
-    *,
-    by: str | Sequence[str],
-    features: str | Sequence[str] | None = None,
-    exclude: str | Sequence[str] = (),
-    categorical: str | Sequence[str] = (),
-    formula: str | None = None,
-    intercept: bool = True,
-    weights: Any = None,
-    weight_type: Literal["precision", "frequency"] = "precision",
-    missing: Literal["drop", "indicator", "error"] = "drop",
-    scheduler: str | None = None,
-    **reading: Any,
-) -> pl.DataFrame:
-    """The `by` columns, then each group's `coefficients()`, then a `note`.
+def fit_each_group(source: TableSource) -> pl.DataFrame:
+    """The groups' columns, then each group's coefficients, then a note."""
+    parts: list[_Part] = []
+    left: set[Label] | None = None  # the groups that still need more digits; at first, all
 
-    A group with fewer rows than coefficients gets nulls. The other options are those of `fit`.
-    """
-    for name in sorted(reading.keys() & {"cluster", *Settings.__slots__}):
-        raise LinealError(f"{option(name)} cannot be used with {option('by')}.")
-    if not names_of(by):
-        raise LinealError(f"{option('by')} must name at least one column.")
-    refuse_if_stuck()
-    roles = Roles.of(
-        features,
-        exclude,
-        categorical,
-        formula=formula,
-        intercept=intercept,
-        missing=missing,
-        groups=by,
-    )
-    request = Request(data, target, weights, roles, reading_from(reading), scheduler)
-    request.check_weight_type(weight_type)
-    source, frequency = request.table_source(), weight_type == "frequency"
+    def attempt(backend: Backend) -> list[_Part] | None:
+        nonlocal left
+        if left is None and (stack := _stack(source)) is not None:
+            solved, left = _solve_together(stack, source)
+        else:
+            solved, left = _solve_each(source, left, backend)
+        parts.extend(solved)
+        return None if left else parts
 
-    if (stack := _stack(source)) is None:
-        parts, left = _solve_each(source, None, precise=False, frequency=frequency)
-    else:
-        part, left = _solve_together(stack, source, frequency)
-        parts = [part]
-    if left:
-        parts += _solve_each(source, left, precise=True, frequency=frequency)[0]
-    Findings(notes=list(source.census.notes)).warn()
-    return _table(parts, source)
+    return _table(with_enough_digits(source, attempt), source)
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,7 +65,7 @@ class _Part:
 
 def _stack(source: TableSource) -> Stack | None:
     """The stacked summaries, where the design and the number of groups suit them."""
-    cells = source.cells
+    cells = source.origin.cells
     if cells is not None and cells < COMPILED_CELLS:
         labels: set[Label] = source.reduce(_labels, or_)
         if len(labels) <= _FEW_GROUPS:
@@ -111,7 +77,7 @@ def _stack(source: TableSource) -> Stack | None:
 
 
 def _labels(block: Block) -> set[Label]:
-    return set(block.groups.labels if block.groups else ())
+    return set(block.keys[GROUP].labels)
 
 
 def _stack_of(block: Block) -> Stack | None:
@@ -122,9 +88,9 @@ def _merge_stacks(first: Stack | None, second: Stack | None) -> Stack | None:
     return first.merge(second) if first and second else None
 
 
-def _solve_together(stack: Stack, source: TableSource, frequency: bool) -> tuple[_Part, set[Label]]:
+def _solve_together(stack: Stack, source: TableSource) -> tuple[list[_Part], set[Label]]:
     """The groups that float64 settles, and the labels of the rest."""
-    design = source.design
+    design, frequency = source.design, source.origin.roles.frequency
     terms = [INTERCEPT] * design.intercept + list(design.layout(()).terms)
     fit = solve_stack(stack, design.intercept, np.array(design.single_precision, bool))
     counts = count_rows(stack.rows, stack.products[:, 0, 0], stack.whole_weights, frequency)
@@ -141,14 +107,16 @@ def _solve_together(stack: Stack, source: TableSource, frequency: bool) -> tuple
     notes = {int(k): _too_small(rows[k], len(terms)) for k in np.flatnonzero(small[done])}
     labels = [stack.labels[k] for k in done.tolist()]
     figures = (estimate[done], std_error[done], standardized[done], df[done])
-    return _Part(labels, terms, *figures, notes), set(stack.labels).difference(labels)
+    return [_Part(labels, terms, *figures, notes)], set(stack.labels).difference(labels)
 
 
 def _solve_each(
-    source: TableSource, only: Collection[Label] | None, precise: bool, frequency: bool
+    source: TableSource, only: Collection[Label] | None, backend: Backend
 ) -> tuple[list[_Part], set[Label]]:
-    precise |= source.cells is not None and source.cells < COMPILED_CELLS
-    work = partial(summarise_each, partial(summarise, precise=precise), only)
+    origin = source.origin
+    if origin.cells is not None and origin.cells < COMPILED_CELLS:
+        backend = Backend.PRECISE
+    work = partial(summarise_each, partial(summarise, backend=backend), only)
     summaries, design = source.reduce(work, merge_by_group), source.design
     labels = [summary.labels for summary in summaries.values() if summary.rows]
     check_rows(len(labels))
@@ -167,14 +135,15 @@ def _solve_each(
         if fit is None or fit.least_squares.rough_residual:
             left.add(label)
         else:
-            parts.append(_one_group(label, fit, overall, design.intercept, frequency))
+            parts.append(_one_group(label, fit, overall, design, origin.roles.frequency))
     return parts, left
 
 
 def _one_group(
-    label: Label, fit: ExactFit, overall: Layout, intercept: bool, frequency: bool
+    label: Label, fit: ExactFit, overall: Layout, design: Design, frequency: bool
 ) -> _Part:
-    known, first = classical_uncertainty(fit, frequency), 1 - intercept
+    intercept = design.intercept
+    known, first = classical_uncertainty(fit, intercept, frequency), 1 - intercept
     terms = [INTERCEPT, *fit.layout.terms][first:]
     if fit.profile.rows < len(terms):
         return _unfitted(label, terms, _too_small(fit.profile.rows, len(terms)))
@@ -182,11 +151,13 @@ def _one_group(
     std_error = known.std_errors(len(fit.solution.coef), intercept)
     notes = [note.text for note in aliasing_notes(fit)] + [_NO_ERRORS] * (known.residual_df == 0)
     # Against another reference, a term would mean something else, so it gets another name.
-    usual = overall.references()
+    usual, renamed = overall.references(), {}
     for name, level in fit.layout.references().items():
         if level != usual.get(name):
             notes.append(f"No row has the reference level of {name!r}, so it is {level!r} here.")
-            terms = [term.replace(f"{name}[", f"{name}(vs {level})[") for term in terms]
+            renamed[name] = f"{name}(vs {level})"
+    if renamed:
+        terms = [INTERCEPT, *lay_out(design.slots, fit.summary.labels, renamed).terms][first:]
     figures = (estimate, std_error, estimate * fit.profile.standardisers())
     estimate, std_error, standardized = (values[None, first:] for values in figures)
     df, note = np.array([known.residual_df]), {0: " ".join(notes)} if notes else {}
@@ -203,7 +174,7 @@ def _too_small(rows: int, coefficients: int) -> str:
 
 
 def _table(parts: list[_Part], source: TableSource) -> pl.DataFrame:
-    keys = source.group_frame([label for part in parts for label in part.labels])
+    keys = source.group_frame(GROUP, [label for part in parts for label in part.labels])
     numbered = keys.rename(lambda name: f"by {name}").with_row_index("place")
     order = numbered.sort(numbered.columns[1:], nulls_last=True)["place"].to_numpy()
     sizes = np.concatenate([np.full(len(part.labels), len(part.terms)) for part in parts])

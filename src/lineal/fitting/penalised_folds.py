@@ -12,8 +12,8 @@ from lineal import threads
 from lineal.arrays import Floats, Integers
 from lineal.solvers.penalised.objective import Effort, Path, Penalty, dot
 from lineal.solvers.penalised.path import solve
-from lineal.solvers.penalised.problem import Problem
-from lineal.summary.block import REFERENCE
+from lineal.solvers.penalised.problem import Centre, Problem
+from lineal.summary.block import REFERENCE, Layout
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,8 +21,8 @@ class Fold:
     train: Problem
     test: Problem  # centred, whether or not the model has an intercept
     # For each category, the term of each level; and each term's share of the training weight.
-    categories: Sequence[Integers] = ()
-    shares: Floats | None = None
+    categories: Sequence[Integers]
+    shares: Floats
 
     def errors(self, coefs: Floats, target: int = 0) -> Floats:
         """The held-out MSE of each row of `coefs`."""
@@ -37,22 +37,21 @@ class Fold:
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.asarray(np.where(spread > 0, 1 - errors / spread, errors == 0).mean(axis=0))
 
-    def average_unseen(self, coefs: Floats) -> int:
-        """Give levels with no training rows their category's mean effect, in place. Count them."""
-        count = 0
+    def average_unseen(self, coefs: Floats) -> None:
+        """Give the levels that have no training rows their category's mean effect, in place."""
         for levels in self.categories:
-            assert self.shares is not None
             terms = levels[levels != REFERENCE]
             shares = self.shares[terms]
             average = (coefs[:, terms] @ shares)[:, None]
             coefs[:, terms[shares == 0]] = average
-            count += int((shares == 0).sum())
-            if len(terms) < len(levels) and shares.sum() > 1 - 1e-12:
-                # The reference is unseen. Its effect is 0, so move the average into the intercept.
-                count += 1
-                if np.allclose(self.train.x_mean[terms], shares):
-                    coefs[:, terms] -= average
-        return count
+            # An unseen reference has an effect of 0, so the average moves into the intercept.
+            no_reference = len(terms) < len(levels) and shares.sum() > 1 - 1e-12
+            if no_reference and np.allclose(self.train.x_mean[terms], shares):
+                coefs[:, terms] -= average
+
+
+def category_terms(layout: Layout) -> list[Integers]:
+    return [np.fromiter(terms.values(), np.intp) for terms in layout.levels]
 
 
 # Folds that hold rows are large, so each is made when its turn comes.
@@ -60,25 +59,25 @@ FoldMaker: TypeAlias = Callable[[], Fold]
 
 
 @dataclass(frozen=True, slots=True)
-class Scores:
-    errors: Floats  # held-out MSE, as folds × alphas
-    weights: Floats  # of each fold's held-out rows
-    unseen: int
-    unconverged: list[Path]
+class FoldPath:
+    """One fold's solutions at every alpha, and how they do on its held-out rows."""
+
+    path: Path
+    centre: Centre  # of the training rows
+    errors: Floats  # the held-out MSE at each alpha
+    weight: float  # of the held-out rows
 
 
 def cross_validate(
     folds: Sequence[FoldMaker], penalty: Penalty, alphas: Floats, effort: Effort
-) -> Scores:
-    """Score the path of a single target on each fold."""
+) -> list[FoldPath]:
+    """Solve and score the path of a single target on each fold."""
 
-    def score(make: FoldMaker) -> tuple[Floats, float, int, Path]:
+    def score(make: FoldMaker) -> FoldPath:
         fold = make()
         (path,) = solve(fold.train, penalty, alphas, effort)
-        unseen = fold.average_unseen(path.coefs)
-        return fold.errors(path.coefs), fold.test.weight, unseen, path.take(~path.converged)
+        fold.average_unseen(path.coefs)
+        centre = Centre(fold.train.weight, fold.train.x_mean, fold.train.y_mean)
+        return FoldPath(path, centre, fold.errors(path.coefs), fold.test.weight)
 
-    errors, weights, unseen, rest = zip(*threads.ordered_map(score, folds), strict=True)
-    return Scores(
-        np.array(errors), np.array(weights), sum(unseen), [p for p in rest if len(p.gaps)]
-    )
+    return list(threads.ordered_map(score, folds))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from lineal import threads
 from lineal.arrays import Booleans, Floats, Integers
 from lineal.errors import LinealError, listed, option
 from lineal.solvers.solution import Solution
-from lineal.summary.block import REFERENCE, Block, Factor, Label, Layout
+from lineal.summary.block import REFERENCE, Block, Factor, Label, Layout, NotFinite
 from lineal.summary.equations import Profile
 from lineal.summary.summary import Summary
 
@@ -77,12 +78,6 @@ class Predictor:
             rows |= (self.terms_of(index, factor.labels) == UNSEEN)[factor.codes]
         return rows
 
-    def squared_error(self, summary: Summary) -> tuple[float, int]:
-        """The weighted sum of squared errors on summarised rows, and their unseen levels."""
-        terms = [self.terms_of(index, labels) for index, labels in enumerate(summary.labels)]
-        unseen = sum(int((own == UNSEEN).sum()) for own in terms)
-        return summary.squared_norm(*self._residual(summary)), unseen
-
     def squared_distance(self, other: Predictor, summary: Summary) -> float:
         """The weighted sum of squared differences of two planes, on summarised rows."""
         ours, theirs = self._residual(summary), other._residual(summary)
@@ -129,9 +124,11 @@ class Predictor:
                 matrix = numbers[part] - centre if centred else numbers[part]
                 np.dot(matrix.astype(np.float64, copy=False), slopes, out=out)
             out += base
+            if not math.isfinite(out.sum()):
+                raise NotFinite
 
         def work(share: slice) -> None:
-            with np.errstate(all="ignore"):  # the caller looks for NaN in the result
+            with np.errstate(all="ignore"):
                 for start in range(share.start, share.stop, rows + 1):
                     fill(slice(start, min(start + rows + 1, share.stop)))
 

@@ -10,11 +10,13 @@ from typing import TypeVar
 import numpy as np
 
 from lineal.arrays import Floats, Integers
-from lineal.data.assignment import is_held_out
 from lineal.data.source import Source
+from lineal.data.splits.base import Holdout
+from lineal.errors import counted
 from lineal.inference.predictor import Predictor
 from lineal.inference.scoring import reduce_in_pieces
 from lineal.inference.uncertainty import Uncertainty
+from lineal.notes import Note
 from lineal.summary.block import Block
 
 Result = TypeVar("Result")
@@ -44,7 +46,13 @@ class RowModel:
     predictor: Predictor
     uncertainty: Uncertainty | None
     frequency: bool  # a weight counts rows, each of weight 1
-    split: tuple[float, int] | None = None  # the test size and seed, if rows were held out
+    holdout: Holdout | None = None
+
+    @property
+    def known(self) -> Uncertainty:
+        """The uncertainty, where the caller is sure that there is one."""
+        assert self.uncertainty is not None
+        return self.uncertainty
 
     def reduce(
         self,
@@ -65,8 +73,7 @@ class RowModel:
 
     def leverage(self, block: Block) -> tuple[Floats, Floats]:
         """Each row's leverage, and the coordinates that it comes from."""
-        assert self.uncertainty is not None
-        coordinates, alone = self.uncertainty.coordinates(block, self.predictor)
+        coordinates, alone = self.known.coordinates(block, self.predictor)
         squares = np.einsum("ij,ij->i", coordinates, coordinates)
         return (squares + alone) * self.precisions(block), coordinates
 
@@ -77,8 +84,8 @@ class RowModel:
         if self.uncertainty is None:
             return RowFigures(*basics)
         leverage, df = self.leverage(block)[0], self.uncertainty.residual_df
-        if self.split is not None:
-            leverage[is_held_out(basics[0], *self.split)] = np.nan
+        if self.holdout is not None:
+            leverage[self.holdout.holds(block)] = np.nan
         with np.errstate(all="ignore"):
             room = np.where(leverage < FULL_LEVERAGE, 1 - leverage, np.nan)
             internal = residual * np.sqrt(
@@ -87,3 +94,11 @@ class RowModel:
             external = internal * np.sqrt((df - 1) / np.maximum(df - internal**2, 0))
             cooks_distance = internal**2 * leverage / room / self.uncertainty.rank
         return RowFigures(*basics, leverage, external, cooks_distance)
+
+
+def full_leverage_notes(count: int) -> list[Note]:
+    text = (
+        f"{counted(count, 'row')} of leverage 1, such as the only one of its level: the fit passes "
+        "through such a row whatever its value, and robust errors cannot see its noise."
+    )
+    return [Note(text)] if count else []

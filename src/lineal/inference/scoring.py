@@ -67,16 +67,14 @@ def _in_pieces(
 ) -> Result:
     # Each piece looks all of the block's labels up, so it needs enough rows to pay for that.
     rows = max(
-        [rows, *(4 * len(factor.labels) for factor in (*block.factors, block.groups) if factor)]
+        [rows, *(4 * len(factor.labels) for factor in (*block.factors, *block.keys.values()))]
     )
-    if block.weights is not None:
-        work = partial(_on_weighted_rows, work)
-    return reduce(merge, threads.ordered_map(work, block.pieces(rows)))
+    return reduce(merge, threads.ordered_map(partial(_on_piece, work), block.pieces(rows)))
 
 
-def _on_weighted_rows(work: Callable[[Block], Result], block: Block) -> Result:
-    assert block.weights is not None
-    return work(block.where(block.weights != 0))
+def _on_piece(work: Callable[[Block], Result], piece: Block) -> Result:
+    piece.require_finite()
+    return work(piece.with_weight())
 
 
 def score_block(

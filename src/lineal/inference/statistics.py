@@ -38,11 +38,9 @@ def least_squares_statistics(
         f = math.nan
     elif known.meat_root is None:
         f = ratio(max(baseline - solution.mse, 0) * profile.weight / model_df, known.variance)
-    elif known.levels is None:
+    else:
         tested, f = known.wald_f(np.arange(len(solution.coef)), solution.coef)
         f = f if tested == model_df else math.nan
-    else:
-        f = math.nan
     log_likelihood = math.inf
     if residual > 0:
         log_likelihood = (log_weights - count * (math.log(math.tau * residual / count) + 1)) / 2

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from lineal.errors import counted, on_command_line
 from lineal.presentation.wording import cell, is_defined, number, p_value, printable, share
+from lineal.record import tables
 
 if TYPE_CHECKING:
-    from lineal.model.model import Model
+    from lineal.record.record import Record
 
 _MOST_REFERENCES = 20
 _COMPANIONS = {"original": "  in original units", "baseline": "  predicting the mean"}
@@ -19,7 +20,7 @@ METRICS = {"mae": "MAE", "mse": "MSE", "rmse": "RMSE", "r2": "R²"}
 
 
 @dataclass(frozen=True, slots=True)
-class Table:
+class TextTable:
     """Printable cells. Columns in `text_columns` are set to the left, figures to the right."""
 
     header: Sequence[str]
@@ -28,21 +29,21 @@ class Table:
     footnotes: Sequence[str] = ()
 
 
-def title(model: Model) -> str:
-    return printable(f"{model.method} fit of {model.target}")
+def title(model: Record) -> str:
+    return printable(f"{model.training.method} fit of {model.design.target}")
 
 
-def subtitle(model: Model) -> str:
+def subtitle(model: Record) -> str:
     stats = model.stats
     parts = [counted(stats["rows"], "row")]
     if "test" in stats:
         parts.append(f"{stats['test']['rows']:,.0f} more held out")
     if stats["dropped_rows"]:
         parts.append(f"{stats['dropped_rows']:,.0f} dropped")
-    return f"{', '.join(parts)}; {counted(len(model.terms), 'term')}"
+    return f"{', '.join(parts)}; {counted(len(model.layout.terms), 'term')}"
 
 
-def columns_table(columns: Mapping[str, Sequence[Any]], footnotes: Sequence[str] = ()) -> Table:
+def columns_table(columns: Mapping[str, Sequence[Any]], footnotes: Sequence[str] = ()) -> TextTable:
     """A table of named columns, less those that hold nothing."""
     kept = {
         name: values
@@ -54,7 +55,7 @@ def columns_table(columns: Mapping[str, Sequence[Any]], footnotes: Sequence[str]
         ["" if text and value is None else cell(name, value) for value in values]
         for (name, values), text in zip(kept.items(), is_text, strict=True)
     ]
-    return Table(
+    return TextTable(
         [printable(name) for name in kept],
         list(zip(*cells, strict=True)),
         frozenset(index for index, text in enumerate(is_text) if text),
@@ -62,31 +63,33 @@ def columns_table(columns: Mapping[str, Sequence[Any]], footnotes: Sequence[str]
     )
 
 
-def coefficient_table(model: Model, most: int) -> Table:
-    columns = model.coefficient_columns()
-    chosen, omission = _shown_terms(columns, most, penalised=model.alpha is not None)
+def coefficient_table(model: Record, most: int) -> TextTable:
+    columns = tables.coefficient_columns(model)
+    chosen, omission = _shown_terms(model, columns, most)
     shown = {name: [values[index] for index in chosen] for name, values in columns.items()}
     return columns_table(shown, [line for line in (omission, _references(model)) if line])
 
 
-def _shown_terms(columns: Mapping[str, Any], most: int, penalised: bool) -> tuple[list[int], str]:
+def _shown_terms(model: Record, columns: Mapping[str, Any], most: int) -> tuple[list[int], str]:
     """The rows to show, and the line that owns up to the rest."""
     count = len(columns["term"])
     if count <= most:
         return list(range(count)), ""
     chosen, which = list(range(count)), ""
-    if penalised:
+    if model.solution.alpha is not None:
         chosen = [index for index in chosen if columns["estimate"][index] != 0]
         which = f", of which {count - len(chosen):,} are zero" if len(chosen) < count else ""
     if len(chosen) > most:
         # The levels of one large category must not crowd out the other columns.
-        chosen = sorted(sorted(chosen, key=lambda i: columns["term"][i].endswith("]"))[:most])
+        first = count - len(model.layout.terms)  # past the intercept
+        numbers = {0, *(first + term for term in model.layout.numbers)}
+        chosen = sorted(sorted(chosen, key=lambda index: index not in numbers)[:most])
     way = "--json" if on_command_line.get() else "model.coefficients()"
     return chosen, f"Not shown: {counted(count - len(chosen), 'term')}{which}. {way} gives all."
 
 
-def _references(model: Model) -> str:
-    pairs = [f"{column} = {level}" for column, level in model.references.items()]
+def _references(model: Record) -> str:
+    pairs = [f"{column} = {level}" for column, level in model.layout.references().items()]
     if not pairs:
         return ""
     if len(pairs) > _MOST_REFERENCES:
@@ -94,7 +97,7 @@ def _references(model: Model) -> str:
     return printable(f"Reference level{'s' if len(pairs) > 1 else ''}: {'; '.join(pairs)}")
 
 
-def samples(model: Model) -> dict[str, Mapping[str, Any]]:
+def samples(model: Record) -> dict[str, Mapping[str, Any]]:
     """The metrics of each set of rows. The last is the fairest guide to new data."""
     stats = model.stats
     found = {"training rows": stats}
@@ -105,7 +108,7 @@ def samples(model: Model) -> dict[str, Mapping[str, Any]]:
     return found
 
 
-def metric_table(model: Model) -> Table:
+def metric_table(model: Record) -> TextTable:
     """Errors on the training, cross-validated and held-out rows, each beside its baseline."""
     lines: list[tuple[str, Mapping[str, Any]]] = []
     for label, figures in samples(model).items():
@@ -113,24 +116,31 @@ def metric_table(model: Model) -> Table:
         lines += [(name, figures[key]) for key, name in _COMPANIONS.items() if key in figures]
     keys = [key for key in METRICS if any(key in figures for _, figures in lines)]
     footnotes = []
-    if model.record.design.transforms_target:
-        scale = f"Errors are on the scale of {model.target}, unless marked as in original units."
+    if model.design.transforms_target:
+        scale = (
+            f"Errors are on the scale of {model.design.target}, unless marked as in original units."
+        )
         footnotes.append(printable(scale))
-    return Table(
+    return TextTable(
         ["measured on", *(METRICS[key] for key in keys)],
         [[label, *(cell(key, figures.get(key)) for key in keys)] for label, figures in lines],
         footnotes=footnotes,
     )
 
 
-def statistics(model: Model) -> list[tuple[str, str]]:
+def statistics(model: Record) -> list[tuple[str, str]]:
     """The fit's other figures, as labels and values. Those that are undefined are left out."""
-    stats = model.stats
-    lines = [] if model.alpha is None else [("Alpha", number(model.alpha, 4))]
-    if model.alpha is not None:
-        lines.append(("Non-zero terms", f"{(model.coef != 0).sum():,} of {len(model.terms):,}"))
-    if model.losses is not None and len(model.losses):
-        lines.append(("Epochs", f"{len(model.losses):,}"))
+    stats = tables.statistics(model)
+    lines = [] if model.solution.alpha is None else [("Alpha", number(model.solution.alpha, 4))]
+    if model.solution.alpha is not None:
+        lines.append(
+            (
+                "Non-zero terms",
+                f"{(model.solution.coef != 0).sum():,} of {len(model.layout.terms):,}",
+            )
+        )
+    if model.solution.losses is not None and len(model.solution.losses):
+        lines.append(("Epochs", f"{len(model.solution.losses):,}"))
     for key, label, show in (
         ("adjusted_r2", "Adjusted R²", share),
         ("uncentered_r2", "Uncentred R²", share),

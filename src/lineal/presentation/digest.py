@@ -10,16 +10,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lineal.arrays import Booleans, Floats, Integers
+from lineal.data.source import Source
 from lineal.errors import LinealError
+from lineal.record.evaluation import scan
 
 if TYPE_CHECKING:
     from lineal.inference.rows import RowFigures
-    from lineal.model.model import Model
+    from lineal.record.record import Record
 
 SAMPLE_ROWS = 5000
 EXTREME_ROWS = 25  # at each end of each figure
@@ -33,26 +35,26 @@ _ENDS: dict[str, tuple[int, ...]] = {
     "residual": (1, -1),
     **_INFLUENCE,
 }
-_STEPS = 512  # a tally's values keep 9 bits, so they are within 0.2%
+_STEPS = 512  # a histogram's values keep 9 bits, so they are within 0.2%
 
 
 @dataclass(frozen=True, slots=True)
-class Tally:
+class Histogram:
     """How many values round to each of `values`, which are ascending."""
 
     values: Floats
     counts: Integers
 
     @staticmethod
-    def of(values: Floats) -> Tally:
+    def of(values: Floats) -> Histogram:
         fraction, exponent = np.frexp(values[np.isfinite(values)])
         rounded = np.ldexp(np.rint(fraction * _STEPS) / _STEPS, exponent)
-        return Tally(*np.unique(rounded, return_counts=True))
+        return Histogram(*np.unique(rounded, return_counts=True))
 
-    def merge(self, other: Tally) -> Tally:
+    def merge(self, other: Histogram) -> Histogram:
         values, place = np.unique(np.append(self.values, other.values), return_inverse=True)
         counts = np.bincount(place, np.append(self.counts, other.counts))
-        return Tally(values, counts.astype(np.int64))
+        return Histogram(values, counts.astype(np.int64))
 
     def against_normal(self) -> tuple[Floats, Floats]:
         """Normal scores and the order statistics that go with them, both ends included."""
@@ -89,7 +91,7 @@ class Grid:
 
 @dataclass(frozen=True, slots=True)
 class Digest:
-    """A sample of the rows, an outline of the others, and a tally of all the residuals.
+    """A sample of the rows, an outline of the others, and a histogram of all the residuals.
 
     The outline is the most extreme rows, and one row of each patch that holds any.
     """
@@ -98,22 +100,22 @@ class Digest:
     rows: int
     positions: Integers  # ascending
     figures: dict[str, Floats]
-    residuals: Tally  # studentised where the model allows it
+    residuals: Histogram  # studentised where the model allows it
 
     @staticmethod
     def of(grid: Grid, influence: bool, rows: RowFigures) -> Digest:
         names = [name for name in _ENDS if influence or name not in _INFLUENCE]
         figures = {name: getattr(rows, name) for name in names}
-        tally = Tally.of(figures.get("studentized", rows.residual))
+        histogram = Histogram.of(figures.get("studentized", rows.residual))
         return _thinned(
-            Digest(grid, len(rows.residual), np.asarray(rows.positions), figures, tally)
+            Digest(grid, len(rows.residual), np.asarray(rows.positions), figures, histogram)
         )
 
     def merge(self, other: Digest) -> Digest:
         figures = {name: np.append(own, other.figures[name]) for name, own in self.figures.items()}
         positions = np.append(self.positions, other.positions)
-        tally = self.residuals.merge(other.residuals)
-        return _thinned(Digest(self.grid, self.rows + other.rows, positions, figures, tally))
+        histogram = self.residuals.merge(other.residuals)
+        return _thinned(Digest(self.grid, self.rows + other.rows, positions, figures, histogram))
 
     def sampled(self) -> Booleans:
         """Which rows are here by chance, and so stand for all the rows."""
@@ -136,24 +138,21 @@ class Digest:
         return order[distance[order] > 0]
 
 
-def digest_rows(
-    model: Model, data: Any, y: Any = None, weights: Any = None, **reading: Any
-) -> Digest:
+def digest_rows(model: Record, source: Source) -> Digest:
     """One pass over the data."""
-    profile, mse = model.record.profile, model.record.solution.mse
+    profile, mse = model.profile, model.solution.mse
     spread = math.sqrt(max(profile.y_variance - mse, 1e-4 * profile.y_variance)) or 1.0
     grid = Grid(profile.y_mean, spread, max(math.sqrt(mse), 1e-16 * spread))
-    influence = _has_influence(model) and model.record.knows_leverage(weights is not None)
-    digest = model.scan(
-        data, y, partial(Digest.of, grid, influence), Digest.merge, weights=weights, **reading
+    influence = _has_influence(model) and model.knows_leverage(
+        source.origin.roles.weights is not None
     )
+    digest = scan(model, source, partial(Digest.of, grid, influence), Digest.merge)
     if not digest.rows:
         raise LinealError("No row of the data has all the values that the model needs.")
     return digest
 
 
-def _has_influence(model: Model) -> bool:
-    record = model.record
+def _has_influence(record: Record) -> bool:
     if record.uncertainty is None or record.uncertainty.residual_df <= 1:
         return False
     return record.solution.leaves_noise(record.profile.y_variance)

@@ -11,13 +11,14 @@ import numpy as np
 from lineal.arrays import Floats, Integers
 from lineal.presentation.canvas import BLUE, GREY, INK, ORANGE, PALETTE, logarithmic, panel
 from lineal.presentation.wording import number, printable
+from lineal.record import tables
 
 if TYPE_CHECKING:
     import polars as pl
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from lineal.model.model import Model
+    from lineal.record.record import Record
 
 _MOST_TERMS = 16
 _MOST_CURVES = 60
@@ -25,9 +26,9 @@ _NAMED_CURVES = 6
 _SMALLEST_GAP = 1e-16
 
 
-def coefficients(model: Model) -> Figure:
-    columns = model.coefficient_columns()
-    first = len(columns["term"]) - len(model.terms)  # past the intercept
+def coefficients(model: Record) -> Figure:
+    columns = tables.coefficient_columns(model)
+    first = len(columns["term"]) - len(model.layout.terms)  # past the intercept
     estimate, low, high, standardized = (
         np.asarray(columns[name], np.float64)[first:]
         for name in ("estimate", "ci_low", "ci_high", "standardized")
@@ -41,8 +42,8 @@ def coefficients(model: Model) -> Figure:
     low, high = low[shown] * scale, high[shown] * scale
 
     title = "Coefficients"
-    if len(shown) < len(model.terms):
-        title += f": the largest {len(shown)} of {len(model.terms):,}"
+    if len(shown) < len(model.layout.terms):
+        title += f": the largest {len(shown)} of {len(model.layout.terms):,}"
     figure, axes = panel(title, across + ", 95% interval" * bool(np.isfinite(low).any()), "")
     places = np.arange(len(shown))
     doubtful = (value == 0) | ((low <= 0) & (high >= 0))
@@ -50,7 +51,7 @@ def coefficients(model: Model) -> Figure:
     axes.axvline(0, color=INK, linewidth=0.8)
     axes.hlines(places, low, high, colours, linewidth=2)
     axes.scatter(value, places, s=20, c=colours, zorder=3)
-    _name_rows(axes, [model.terms[index] for index in shown])
+    _name_rows(axes, [model.layout.terms[index] for index in shown])
     return figure
 
 
@@ -78,11 +79,11 @@ def _name_rows(axes: Axes, names: list[str]) -> None:
         )
 
 
-def coefficient_path(model: Model, path: pl.DataFrame) -> Figure:
+def coefficient_path(model: Record, path: pl.DataFrame) -> Figure:
     figure, axes = panel("Coefficients along the path", "Alpha", "Standardised estimate")
-    profile, alphas = model.record.profile, path["alpha"].to_numpy()
+    profile, alphas = model.profile, path["alpha"].to_numpy()
     curves = path["coef"].to_numpy() * (profile.x_spread / (profile.y_variance**0.5 or 1))
-    chosen = curves[np.argmin(np.abs(alphas - model.alpha))]
+    chosen = curves[np.argmin(np.abs(alphas - model.solution.alpha))]
     order = np.lexsort((-np.abs(curves).max(axis=0), -np.abs(chosen)))[:_MOST_CURVES]
     for index, colour in zip(order[:_NAMED_CURVES], PALETTE, strict=False):
         axes.plot(alphas, curves[:, index], color=colour, zorder=3)
@@ -98,13 +99,13 @@ def coefficient_path(model: Model, path: pl.DataFrame) -> Figure:
         labelspacing=0.25,
     )
     for text, index in zip(legend.get_texts(), named, strict=True):
-        text.set_text(printable(model.terms[index]))
+        text.set_text(printable(model.layout.terms[index]))
     axes.plot(alphas, curves[:, order[_NAMED_CURVES:]], color=GREY, linewidth=0.7, alpha=0.6)
     _mark_alpha(axes, model)
     return figure
 
 
-def cross_validation(model: Model, path: pl.DataFrame) -> Figure:
+def cross_validation(model: Record, path: pl.DataFrame) -> Figure:
     figure, axes = panel("Cross-validated error", "Alpha", "Held-out MSE")
     alphas, mse, error = (path[name].to_numpy() for name in ("alpha", "cv_mse", "cv_std_error"))
     axes.plot(alphas, mse, color=BLUE, label="mean of the folds")
@@ -116,10 +117,10 @@ def cross_validation(model: Model, path: pl.DataFrame) -> Figure:
     return figure
 
 
-def _mark_alpha(axes: Axes, model: Model) -> None:
+def _mark_alpha(axes: Axes, model: Record) -> None:
     logarithmic(axes, "x")
-    label = f"alpha = {number(model.alpha, 3)}"
-    axes.axvline(model.alpha or 0, color=INK, linewidth=0.8, linestyle="--", label=label)
+    label = f"alpha = {number(model.solution.alpha, 3)}"
+    axes.axvline(model.solution.alpha or 0, color=INK, linewidth=0.8, linestyle="--", label=label)
 
 
 def draw_losses(axes: Axes, curves: Mapping[str, Floats], optimum: float) -> None:

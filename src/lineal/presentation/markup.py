@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from html import escape
 
-from lineal.presentation.content import Table
+from lineal.presentation.content import TextTable
 from lineal.presentation.wording import printable
 
 _HEADINGS = {
@@ -39,7 +39,7 @@ def element(tag: str, text: str, style: str = "") -> str:
     return f"<{tag}{attribute}>{escape(printable(text))}</{tag}>"
 
 
-def table_html(table: Table) -> str:
+def table_html(table: TextTable) -> str:
     def row(cells: Sequence[str], tag: str) -> str:
         parts = (
             element(tag, text, "text" if index in table.text_columns else "")

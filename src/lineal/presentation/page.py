@@ -5,23 +5,24 @@ from __future__ import annotations
 import base64
 from collections.abc import Callable
 from importlib import resources
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from lineal.data import table
 from lineal.data.atomic import PathLike, atomic_output, check_output
+from lineal.data.source import Source
 from lineal.errors import counted
 from lineal.presentation import canvas, content
-from lineal.presentation.content import Table
+from lineal.presentation.content import TextTable
 from lineal.presentation.digest import Digest, digest_rows
 from lineal.presentation.markup import STYLE, element, notes_html, table_html
 from lineal.presentation.plots import draw_all
 from lineal.presentation.wording import is_defined, number, share
+from lineal.record import tables
 
 if TYPE_CHECKING:
     import polars as pl
     from matplotlib.figure import Figure
 
-    from lineal.model.model import Model
+    from lineal.record.record import Record
 
 _NOTEBOOK_TERMS = 60
 _PAGE_TERMS = 500
@@ -44,7 +45,7 @@ _CAPTIONS = {
 }
 
 
-def model_html(model: Model) -> str:
+def model_html(model: Record) -> str:
     """What a notebook shows."""
     parts = [
         f"<p>{element('strong', content.title(model))}<br>"
@@ -59,13 +60,14 @@ def model_html(model: Model) -> str:
     return f"{opening}<style>{STYLE}</style>{''.join(parts)}</div>"
 
 
-def write_report(model: Model, path: PathLike, data: Any, y: Any = None, **reading: Any) -> None:
-    """Write the page, with plots of the rows in `data`."""
+def write_report(
+    model: Record, path: PathLike, source: Source, locate: Callable[[int], str] | None
+) -> None:
+    """Write the page, with plots of the source's rows. `locate` says where the user finds one."""
     canvas.require_matplotlib()
-    data = model.open(data)
-    inputs, locate = (data.paths, data.locate) if isinstance(data, table.Table) else ((), _row)
+    inputs = source.origin.paths
     check_output(path, inputs)
-    page = _page(model, digest_rows(model, data, y, **reading), locate)
+    page = _page(model, digest_rows(model, source), locate or _row)
     with atomic_output(path, inputs) as file:
         file.write(page.encode())
 
@@ -74,7 +76,7 @@ def _row(position: int) -> str:
     return f"row {position + 1:,}"
 
 
-def _page(model: Model, digest: Digest, locate: Callable[[int], str]) -> str:
+def _page(model: Record, digest: Digest, locate: Callable[[int], str]) -> str:
     with canvas.drawing():
         plots = [_figure(name, figure) for name, figure in draw_all(model, digest).items()]
     if "cooks_distance" in digest.figures:
@@ -109,10 +111,10 @@ def _section(heading: str, body: str) -> str:
     return f"<section>{element('h2', heading)}{body}</section>" if body else ""
 
 
-def _headline(model: Model) -> str:
+def _headline(model: Record) -> str:
     """The few figures to quote: from rows that the fit did not see, where there are any."""
     label, figures = content.samples(model).popitem()
-    scale = f", on the scale of {model.target}" if model.record.design.transforms_target else ""
+    scale = f", on the scale of {model.design.target}" if model.design.transforms_target else ""
     tiles = [
         element("dt", content.METRICS[key])
         + element("dd", share(figures[key]) if key == "r2" else number(figures[key], 4))
@@ -124,23 +126,27 @@ def _headline(model: Model) -> str:
     return f'<dl class="headline">{listing}</dl>{source}'
 
 
-def _details(model: Model) -> str:
+def _details(model: Record) -> str:
     statistics = content.statistics(model)
-    sections = [_section("Statistics", table_html(Table((), statistics)) if statistics else "")]
-    if model.record.uncertainty is not None:
+    sections = [_section("Statistics", table_html(TextTable((), statistics)) if statistics else "")]
+    if model.uncertainty is not None:
         sections.append(f"<div>{_joint_tests(model)}{_inflation(model)}</div>")
     return f'<div class="pair">{"".join(sections)}</div>'
 
 
-def _joint_tests(model: Model) -> str:
-    tests = model.joint_tests()
+def _joint_tests(model: Record) -> str:
+    tests = tables.joint_tests(model)
     tests = tests.filter((tests["df"] > 1) & tests["f"].is_not_null())
     meaning = "Whether all of a term's coefficients could be zero together."
     return _frame_section("Joint tests", tests.head(_PAGE_TERMS), meaning)
 
 
-def _inflation(model: Model) -> str:
-    factors = model.vif().drop_nulls().sort("vif", descending=True, maintain_order=True)
+def _inflation(model: Record) -> str:
+    factors = (
+        tables.inflation_factors(model)
+        .drop_nulls()
+        .sort("vif", descending=True, maintain_order=True)
+    )
     meaning = "How many times overlap with other terms multiplies an estimate's variance."
     return _frame_section("Largest variance inflation", factors.head(_INFLATED_TERMS), meaning)
 
@@ -150,7 +156,7 @@ def _frame_section(heading: str, frame: pl.DataFrame, footnote: str) -> str:
     return _section(heading, table_html(listing) if frame.height else "")
 
 
-def _other_rows(model: Model, digest: Digest) -> str:
+def _other_rows(model: Record, digest: Digest) -> str:
     """Say so when the rows in the plots cannot be just those of the fit."""
     if digest.rows == model.stats["rows"]:
         return ""

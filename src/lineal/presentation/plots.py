@@ -4,54 +4,62 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from lineal.data.atomic import PathLike, atomic_output
+from lineal.data.source import Source
 from lineal.errors import LinealError, listed
 from lineal.presentation import canvas, fit_plots, row_plots
 from lineal.presentation.digest import Digest, digest_rows
 from lineal.presentation.lettering import with_installed_fonts
 from lineal.presentation.wording import printable
+from lineal.record.tables import frame_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from lineal.model.model import Model
+    from lineal.record.record import Record
 
 _PICTURE_KINDS = ("png", "svg", "pdf", "jpg", "jpeg", "webp")
 
 
-def model_figures(model: Model, data: Any, y: Any = None, **reading: Any) -> dict[str, Figure]:
+def model_figures(model: Record, source: Source) -> dict[str, Figure]:
     """The plots that apply to the model, by name. It reads the data once."""
     canvas.require_matplotlib()
-    digest = digest_rows(model, data, y, **reading)
+    digest = digest_rows(model, source)
     with canvas.drawing():
         figures = draw_all(model, digest)
         return {name: with_installed_fonts(figure) for name, figure in figures.items()}
 
 
-def draw_all(model: Model, digest: Digest) -> dict[str, Figure]:
+def draw_all(model: Record, digest: Digest) -> dict[str, Figure]:
     """Call it inside `canvas.drawing`."""
-    target = printable(model.target)
-    figures = {"coefficients": fit_plots.coefficients(model)} if model.terms else {}
+    target = printable(model.design.target)
+    figures = {"coefficients": fit_plots.coefficients(model)} if model.layout.terms else {}
     figures["actual_predicted"] = row_plots.actual_predicted(digest, target)
     figures["residuals"] = row_plots.residuals(digest, target)
     figures["qq"] = row_plots.qq(digest)
     if "leverage" in digest.figures:
         figures["leverage"] = row_plots.leverage(digest)
-    if model.losses is not None:
+    if model.solution.losses is not None:
         figures["losses"], axes = canvas.panel("Loss by epoch", "Epoch", "Training MSE")
-        fit_plots.draw_losses(axes, {model.method: model.losses}, _optimum([model]))
-    path = model.path
+        fit_plots.draw_losses(
+            axes, {model.training.method: model.solution.losses}, _optimum([model])
+        )
+    path = None if model.solution.path is None else frame_of(model.solution.path)
     if path is not None and path.height > 1 and path["nonzero"].sum():
         figures["path"] = fit_plots.coefficient_path(model, path)
         figures["cv"] = fit_plots.cross_validation(model, path)
     return figures
 
 
-def loss_figure(models: Mapping[str, Model]) -> Figure:
+def loss_figure(models: Mapping[str, Record]) -> Figure:
     """The loss curves of models fitted on the same rows, against the least-squares optimum."""
-    curves = {name: model.losses for name, model in models.items() if model.losses is not None}
+    curves = {
+        name: model.solution.losses
+        for name, model in models.items()
+        if model.solution.losses is not None
+    }
     if not curves:
         raise LinealError("There is no loss curve to draw: no model was fitted by descent.")
     optimum = _optimum(models.values())
@@ -65,7 +73,7 @@ def loss_figure(models: Mapping[str, Model]) -> Figure:
         return with_installed_fonts(figure)
 
 
-def _optimum(models: Iterable[Model]) -> float:
+def _optimum(models: Iterable[Record]) -> float:
     """The least-squares MSE: a descent's own, less the relative gap that it reports."""
     return min(float(model.stats["mse"] / (1 + model.stats.get("gap", 0))) for model in models)
 

@@ -3,34 +3,31 @@
 from __future__ import annotations
 
 import textwrap
-import unicodedata
 from collections.abc import Iterator, Mapping
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 from lineal.presentation import content
-from lineal.presentation.content import Table
+from lineal.presentation.content import TextTable
 from lineal.presentation.wording import cell, printable, shortened
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from lineal.model.model import Model
-
-__all__ = ["frame_text", "mapping_text", "model_text", "printable"]
+    from lineal.record.record import Record
 
 _WIDTH = 100
 _MOST_TERMS = 100
 _LONGEST_TERM = 80
 
 
-def model_text(model: Model) -> str:
+def model_text(model: Record) -> str:
     """The coefficients, the errors, the other statistics and the notes."""
     coefficients = content.coefficient_table(model, _MOST_TERMS)
     rows = [(shortened(term, _LONGEST_TERM), *figures) for term, *figures in coefficients.rows]
     sections = [
         f"{content.title(model)}\n{content.subtitle(model)}",
-        _table_text(Table(coefficients.header, rows, footnotes=coefficients.footnotes)),
+        _table_text(TextTable(coefficients.header, rows, footnotes=coefficients.footnotes)),
         _table_text(content.metric_table(model)),
         _side_by_side(content.statistics(model)),
     ]
@@ -41,7 +38,7 @@ def model_text(model: Model) -> str:
 
 def mapping_text(mapping: Mapping[str, Any]) -> str:
     """One name and figure a line. A nested mapping is indented under its name."""
-    return _table_text(Table((), list(_mapping_rows(mapping, ""))))
+    return _table_text(TextTable((), list(_mapping_rows(mapping, ""))))
 
 
 def frame_text(frame: pl.DataFrame) -> str:
@@ -65,10 +62,10 @@ def _side_by_side(pairs: list[tuple[str, str]]) -> str:
         (*left, "  ", *right)
         for left, right in zip_longest(pairs[:half], pairs[half:], fillvalue=("", ""))
     ]
-    return _table_text(Table((), rows, frozenset({0, 3})))
+    return _table_text(TextTable((), rows, frozenset({0, 3})))
 
 
-def _table_text(table: Table) -> str:
+def _table_text(table: TextTable) -> str:
     rows = [table.header, *table.rows] if table.header else table.rows
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
     gap = " " if sum(widths) + 2 * (len(widths) - 1) > _WIDTH else "  "
@@ -90,14 +87,12 @@ def _padded(text: str, width: int, left: bool) -> str:
 
 
 def _width(text: str) -> int:
-    """Terminal cells: two for an East Asian wide character, none for a combining one."""
-    if text.isascii():
+    """The terminal cells that printable text takes."""
+    if max(text, default="") < "\u0300":  # each Latin letter or sign takes one
         return len(text)
-    return sum(
-        2 if unicodedata.east_asian_width(character) in "WF" else 1
-        for character in text
-        if unicodedata.category(character) not in ("Mn", "Me", "Cf")
-    )
+    from wcwidth import wcswidth
+
+    return int(wcswidth(text))
 
 
 def _wrapped(text: str, bullet: str) -> str:

@@ -12,9 +12,10 @@ from lineal.solvers.factorisation import Factorisation, factorise_precisely, whi
 from lineal.summary.equations import Equations
 from lineal.summary.twofold import Twofold, exact_product, power_of_two_above
 
-# Where rows cannot be read again, the last resort gives a float64 summary to the precise solver.
-# A caller that wants only the residual, which is far less sensitive, always gets an answer.
-Effort = Literal["usual", "last resort", "residual only"]
+# What to do when the quick solve of a float64 summary would miss the accuracy promise:
+# "usual" gives up, so that the caller reads the rows again; "last resort" tries the precise solver
+# on the digits that there are, and gives up if they prove too few; "best available" always answers.
+Effort = Literal["usual", "last resort", "best available"]
 
 COEFFICIENT_ERROR = 1e-10  # of the largest standardised coefficient
 VARIANCE_ERROR = 1e-9  # of each coefficient's variance, and of the residual sum of squares
@@ -22,11 +23,10 @@ _SOLVE_ROUNDING = 4e-16
 
 
 @dataclass(frozen=True, slots=True)
-class LeastSquares:
+class Solved:
     """The fit of `targets - shift` on the columns `[1, terms] - shift` of some equations.
 
-    Without an intercept the shift is zero. Then, and with an absorbed category, the constant
-    column takes no part.
+    Without an intercept the shift is zero. The constant column may take no part, and is then 0.
     """
 
     shift: Floats
@@ -44,8 +44,7 @@ class LeastSquares:
         return self.coef.high[1:]
 
     def rank(self, equations: Equations) -> int:
-        absorbed = equations.absorbed
-        return len(self.whitener.T) + (0 if absorbed is None else len(absorbed.terms))
+        return len(self.whitener.T) + equations.eliminated_rank
 
     def intercepts(self) -> Floats:
         """Each target's fitted value at zero, with no digit lost to the columns' offsets."""
@@ -61,37 +60,31 @@ def solve(
     intercept: bool,
     single_precision: Sequence[bool] | Booleans | bool = False,
     effort: Effort = "usual",
-) -> LeastSquares | None:
+) -> Solved | None:
     """Solve, or give None where only a precise summary can keep the accuracy promise.
 
     `single_precision` says which of the equations' terms were stored as float32.
     """
-    summary, absorbed = equations.summary, equations.absorbed
-    count = 1 + len(equations.terms)
+    summary, count = equations.summary, 1 + len(equations.terms)
     single = np.broadcast_to(single_precision, count - 1)
     tolerance = alias_tolerance(summary.products.high, summary.shift, single)
-    if absorbed is None and not intercept:
-        summary = summary.shifted_to(np.zeros(len(summary.shift)))
-    products = summary.products if absorbed is None else equations.within_levels(absorbed)
-    first = 0 if intercept and absorbed is None else 1
+    summary, products, has_constant = equations.system(intercept)
+    first = 0 if has_constant else 1
     products, tolerance, noise = products[first:, first:], tolerance[first:], summary.noise[first:]
 
-    rough = False
-    if summary.precise or effort != "usual":
-        found = _solve_precisely(
-            products, tolerance, noise, summary.products.high.diagonal()[first:], summary.rows
-        )
-        if (
-            effort == "last resort"
-            and not summary.precise
-            and not _holds_up(found, products.high, noise, first == 0)
-        ):
+    quick = None
+    if not summary.precise:
+        quick = _solve_quickly(products.high, tolerance, noise, has_constant)
+    if quick is not None:
+        found, rough = quick
+    elif summary.precise or effort != "usual":
+        squares = summary.products.high.diagonal()[first:]
+        found, rough = _solve_precisely(products, tolerance, noise, squares, summary.rows), False
+        doubtful = effort == "last resort" and not summary.precise
+        if doubtful and not _holds_up(found, products.high, noise, has_constant):
             return None
     else:
-        quick = _solve_quickly(products.high, tolerance, noise, has_constant=first == 0)
-        if quick is None:
-            return None
-        found, rough = quick
+        return None
 
     coef, whitener = found.coef, found.whitener
     if len(found.kept) < count:
@@ -99,7 +92,7 @@ def solve(
         coef[first + found.kept], whitener[first + found.kept] = found.coef, found.whitener
     aliased = sorted(found.null_vectors)
     null_vectors = np.array([found.null_vectors[j][1 - first :] for j in aliased])
-    return LeastSquares(
+    return Solved(
         summary.shift,
         coef,
         found.residual,
@@ -112,7 +105,7 @@ def solve(
 
 def residual_and_rank(equations: Equations, intercept: bool) -> tuple[float, int]:
     """Of an auxiliary regression, whose coefficients nobody needs."""
-    found = solve(equations, intercept) or solve(equations, intercept, effort="residual only")
+    found = solve(equations, intercept, effort="best available")
     assert found is not None
     return float(found.residual[0]), found.rank(equations)
 

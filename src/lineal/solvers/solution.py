@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from lineal.arrays import Floats
-from lineal.data.source import Note
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,8 +28,6 @@ class Solution:
     losses: Floats | None = None
     alpha: float | None = None
     path: Mapping[str, Any] | None = None  # the columns of `Model.path`, as arrays
-    stats: Mapping[str, Any] = field(default_factory=dict)  # added to `Model.stats`, such as "cv"
-    notes: tuple[Note, ...] = ()
 
     def leaves_noise(self, variance: float) -> bool:
         """Whether the residuals are more than the rounding of a target of this variance."""

@@ -2,19 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 import numpy as np
 
 from lineal.arrays import Booleans, Floats, Integers, Numbers
+from lineal.errors import LinealError
 
 # A level's text. An interaction of several categories has one text for each of them.
 Label: TypeAlias = str | tuple[str, ...]
 
 MISSING = "(missing)"  # the level of empty cells
 REFERENCE = -1  # in a layout, a level that has no term
+
+
+class NotFinite(LinealError):
+    """A block holds NaN, an infinity, a negative weight, or values that overflow."""
+
+    def __str__(self) -> str:
+        return (
+            "The values are too large to square: lineal fits numbers up to about 1e130. "
+            "Change the units of the largest column."
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,8 +57,9 @@ class Block:
     positions: range | Integers
     weights: Floats | None = None
     factors: tuple[Factor, ...] = ()
-    # The cluster of each row for clustered errors, or its group for `fit_groups`.
-    groups: Factor | None = None
+    # Labels that are no terms, by their purpose: each row's cluster, its group, and so on.
+    keys: Mapping[str, Factor] = field(default_factory=dict)
+    times: Floats | None = None  # what orders the rows
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -85,17 +97,44 @@ class Block:
             self.positions[rows] if isinstance(rows, slice) else self.position_array()[rows],
             None if self.weights is None else self.weights[rows],
             tuple(factor.take(rows) for factor in self.factors),
-            None if self.groups is None else self.groups.take(rows),
+            {name: key.take(rows) for name, key in self.keys.items()},
+            None if self.times is None else self.times[rows],
         )
 
     def where(self, keep: Booleans) -> Block:
         return self if keep.all() else self.take(np.flatnonzero(keep))
+
+    def with_weight(self) -> Block:
+        """Without the rows of weight zero."""
+        return self if self.weights is None else self.where(self.weights != 0)
+
+    @property
+    def weighted_rows(self) -> int:
+        return len(self) if self.weights is None else int(np.count_nonzero(self.weights))
+
+    def split(self, codes: Integers, count: int) -> Iterator[Block]:
+        """The rows of each code from 0 to `count - 1`: views if the codes are in order."""
+        ends = np.cumsum(np.bincount(codes, minlength=count)).tolist()
+        parts = map(slice, [0, *ends], ends)
+        if (codes[1:] >= codes[:-1]).all():
+            return map(self.take, parts)
+        order = np.argsort(codes.astype(np.min_scalar_type(count)), kind="stable")
+        return (self.take(order[part]) for part in parts)
 
     def pieces(self, rows: int) -> list[Block]:
         """Views of at most `rows` rows each. An empty block gives itself."""
         if len(self) <= rows:
             return [self]
         return [self.take(slice(start, start + rows)) for start in range(0, len(self), rows)]
+
+    def require_finite(self, *more: Numbers) -> None:
+        """Check the targets, the weights and any more values. Only the user's arrays can fail."""
+        with np.errstate(all="ignore"):
+            total = sum(values.sum(dtype=np.float64) for values in (self.targets, *more))
+            if self.weights is not None:
+                total += np.sqrt(self.weights).sum()
+        if not np.isfinite(total):
+            raise NotFinite
 
     def with_targets(self, targets: Numbers) -> Block:
         return replace(self, targets=targets)

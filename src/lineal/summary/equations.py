@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lineal.arrays import Floats, Integers
-from lineal.errors import LinealError
 from lineal.summary.block import REFERENCE, Layout
 from lineal.summary.summary import Summary, check_terms
-from lineal.summary.twofold import Twofold, inner
-
-ABSORB_ABOVE = 1_000  # levels
-_MAX_ABSORBED_CELLS = 50_000_000  # the large category's levels × the other terms
+from lineal.summary.twofold import Twofold
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,26 +43,32 @@ class Profile:
         return np.append(np.nan, self.x_spread / (self.y_variance**0.5 or np.nan))
 
 
-@dataclass(frozen=True, slots=True)
-class Absorbed:
-    """A large category that is solved level by level, so that it needs no columns."""
-
-    factor: int
-    terms: Integers  # each level's term, or REFERENCE
-    weights: Twofold
-    sums: Twofold  # levels × the columns of the equations
-
-    def centres(self) -> Twofold:
-        return self.sums / self.weights[:, None]
-
-
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Equations:
     """The cross-products of `[1, terms, targets] - shift`, with categories as indicators."""
 
     summary: Summary  # of those columns, so it has no levels of its own
-    terms: Integers  # the layout's index of each term here: all but the absorbed ones
-    absorbed: Absorbed | None = None
+    terms: Integers  # the layout's index of each term that has a column here
+
+    def system(self, intercept: bool) -> tuple[Summary, Twofold, bool]:
+        """What to solve: the summary, the cross-products, and whether the constant takes part."""
+        summary = self.summary
+        if not intercept:
+            summary = summary.shifted_to(np.zeros(len(summary.shift)))
+        return summary, summary.products, intercept
+
+    @property
+    def eliminated(self) -> tuple[int, ...]:
+        """The factors that have no columns, since `system` has taken them out of the others."""
+        return ()
+
+    @property
+    def eliminated_rank(self) -> int:
+        return 0
+
+    def recover(self, coef: Floats, solved: Floats, constant: float) -> float:
+        """Put the eliminated terms' estimates into `coef`, and give what the intercept gains."""
+        return 0.0
 
     def moments(self, intercept: bool) -> Moments:
         summary, count = self.summary, len(self.terms)
@@ -87,13 +90,6 @@ class Equations:
             centred.diagonal()[count:].copy(),
         )
 
-    def within_levels(self, absorbed: Absorbed) -> Twofold:
-        """The cross-products about each level's own means."""
-        if self.summary.precise:
-            return self.summary.products - inner(absorbed.sums.T, absorbed.centres().T)
-        scaled = absorbed.sums.high / np.sqrt(absorbed.weights.high)[:, None]
-        return Twofold.of(self.summary.products.high - scaled.T @ scaled)
-
 
 def level_terms(summary: Summary, layout: Layout) -> list[Integers]:
     """For each factor, the term of each of the summary's levels."""
@@ -103,33 +99,42 @@ def level_terms(summary: Summary, layout: Layout) -> list[Integers]:
     ]
 
 
-def equations(summary: Summary, layout: Layout, absorb: bool = False) -> Equations:
-    """Expand a summary's categories. With `absorb`, one very large category is kept apart."""
-    count = len(layout.terms)
-    if not summary.levels:
-        return Equations(summary, np.arange(count))
-    terms = level_terms(summary, layout)
-    sizes = [len(sums.labels) if sums.plain else 0 for sums in summary.levels]
-    large = int(np.argmax(sizes)) if absorb and max(sizes) > ABSORB_ABOVE else None
-    dense = np.ones(count, bool)
-    if large is not None:
-        dense[terms[large][terms[large] != REFERENCE]] = False
-    check_terms(int(dense.sum()))
+@dataclass(frozen=True, slots=True)
+class Places:
+    """Where a summary's sums go among the columns `[1, terms, targets]`."""
 
-    # Reference levels go to a spare last column, which is then cut off.
-    size = 1 + int(dense.sum()) + summary.targets
-    column_of = np.append(np.cumsum(dense), size)
-    numeric = np.r_[0, column_of[list(layout.numbers)], size - summary.targets : size]
-    columns = [column_of[factor_terms] for factor_terms in terms]
+    terms: Integers  # those that have a column
+    size: int
+    numeric: Integers  # for each of the summary's own columns
+    levels: list[Integers]  # for each factor. A reference level goes to a spare last column.
+
+    @staticmethod
+    def of(summary: Summary, layout: Layout, without: Collection[int] = ()) -> Places:
+        terms, has_column = level_terms(summary, layout), np.ones(len(layout.terms), bool)
+        for factor in without:
+            has_column[terms[factor][terms[factor] != REFERENCE]] = False
+        check_terms(int(has_column.sum()))
+        size = 1 + int(has_column.sum()) + summary.targets
+        column_of = np.append(np.cumsum(has_column), size)
+        numeric = np.r_[0, column_of[list(layout.numbers)], size - summary.targets : size]
+        return Places(np.flatnonzero(has_column), size, numeric, [column_of[own] for own in terms])
+
+
+def equations(summary: Summary, layout: Layout, without: Collection[int] = ()) -> Equations:
+    """Give each level of a summary's factors a column, but for the factors in `without`."""
+    if not summary.levels:
+        return Equations(summary, np.arange(len(layout.terms)))
+    places = Places.of(summary, layout, without)
+    size, numeric, columns = places.size, places.numeric, places.levels
     products = Twofold.zeros(size + 1, size + 1)
     products[np.ix_(numeric, numeric)] = summary.products
     for factor, sums in enumerate(summary.levels):
-        if factor != large:
+        if factor not in without:
             products[np.ix_(columns[factor], numeric)] = sums.sums
             products[np.ix_(numeric, columns[factor])] = sums.sums.T
             products[columns[factor], columns[factor]] = sums.squares
     for (i, j), crossing in summary.crossings.items():
-        if large not in (i, j):
+        if i not in without and j not in without:
             left, right = columns[i][crossing.left], columns[j][crossing.right]
             products[left, right] = products[right, left] = crossing.sums
     products = products[:size, :size]
@@ -141,23 +146,7 @@ def equations(summary: Summary, layout: Layout, absorb: bool = False) -> Equatio
     expanded = replace(
         summary, shift=shift, products=products, noise=noise, levels=(), crossings={}
     )
-    if large is None:
-        return Equations(expanded, np.arange(count))
-
-    if sizes[large] * size > _MAX_ABSORBED_CELLS:
-        raise LinealError(
-            f"{layout.factor_names[large]!r} has {sizes[large]:,} levels and the model has "
-            f"{size - 2:,} other terms. The limit on their product is {_MAX_ABSORBED_CELLS:,}."
-        )
-    sums_by_level = Twofold.zeros(sizes[large], size + 1)
-    sums_by_level[:, numeric] = summary.levels[large].sums
-    for (i, j), crossing in summary.crossings.items():
-        if i == large:
-            sums_by_level[crossing.left, columns[j][crossing.right]] = crossing.sums
-        elif j == large:
-            sums_by_level[crossing.right, columns[i][crossing.left]] = crossing.sums
-    absorbed = Absorbed(large, terms[large], summary.levels[large].squares, sums_by_level[:, :size])
-    return Equations(expanded, np.flatnonzero(dense), absorbed)
+    return Equations(expanded, places.terms)
 
 
 def means_and_variances(summary: Summary) -> tuple[Floats, Floats]:

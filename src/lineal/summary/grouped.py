@@ -11,8 +11,9 @@ from lineal.arrays import Floats, Integers
 from lineal.errors import LinealError
 from lineal.summary.block import Block, Label
 from lineal.summary.levels import place_labels
-from lineal.summary.summary import Summary, tally
+from lineal.summary.summary import Summary, count_weights
 
+GROUP = "by"  # the key of a block that holds each row's group
 _MAX_CELLS = 200_000_000  # groups × columns²
 _PIECE_ROWS = 4096  # which stay in the cache
 
@@ -32,8 +33,7 @@ class Stack:
         from lineal.kernels.groups import accumulate
         from lineal.kernels.vectors import LANES
 
-        assert block.groups is not None
-        groups, size = block.groups, block.width + 2
+        groups, size = block.keys[GROUP], block.width + 2
         count = len(groups.labels)
         padded = -(-size // LANES) * LANES
         rows, shift = np.zeros(count, np.int64), np.zeros((count, size))
@@ -45,7 +45,7 @@ class Stack:
             weights = np.empty(0) if block.weights is None else block.weights[part].copy()
             codes = groups.codes[part].astype(np.int64)
             accumulate(piece, weights, codes, rows, shift, sums, scratch)
-        whole = block.weights is None or tally(block.weights)[2]
+        whole = block.weights is None or count_weights(block.weights)[2]
         return Stack(groups.labels, rows, shift, np.ascontiguousarray(sums[..., :size]), whole)
 
     @property
@@ -83,15 +83,9 @@ def summarise_each(
     summarise: Callable[[Block], Summary], only: Collection[Label] | None, block: Block
 ) -> dict[Label, Summary]:
     """A whole summary for each group of a block, or for `only` some of them."""
-    assert block.groups is not None
-    groups = block.groups
-    order = np.argsort(groups.codes, kind="stable")
-    ends = np.cumsum(np.bincount(groups.codes, minlength=len(groups.labels))).tolist()
-    return {
-        label: summarise(block.take(order[start:end]))
-        for label, start, end in zip(groups.labels, [0, *ends], ends, strict=False)
-        if only is None or label in only
-    }
+    groups = block.keys[GROUP]
+    parts = zip(groups.labels, block.split(groups.codes, len(groups.labels)), strict=True)
+    return {label: summarise(rows) for label, rows in parts if only is None or label in only}
 
 
 def merge_by_group(

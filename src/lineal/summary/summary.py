@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import Enum
 from functools import reduce
 from itertools import combinations
 
@@ -13,7 +14,7 @@ from lineal import threads
 from lineal.arrays import Floats
 from lineal.errors import LinealError, option
 from lineal.summary import products
-from lineal.summary.block import Block, Factor, Label
+from lineal.summary.block import Block, Factor, Label, NotFinite
 from lineal.summary.levels import Adder, Crossing, LevelSums, product, seen_levels
 from lineal.summary.twofold import Twofold, congruence, exact_sum, power_of_two_above
 
@@ -23,8 +24,12 @@ _SAMPLE_ROWS = 64
 _LEVEL_ROWS = 262_144
 
 
-class NotFinite(LinealError):
-    """The rows hold NaN, an infinity, a negative weight, or values whose squares overflow."""
+class Backend(Enum):
+    """How the cross-products are computed."""
+
+    BLAS = "float64, with nothing to load"
+    KERNEL = "float64, compiled"
+    PRECISE = "about 30 digits"
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,26 +109,26 @@ class Summary:
 
 
 def summarise(
-    block: Block, precise: bool = False, compiled: bool = False, shift: Floats | None = None
+    block: Block, backend: Backend = Backend.BLAS, shift: Floats | None = None
 ) -> Summary:
-    """Summarise a block: to 30 digits if `precise`, else by the `compiled` kernel or by BLAS."""
+    """Summarise a block, about a shift near its means unless one is given."""
+    precise = backend is Backend.PRECISE
     check_terms(block.width)
     with np.errstate(all="ignore"):
         if shift is None:
             shift = choose_shift(block, careful=precise)
         if precise:
             sums, error = products.precisely(block, shift), products.PRECISE_ERROR
-        elif compiled and products.kernel_can_read(block):
+        elif backend is Backend.KERNEL and products.kernel_can_read(block):
             sums, error = products.by_kernel(block, shift), products.KERNEL_ERROR
         else:
             sums, error = products.by_blas(block, shift), products.BLAS_ERROR
     squares = sums.high.diagonal()
     if not squares.max() < 1e280:
-        raise NotFinite(
-            "The values are too large to square: lineal fits numbers up to about 1e130. "
-            "Change the units of the largest column."
-        )
-    rows, logs, whole = (len(block), 0.0, True) if block.weights is None else tally(block.weights)
+        raise NotFinite
+    rows, logs, whole = (
+        (len(block), 0.0, True) if block.weights is None else count_weights(block.weights)
+    )
     noise = np.sqrt(error * squares)
     summary = Summary(rows, block.targets.shape[1], shift, sums, noise, precise, logs, whole)
     return _with_levels(summary, block) if block.factors else summary
@@ -138,6 +143,7 @@ def check_terms(count: int) -> None:
         )
 
 
+@np.errstate(all="ignore")
 def choose_shift(block: Block, careful: bool = False) -> Floats:
     """A short number near each column's mean, from a sample, so that whole numbers stay exact."""
     size = 1 + block.width + block.targets.shape[1]
@@ -161,7 +167,7 @@ def choose_shift(block: Block, careful: bool = False) -> Floats:
     return shift
 
 
-def tally(weights: Floats) -> tuple[int, float, bool]:
+def count_weights(weights: Floats) -> tuple[int, float, bool]:
     """The count of positive weights, the sum of their logarithms, and whether all are whole."""
 
     def work(share: slice) -> tuple[int, float, bool]:

@@ -5,14 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
 
 import polars as pl
 
-# Only a design says "percent", to remember the sign. Such a column is read as a "number".
-Kind: TypeAlias = Literal["number", "percent", "date", "hours", "boolean", "text"]
-# A way to read a cell as a number.
-Form: TypeAlias = Literal["point", "comma", "day_first", "month_first", "hours", "boolean"]
+from lineal.design.design import Form as Form
+from lineal.design.design import Kind as Kind
 
 FORMS: Mapping[Kind, tuple[Form, ...]] = {
     "number": ("point", "comma"),

@@ -1,6 +1,6 @@
 """A column as codes into its distinct values, and those values as the labels of levels."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -91,20 +91,3 @@ def without_repeats(codes: Integers, labels: pl.Series) -> tuple[Integers, pl.Se
         return codes, labels
     joined, distinct = factorise(labels)
     return joined.take(codes), distinct
-
-
-def as_number(label: str) -> float | None:
-    try:
-        number = float(label)
-    except ValueError:
-        return None
-    return number if number == number and "_" not in label else None
-
-
-def in_order(labels: Iterable[str]) -> list[str]:
-    """Sorted, by value if all are numbers, with the missing level last."""
-    distinct = set(labels)
-    ordered = sorted(label for label in distinct if label != MISSING)
-    if all(as_number(label) is not None for label in ordered):
-        ordered.sort(key=float)
-    return [*ordered, MISSING] if MISSING in distinct else ordered

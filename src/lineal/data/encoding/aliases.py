@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Hashable
 import numpy as np
 import polars as pl
 
-from lineal.data.columns.levels import as_number
 from lineal.data.columns.missing import SPELLINGS
+from lineal.design.levels import as_number
 from lineal.summary.block import MISSING, Factor
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -10,8 +11,8 @@ import numpy as np
 from lineal.arrays import Floats
 from lineal.data.columns.cells import Cells
 from lineal.data.columns.levels import crossed
-from lineal.data.encoding.layout import Piece, Slot
-from lineal.data.encoding.rows import RowReader, Rows
+from lineal.data.encoding.rows import RowReader, UsableRows
+from lineal.design.layout import Piece, Slot
 from lineal.errors import LinealError
 from lineal.formula import Numeric, Part, Poly
 from lineal.summary.block import Block, Factor
@@ -20,7 +21,7 @@ from lineal.summary.block import Block, Factor
 class Terms:
     """Computes the values of terms on some rows, each part once."""
 
-    def __init__(self, reader: RowReader, rows: Rows) -> None:
+    def __init__(self, reader: RowReader, rows: UsableRows) -> None:
         self._reader, self._rows = reader, rows
         self._parts: dict[Part, Sequence[Floats]] = {}
         self._columns: Mapping[str, Floats] = dict(rows.numbers) | {
@@ -41,9 +42,8 @@ class Terms:
         targets = np.empty((len(rows.positions), 0))
         if self._reader.with_target:
             targets = self.evaluate(design.response)[:, None]
-        return Block(
-            tuple(numbers), targets, rows.positions, rows.weights, tuple(factors), rows.groups
-        )
+        bare = rows.bare_block()
+        return replace(bare, numbers=tuple(numbers), targets=targets, factors=tuple(factors))
 
     def evaluate(self, numeric: Numeric) -> Floats:
         values = numeric.evaluate(self._columns)

@@ -7,15 +7,15 @@ import numpy as np
 
 from lineal.arrays import Floats
 from lineal.data.encoding.blocks import Terms
-from lineal.data.encoding.design import TableDesign
-from lineal.data.encoding.rows import RowReader, Rows
+from lineal.data.encoding.rows import RowReader, UsableRows
+from lineal.design.design import Design
 from lineal.formula import PolyBasis
 
 Sums = Mapping[str, Floats]  # by column: the weighted sum, the weight, and the number of gaps
 Bases = Mapping[str, PolyBasis]
 
 
-def column_sums(reader: RowReader, rows: Rows) -> Sums:
+def column_sums(reader: RowReader, rows: UsableRows) -> Sums:
     sums = {}
     for name in reader.fillable:
         present = ~np.isnan(rows.numbers[name])
@@ -29,7 +29,7 @@ def merge_sums(left: Sums, right: Sums) -> Sums:
     return {name: left[name] + right[name] for name in left}
 
 
-def with_fills(design: TableDesign, sums: Sums) -> TableDesign:
+def with_fills(design: Design, sums: Sums) -> Design:
     ordered = [(name, sums[name].tolist()) for name in design.numeric_columns if name in sums]
     return replace(
         design,
@@ -38,7 +38,7 @@ def with_fills(design: TableDesign, sums: Sums) -> TableDesign:
     )
 
 
-def poly_bases(reader: RowReader, rows: Rows) -> Bases:
+def poly_bases(reader: RowReader, rows: UsableRows) -> Bases:
     terms = Terms(reader, rows)
     return {
         poly.name: PolyBasis.of(terms.evaluate(poly.argument), poly.degree)

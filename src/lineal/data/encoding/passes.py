@@ -10,8 +10,8 @@ from typing import Generic, TypeVar
 import polars as pl
 
 from lineal.data.columns.evidence import Evidence
-from lineal.data.encoding.rows import RowReader, Rows
-from lineal.data.encoding.tally import Tally
+from lineal.data.encoding.counts import RowCounts
+from lineal.data.encoding.rows import RowReader, UsableRows
 from lineal.errors import LinealError
 
 Result = TypeVar("Result")
@@ -22,7 +22,7 @@ class Outcome(Generic[Result]):
     """Without `done`, the work was abandoned; `failure` is then the first refusal, if any."""
 
     findings: Mapping[str, Evidence]
-    done: tuple[Result, Tally] | None = None
+    done: tuple[Result, RowCounts] | None = None
     failure: LinealError | None = None
 
 
@@ -34,7 +34,7 @@ class Pass(Generic[Result]):
     """
 
     reader: RowReader
-    work: Callable[[RowReader, Rows], Result]
+    work: Callable[[RowReader, UsableRows], Result]
     combine: Callable[[Result, Result], Result]
     provisional: bool
     counted: frozenset[str]

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from lineal.data.names import matching, nearest
 from lineal.data.source import Roles
 from lineal.data.table import Table
+from lineal.design.design import bare
 from lineal.errors import LinealError, listed, option
 from lineal.formula import Formula, Numeric, parse
-from lineal.formula.syntax import Node
+from lineal.names import matching, nearest
 
 _ROW_LABEL = re.compile(r"id|rownames|unnamed: ?0(\.\d+)?|__index_level_\d+__", re.IGNORECASE)
 
@@ -28,10 +28,6 @@ class Choice:
     categorical: frozenset[str]
     row_labels: tuple[str, ...]
     intercept: bool
-
-
-def bare(column: str) -> Numeric:
-    return Numeric(Node("name", column))
 
 
 def find_column(table: Table, name: str) -> str:
@@ -55,9 +51,11 @@ def find_columns(table: Table, names: Sequence[str]) -> tuple[str, ...]:
 
 
 def with_side_columns(table: Table, roles: Roles) -> Roles:
-    """The roles with the weight and group columns in the table's spelling."""
+    """The roles with the columns of weights, keys and times in the table's spelling."""
     weights = find_column(table, roles.weights) if isinstance(roles.weights, str) else roles.weights
-    return replace(roles, weights=weights, groups=find_columns(table, roles.groups))
+    keys = {key: find_columns(table, names) for key, names in roles.keys.items()}
+    time = None if roles.time is None else find_column(table, roles.time)
+    return replace(roles, weights=weights, keys=keys, time=time)
 
 
 def choose(table: Table, roles: Roles) -> Choice:
@@ -69,14 +67,15 @@ def choose(table: Table, roles: Roles) -> Choice:
     mentioned = tuple(formula.right.names()) if formula else ()
     named = features or _named_in(formula)
     weights = (roles.weights,) if isinstance(roles.weights, str) else ()
+    side = (*roles.key_columns, *filter(None, [roles.time]))
     _refuse_shared(response.columns, "the target", excluded, "excluded")
     _refuse_shared(response.columns, "the target", categorical, "categorical")
     _refuse_shared(response.columns, "the target", features or (), "a feature")
-    _refuse_shared(response.columns, "the target", roles.groups, "a group or cluster")
+    _refuse_shared(response.columns, "the target", side, "a group, cluster or time")
     _refuse_shared(named, "a feature", excluded, "excluded")
     _refuse_shared(categorical, "categorical", excluded, "excluded")
 
-    taken = {*response.columns, *excluded, *weights, *roles.groups}
+    taken = {*response.columns, *excluded, *weights, *side}
     free = [name for name in table.columns if name not in taken]
     if formula is not None and formula.terms(free) == formula.terms():
         free = []
@@ -85,7 +84,7 @@ def choose(table: Table, roles: Roles) -> Choice:
     if features is None:
         labels = tuple(name for name in free if name not in asked and _is_row_label(table, name))
         features = tuple(name for name in free if name not in labels)
-    used = {*features, *named, *roles.groups}
+    used = {*features, *named, *roles.key_columns}
     if idle := [name for name in categorical if name not in used]:
         raise LinealError(f"{option('categorical')} names {listed(idle)}, which is no feature.")
     intercept = roles.intercept and (formula is None or formula.intercept)

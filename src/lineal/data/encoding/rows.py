@@ -17,10 +17,10 @@ from lineal.data.columns.kinds import CONTENTS
 from lineal.data.columns.levels import crossed, factorise
 from lineal.data.columns.missing import Absent
 from lineal.data.encoding.aliases import as_trained
-from lineal.data.encoding.design import TableDesign
-from lineal.data.encoding.tally import MOST_TRACKED_LEVELS, Tally
+from lineal.data.encoding.counts import MOST_TRACKED_LEVELS, RowCounts
+from lineal.design.design import Design
 from lineal.errors import LinealError, option
-from lineal.summary.block import MISSING, Factor
+from lineal.summary.block import MISSING, Block, Factor
 
 _TRUTHS = ("false", "true", MISSING)
 _LONGEST_SHOWN = 40
@@ -29,30 +29,49 @@ _SETTINGS = {"number": "decimal", "date": "day_first"}
 
 
 @dataclass(frozen=True, slots=True)
-class Rows:
+class UsableRows:
     """The usable rows by column. A number is NaN only where it is to be filled."""
 
     numbers: Mapping[str, Floats]
     categories: Mapping[str, Factor]
-    groups: Factor | None
+    keys: Mapping[str, Factor]
+    times: Floats | None
     weights: Floats | None
     positions: range | Integers
-    tally: Tally
+    tally: RowCounts
+
+    def bare_block(self) -> Block:
+        """A block of these rows with no terms and no target, which is all that a split needs."""
+        nothing = np.empty((len(self.positions), 0))
+        return Block((), nothing, self.positions, self.weights, (), self.keys, self.times)
+
+    def take(self, kept: Integers) -> UsableRows:
+        bare = self.bare_block().take(kept)
+        return UsableRows(
+            {name: numbers.take(kept) for name, numbers in self.numbers.items()},
+            {name: factor.take(kept) for name, factor in self.categories.items()},
+            bare.keys,
+            bare.times,
+            bare.weights,
+            bare.positions,
+            self.tally,
+        )
 
 
 @dataclass(frozen=True)
 class RowReader:
     """Every decision about one table. Columns go by the design's names for them."""
 
-    design: TableDesign
+    design: Design
     sources: Mapping[str, str]  # the table's name for each column
-    kinds: Mapping[str, Kind]  # the design's, and those of the weights and groups
+    kinds: Mapping[str, Kind]  # the design's, and those of the weights, keys and time
     forms: Mapping[str, Form]  # of the columns that are read as numbers
     absent: Absent
     with_target: bool
     decides_types: bool  # false for a trained model's new data
     weights: str | Floats | None
-    groups: tuple[str, ...]
+    keys: Mapping[str, tuple[str, ...]]
+    time: str | None
     missing: str
     locate: Callable[[int], str]
 
@@ -66,7 +85,7 @@ class RowReader:
     @cached_property
     def labelled(self) -> frozenset[str]:
         """The columns whose levels are needed."""
-        return frozenset([*self.design.category_columns, *self.groups])
+        return frozenset(self.design.category_columns).union(*self.keys.values())
 
     @cached_property
     def fillable(self) -> frozenset[str]:
@@ -81,7 +100,7 @@ class RowReader:
             for name in (self.sources if left_out_too else self.kinds)
         }
 
-    def read(self, cells: Mapping[str, Cells], start: int, height: int) -> Rows:
+    def read(self, cells: Mapping[str, Cells], start: int, height: int) -> UsableRows:
         values = {name: self._values(name, cells[name], start) for name in self.forms}
         weights = self._weights(values, start, height)
         counts = None if weights is None or (weights > 0).all() else weights != 0
@@ -90,14 +109,18 @@ class RowReader:
             gaps[self.weights if isinstance(self.weights, str) else "weights"] = np.isnan(weights)
         if gaps and self.missing == "error":
             self._refuse_gap(gaps, start)
-        groups = [self._factor(cells[name], self.kinds[name]) for name in self.groups]
-        rows = Rows(
+        keys = {
+            key: crossed([self._factor(cells[name], self.kinds[name]) for name in names])
+            for key, names in self.keys.items()
+        }
+        rows = UsableRows(
             {name: column.numbers for name, column in values.items()},
             {name: self._category(name, cells, values) for name in self.design.category_columns},
-            crossed(groups) if groups else None,
+            keys,
+            None if self.time is None else values[self.time].numbers,
             weights,
             range(start, start + height),
-            Tally(height, height),
+            RowCounts(height, height),
         )
         return _usable(rows, gaps, counts, self.targets)
 
@@ -160,6 +183,11 @@ class RowReader:
                     f"{self.locate(start + int(infinite.argmax()))}. "
                     f"If that means missing, set {option('na', str(column.numbers[infinite][0]))}."
                 )
+            if name == self.time and gap.any():
+                raise LinealError(
+                    f"The {option('time')} column {name!r} has no value in "
+                    f"{self.locate(start + int(gap.argmax()))}. Fill or drop such rows."
+                )
             if gap.any() and not self._keeps_gaps(name):
                 gaps[name] = gap
         return gaps
@@ -198,15 +226,20 @@ class RowReader:
 
 
 def _usable(
-    rows: Rows, gaps: Mapping[str, Booleans], counts: Booleans | None, targets: Collection[str]
-) -> Rows:
+    rows: UsableRows,
+    gaps: Mapping[str, Booleans],
+    counts: Booleans | None,
+    targets: Collection[str],
+) -> UsableRows:
     height = len(rows.positions)
     if not gaps and counts is None:
         levels = {name: _levels(factor, None) for name, factor in rows.categories.items()}
-        return replace(rows, tally=Tally(height, height, seen_levels=levels, kept_levels=levels))
+        return replace(
+            rows, tally=RowCounts(height, height, seen_levels=levels, kept_levels=levels)
+        )
     dropped = _any_of(gaps.values(), height)
     kept = np.flatnonzero(~dropped if counts is None else counts & ~dropped)
-    tally = Tally(
+    tally = RowCounts(
         height,
         len(kept),
         int(dropped.sum()),
@@ -215,14 +248,7 @@ def _usable(
         {name: _levels(factor, counts) for name, factor in rows.categories.items()},
         {name: _levels(factor, kept) for name, factor in rows.categories.items()},
     )
-    return Rows(
-        {name: numbers.take(kept) for name, numbers in rows.numbers.items()},
-        {name: factor.take(kept) for name, factor in rows.categories.items()},
-        None if rows.groups is None else rows.groups.take(kept),
-        None if rows.weights is None else rows.weights.take(kept),
-        kept + rows.positions[0] if height else kept,
-        tally,
-    )
+    return replace(rows, tally=tally).take(kept)
 
 
 def _any_of(masks: Collection[Booleans], height: int) -> Booleans:

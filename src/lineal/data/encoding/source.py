@@ -9,77 +9,90 @@ from typing import TypeVar
 
 import polars as pl
 
-from lineal.arrays import Floats
 from lineal.data.columns.conventions import Conventions
 from lineal.data.encoding import learning
 from lineal.data.encoding.blocks import Terms, encode
-from lineal.data.encoding.design import TableDesign
+from lineal.data.encoding.counts import RowCounts
+from lineal.data.encoding.decisions import Decider, check_weight_count
 from lineal.data.encoding.groups import group_column
-from lineal.data.encoding.judge import Judge, check_weight_count
 from lineal.data.encoding.passes import Outcome, Pass
-from lineal.data.encoding.rows import RowReader, Rows
-from lineal.data.encoding.tally import Tally
+from lineal.data.encoding.rows import RowReader, UsableRows
 from lineal.data.readers.records import plain_or_text
 from lineal.data.reading import Reading
-from lineal.data.source import Census, Note, Roles
+from lineal.data.source import Census, Origin, Roles, Selection, Source
 from lineal.data.table import Table
+from lineal.design.design import Design
 from lineal.errors import LinealError
+from lineal.notes import Note
 from lineal.summary.block import Block, Label
 
 Result = TypeVar("Result")
 
 
 def table_source(
-    table: Table, roles: Roles, reading: Reading, like: TableDesign | None = None
+    table: Table, roles: Roles, reading: Reading, like: Design | None = None
 ) -> TableSource:
     """Training rows. With `like`, that design's columns, types and learned state are kept."""
-    return TableSource(table, Judge(table, roles, reading, like), training=True)
+    return TableSource(table, Decider(table, roles, reading, like), training=True)
 
 
 def read_new(
-    design: TableDesign,
+    design: Design,
     table: Table,
     reading: Reading,
     target: bool = False,
-    weights: str | Floats | None = None,
+    roles: Roles | None = None,
 ) -> TableSource:
     """New data for a trained design. Rows that lack a needed value are absent from its blocks."""
-    return TableSource(table, Judge(table, Roles(weights=weights), reading, design, target), False)
+    return TableSource(table, Decider(table, roles or Roles(), reading, design, target), False)
 
 
-class TableSource:
-    def __init__(self, table: Table, judge: Judge, training: bool) -> None:
-        self._table, self._judge, self._training = table, judge, training
-        self._verdict = judge.first_verdict()
-        self._reader = self._verdict.reader
-        self._tally: Tally | None = None
-        self._learned = not judge.learns
+class TableSource(Source):
+    # What the table cannot tell about the arguments that it was made from.
+    array_width: int | None = None
+    weights_column: str | None = None
+
+    def __init__(self, table: Table, decider: Decider, training: bool) -> None:
+        self._table, self._decider, self._training = table, decider, training
+        self._decisions = decider.first_decisions()
+        self._reader = self._decisions.reader
+        self._tally: RowCounts | None = None
+        self._learned = not decider.learns
+        self._learns_from: Selection | None = None
         # A trained design leaves nothing to decide about typed columns in memory.
         self._settled = not training and table.rows is not None and not self._parses_text()
 
     @property
-    def design(self) -> TableDesign:
+    def design(self) -> Design:
         return self._reader.design
 
     @property
     def census(self) -> Census:
         tally = self._tally or self._run(_nothing, _nothing)[1]
-        dropped = tally.notes(self._judge.learns and self._reader.missing == "drop")
-        notes = (*map(Note, self._table.notes), *self._verdict.notes, *dropped)
+        dropped = tally.notes(self._decider.learns and self._reader.missing == "drop")
+        notes = (*map(Note, self._table.notes), *self._decisions.notes, *dropped)
         return Census(tally.rows, tally.dropped, notes)
 
     @property
-    def cells(self) -> int | None:
-        rows = self._table.rows
-        return None if rows is None else rows * len(self._reader.kinds)
+    def origin(self) -> Origin:
+        table = self._table
+        cells = None if table.rows is None else table.rows * len(self._reader.kinds)
+        return Origin(
+            self._decider.roles,
+            cells,
+            table.stored_bytes,
+            table.paths,
+            self.array_width,
+            weights_column=self.weights_column,
+        )
 
-    @property
-    def stored_bytes(self) -> int:
-        return self._table.stored_bytes
+    def learn_from(self, keep: Selection) -> None:
+        self._learns_from = keep
 
-    @property
-    def paths(self) -> tuple[str, ...]:
-        return self._table.paths
+    def reduce_keys(
+        self, work: Callable[[Block], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        return self._run(partial(_on_bare_block, work), merge)[0]
 
     def reduce(
         self, work: Callable[[Block], Result], merge: Callable[[Result, Result], Result]
@@ -101,10 +114,10 @@ class TableSource:
 
         A later cell that contradicts the first rows is refused, so it cannot be misread.
         """
-        findings = self._verdict.findings
-        if not self._settled and not self._judge.is_proven(self._verdict):
+        findings = self._decisions.findings
+        if not self._settled and not self._decider.is_proven(self._decisions):
             self._run(_nothing, _nothing)
-        reader, conventions = self._reader, self._verdict.conventions
+        reader, conventions = self._reader, self._decisions.conventions
         guessed = [
             name
             for name in reader.forms
@@ -113,17 +126,17 @@ class TableSource:
         plain = self._request()[1] - {reader.sources[name] for name in guessed}
         return partial(_encode_unless_in_doubt, reader, conventions, guessed, plain)
 
-    def group_frame(self, labels: Sequence[Label]) -> pl.DataFrame:
-        """The group columns in their own types, one row for each label of `Block.groups`."""
-        reader, findings = self._reader, self._verdict.findings
+    def group_frame(self, key: str, labels: Sequence[Label]) -> pl.DataFrame:
+        """A key's columns in their own types, with one row for each of its labels."""
+        reader, findings = self._reader, self._decisions.findings
         rows = [(label,) if isinstance(label, str) else label for label in labels]
         return pl.DataFrame(
             group_column(name, [row[place] for row in rows], findings[name], reader.kinds[name])
-            for place, name in enumerate(reader.groups)
+            for place, name in enumerate(reader.keys[key])
         )
 
     def _parses_text(self) -> bool:
-        findings = self._verdict.findings
+        findings = self._decisions.findings
         return any(pl.String in findings[name].dtypes for name in self._reader.forms)
 
     def _request(self) -> tuple[list[str], set[str]]:
@@ -132,26 +145,35 @@ class TableSource:
         names = self._reader.kinds if self._settled else sources
         # Without any column, a frame could not tell its height.
         columns = list(dict.fromkeys(sources[name] for name in names)) or [self._table.columns[0]]
-        return columns, {sources[name] for name in names if name in self._verdict.plain}
+        return columns, {sources[name] for name in names if name in self._decisions.plain}
 
     def _learn(self) -> None:
         if self._learned:
             return
         if self._reader.missing == "indicator":
-            sums = self._run(learning.column_sums, learning.merge_sums)[0]
+            sums = self._gather(learning.column_sums, learning.merge_sums)
             self._reader = replace(self._reader, design=learning.with_fills(self.design, sums))
         if self.design.orthogonal_polys:
-            bases = self._run(learning.poly_bases, learning.merge_bases)[0]
+            bases = self._gather(learning.poly_bases, learning.merge_bases)
             self._reader = replace(self._reader, design=replace(self.design, bases=bases))
         self._learned = True
 
+    def _gather(
+        self,
+        work: Callable[[RowReader, UsableRows], Result],
+        merge: Callable[[Result, Result], Result],
+    ) -> Result:
+        """A pass over the rows that the design may learn from."""
+        keep = self._learns_from
+        return self._run(work if keep is None else partial(_on_kept_rows, keep, work), merge)[0]
+
     def _run(
         self,
-        work: Callable[[RowReader, Rows], Result],
+        work: Callable[[RowReader, UsableRows], Result],
         merge: Callable[[Result, Result], Result],
-    ) -> tuple[Result, Tally]:
+    ) -> tuple[Result, RowCounts]:
         while True:
-            earlier = self._verdict
+            earlier = self._decisions
             one = Pass(
                 self._reader, work, merge, not self._settled, earlier.counted, earlier.capped
             )
@@ -169,19 +191,32 @@ class TableSource:
 
     def _confirm(self, outcome: Outcome[Result]) -> bool:
         """Decide again from all the rows, and tell whether the pass stands."""
-        earlier = self._verdict
-        self._verdict = verdict = self._judge.verdict(outcome.findings, earlier)
-        self._reader = verdict.reader
-        if (verdict.counted, verdict.plain) != (earlier.counted, earlier.plain):
+        earlier = self._decisions
+        self._decisions = decisions = self._decider.decide(outcome.findings, earlier)
+        self._reader = decisions.reader
+        if (decisions.counted, decisions.plain) != (earlier.counted, earlier.plain):
             return False
-        if verdict.refusal:
-            raise LinealError(verdict.refusal)
+        if decisions.refusal:
+            raise LinealError(decisions.refusal)
         self._settled = True
-        return verdict.reader.reads_like(earlier.reader)
+        return decisions.reader.reads_like(earlier.reader)
 
 
-def _on_block(work: Callable[[Block], Result], reader: RowReader, rows: Rows) -> Result:
+def _on_block(work: Callable[[Block], Result], reader: RowReader, rows: UsableRows) -> Result:
     return work(Terms(reader, rows).block())
+
+
+def _on_bare_block(work: Callable[[Block], Result], reader: RowReader, rows: UsableRows) -> Result:
+    return work(rows.bare_block())
+
+
+def _on_kept_rows(
+    keep: Selection,
+    work: Callable[[RowReader, UsableRows], Result],
+    reader: RowReader,
+    rows: UsableRows,
+) -> Result:
+    return work(reader, rows.take(keep(rows.bare_block()).nonzero()[0]))
 
 
 def _encode_unless_in_doubt(

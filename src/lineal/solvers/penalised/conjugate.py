@@ -22,14 +22,14 @@ from lineal.solvers.penalised.objective import (
     dot,
     reciprocal,
 )
-from lineal.solvers.penalised.problem import Rows, compressed
+from lineal.solvers.penalised.problem import CentredRows, compressed
 
 _ENTRIES_A_PIECE = 400_000
 _MOST_PIECES = 16
 
 
 def conjugate_path(
-    problem: Rows, target: int, penalty: Penalty, alphas: Floats, effort: Effort
+    problem: CentredRows, target: int, penalty: Penalty, alphas: Floats, effort: Effort
 ) -> Path:
     """Solve at falling alphas, each from the one before."""
     conditions = Conditions(penalty, problem.variances, problem.y_variances[target])
@@ -59,7 +59,7 @@ def conjugate_path(
 class _System:
     """The covariance matrix, as a product with a vector. Its pieces do not depend on threads."""
 
-    def __init__(self, problem: Rows) -> None:
+    def __init__(self, problem: CentredRows) -> None:
         self._problem = problem
         starts, self._columns, self._values = _rows_by_length(problem.matrix)
         count = min(max(starts[-1] // _ENTRIES_A_PIECE, 1), _MOST_PIECES)

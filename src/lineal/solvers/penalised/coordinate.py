@@ -18,7 +18,7 @@ from lineal.solvers.penalised.objective import (
     dot,
     reciprocal,
 )
-from lineal.solvers.penalised.problem import Rows, compressed
+from lineal.solvers.penalised.problem import CentredRows, compressed
 
 _MEMORY = 5  # sweeps between extrapolations
 _FEWEST = 256  # columns that may join the sweeps at once, however few are in them
@@ -27,7 +27,7 @@ _FEWEST = 256  # columns that may join the sweeps at once, however few are in th
 class _Descent:
     """The coefficients and the residual of one target."""
 
-    def __init__(self, problem: Rows, target: int, start: Floats) -> None:
+    def __init__(self, problem: CentredRows, target: int, start: Floats) -> None:
         self.problem, self.coef = problem, start.copy()
         matrix = problem.matrix
         self._columns = compressed(matrix)
@@ -81,7 +81,12 @@ class _Descent:
 
 
 def descend(
-    problem: Rows, target: int, penalty: Penalty, alphas: Floats, effort: Effort, start: Floats
+    problem: CentredRows,
+    target: int,
+    penalty: Penalty,
+    alphas: Floats,
+    effort: Effort,
+    start: Floats,
 ) -> Path:
     """Solve at falling alphas from `start`, on rows that are stored by column."""
     state = _Descent(problem, target, start)

@@ -8,7 +8,7 @@ import numpy as np
 
 from lineal.arrays import DOUBLE_ROUNDING, SINGLE_ROUNDING, Floats
 from lineal.solvers.penalised.objective import reciprocal
-from lineal.solvers.penalised.problem import Rows
+from lineal.solvers.penalised.problem import CentredRows
 
 _SQUARING_LIMIT = 1e7  # the condition number up to which products of the rows are good enough
 
@@ -21,7 +21,7 @@ class RowSpectrum:
     vectors: Floats
 
     @classmethod
-    def of(cls, problem: Rows, precise: bool = False) -> RowSpectrum:
+    def of(cls, problem: CentredRows, precise: bool = False) -> RowSpectrum:
         # Make that direction the largest, so that it cannot mix with those of no variance.
         lead = problem.roots * np.sqrt(2 * problem.variances.sum() or 1.0) * problem.intercept
         if precise:
@@ -43,7 +43,7 @@ class RowSpectrum:
         return coordinates @ self.vectors.T
 
 
-def dual_coefs(problem: Rows, l2: Floats, alphas: Floats) -> Floats:
+def dual_coefs(problem: CentredRows, l2: Floats, alphas: Floats) -> Floats:
     """The ridge solutions for dense rows and positive alphas, as targets × alphas × terms."""
     if (l2 == l2[0]).all():
         return _plain_ridge(problem, alphas * l2[0] * problem.weight)
@@ -64,7 +64,7 @@ def dual_coefs(problem: Rows, l2: Floats, alphas: Floats) -> Floats:
     return coefs
 
 
-def _plain_ridge(problem: Rows, penalties: Floats) -> Floats:
+def _plain_ridge(problem: CentredRows, penalties: Floats) -> Floats:
     """Minimise the sum of squares plus each penalty times ‖b‖²."""
     matrix, targets, products = problem.matrix, problem.targets, problem.row_products
     if len(penalties) == 1 and products.trace() < _SQUARING_LIMIT * penalties[0]:
@@ -81,7 +81,9 @@ def _plain_ridge(problem: Rows, penalties: Floats) -> Floats:
     return np.asarray((targets @ left.T)[:, None] * gains @ right[np.argsort(order)].T)
 
 
-def shortest_solution(problem: Rows, single_precision: bool = False) -> tuple[Floats, Floats]:
+def shortest_solution(
+    problem: CentredRows, single_precision: bool = False
+) -> tuple[Floats, Floats]:
     """Minimum-norm least squares for dense rows, as targets × terms, and the singular values.
 
     The rank, which is the number of those values, is judged on columns of equal size.

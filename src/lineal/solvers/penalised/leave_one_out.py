@@ -11,7 +11,7 @@ from lineal import threads
 from lineal.arrays import Floats
 from lineal.solvers.penalised.dual import RowSpectrum
 from lineal.solvers.penalised.objective import dot, reciprocal
-from lineal.solvers.penalised.problem import Covariances, Rows, Sample
+from lineal.solvers.penalised.problem import CentredRows, Covariances, Sample
 from lineal.solvers.penalised.ridge import Spectrum, spectra
 
 _ROWS_A_TASK = 8192
@@ -61,7 +61,7 @@ def _score(
     return squares
 
 
-def wide_left_out(problem: Rows, alphas: Floats) -> LeftOut:
+def wide_left_out(problem: CentredRows, alphas: Floats) -> LeftOut:
     """Read the errors off the inverse of the penalised matrix of rows by rows."""
     penalties, spectrum = alphas * problem.weight, RowSpectrum.of(problem)
     if not (problem.sparse or spectrum.keeps_digits(penalties)):

@@ -11,7 +11,7 @@ from lineal.solvers.penalised.coordinate import descend
 from lineal.solvers.penalised.dual import dual_coefs, shortest_solution
 from lineal.solvers.penalised.objective import Conditions, Effort, Path, Penalty
 from lineal.solvers.penalised.precise import refine
-from lineal.solvers.penalised.problem import Covariances, Problem, Rows
+from lineal.solvers.penalised.problem import CentredRows, Covariances, Problem
 from lineal.solvers.penalised.ridge import ridge_coefs
 from lineal.solvers.penalised.working_set import wide_path
 
@@ -52,7 +52,7 @@ def solve_at(problem: Problem, penalty: Penalty, alpha: float, effort: Effort) -
 
 
 def _sparse_solutions(
-    problem: Rows, target: int, penalty: Penalty, alphas: Floats, effort: Effort
+    problem: CentredRows, target: int, penalty: Penalty, alphas: Floats, effort: Effort
 ) -> Path:
     """Be exact for as long as few terms are in play, and descend from there."""
     exact = not problem.sparse or len(problem.roots) <= _FEW_ROWS

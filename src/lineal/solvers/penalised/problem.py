@@ -23,10 +23,6 @@ class Sample:
     weights: Floats | None
     intercept: bool
 
-    def take(self, rows: slice | Integers) -> Sample:
-        weights = None if self.weights is None else self.weights[rows]
-        return Sample(self.X[rows], self.y[rows], weights, self.intercept)
-
 
 @dataclass(frozen=True)
 class Centre:
@@ -73,7 +69,7 @@ class Covariances(Centre):
 
 
 @dataclass(frozen=True)
-class Rows(Centre):
+class CentredRows(Centre):
     """Centred rows times the roots of their weights: `matrix` minus the outer product of `roots`
     and `offset`. A dense matrix is centred already; a sparse one is CSR or CSC.
     """
@@ -85,7 +81,7 @@ class Rows(Centre):
     intercept: bool
 
     @classmethod
-    def of(cls, sample: Sample) -> Rows:
+    def of(cls, sample: Sample) -> CentredRows:
         X, y, weights, intercept = sample.X, sample.y, sample.weights, sample.intercept
         shares = np.ones(len(y)) if weights is None else weights
         centre = _centre_dense if isinstance(X, np.ndarray) else _centre_sparse
@@ -164,7 +160,7 @@ class Rows(Centre):
         xx -= np.outer(self.offset, self.offset)
         return Covariances(self.weight, self.x_mean, self.y_mean, xx, self.xy, self.y_variances)
 
-    def by_column(self) -> Rows:
+    def by_column(self) -> CentredRows:
         """The same problem with its matrix as CSC."""
         from scipy.sparse import csc_array
 
@@ -177,7 +173,7 @@ def compressed(matrix: Any) -> tuple[Integers, Integers, Floats]:
     return matrix.indptr, indices.view(f"u{indices.itemsize}"), np.ascontiguousarray(matrix.data)
 
 
-Problem: TypeAlias = Covariances | Rows
+Problem: TypeAlias = Covariances | CentredRows
 
 
 def _centre_dense(X: Numbers, shares: Floats | None) -> tuple[Floats, Floats, Floats]:

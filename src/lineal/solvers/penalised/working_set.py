@@ -19,7 +19,7 @@ from lineal.solvers.penalised.objective import (
     Penalty,
     reciprocal,
 )
-from lineal.solvers.penalised.problem import Rows
+from lineal.solvers.penalised.problem import CentredRows
 
 _STRIDE = 8  # alphas checked together
 _MARGIN = 0.9  # a column joins when its gradient is expected to reach this share of its penalty
@@ -30,7 +30,7 @@ _MOST = 4096  # columns in the set
 class _WorkingSet:
     """Some columns, their Gram matrix, and the solution on them."""
 
-    def __init__(self, problem: Rows, target: int, ridged: bool) -> None:
+    def __init__(self, problem: CentredRows, target: int, ridged: bool) -> None:
         rows, width = problem.matrix.shape
         self.problem, self.target = problem, target
         self.capacity = min(width, _MOST, 4 * rows + 4 * _FEWEST)
@@ -53,7 +53,7 @@ class _WorkingSet:
         return self.problem.covary(self.problem.targets[self.target] - fitted)
 
 
-def wide_path(problem: Rows, target: int, penalty: Penalty, alphas: Floats) -> list[Path]:
+def wide_path(problem: CentredRows, target: int, penalty: Penalty, alphas: Floats) -> list[Path]:
     """Solve at falling alphas, in parts. It stops short if the set would grow too large."""
     chosen = _WorkingSet(problem, target, bool(penalty.l2.any()))
     per_spread = reciprocal(np.sqrt(problem.variances))

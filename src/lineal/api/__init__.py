@@ -1,0 +1,1 @@
+"""What users call: the fits, and the model that they return."""

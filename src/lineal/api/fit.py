@@ -1,0 +1,27 @@
+"""`lineal.fit`"""
+
+from typing import Any, Unpack
+
+from lineal.api.model import Model
+from lineal.data.opening import open_source
+from lineal.fitting.describe import describe
+from lineal.fitting.methods import choose_method
+from lineal.fitting.validation import Validation
+from lineal.keywords import Options, showing
+from lineal.options import FitOptions
+
+
+@showing(FitOptions)
+def fit(data: Any, target: Any = None, **keywords: Unpack[FitOptions]) -> Model:
+    """Fit a linear model to a table and a column's name, to `X` and `y`, or to a formula.
+
+    `data` is a path, a glob, a list of paths, a Polars, pandas, Arrow or Dask table, or a NumPy,
+    SciPy sparse or Dask array.
+    """
+    options = Options(keywords)
+    method = choose_method(options)
+    validation = options.build(Validation)
+    source = open_source(data, target, options, method.needs + validation.needs(method.makes_folds))
+    holdout = validation.holdout(source)
+    result = method.fit(holdout.training(source) if holdout else source, validation)
+    return Model(describe(result, method, source, validation, holdout))

@@ -1,0 +1,81 @@
+"""All of a source's rows as one matrix, for the solvers that cannot work from a summary."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from lineal.arrays import Floats
+from lineal.data.source import Source
+from lineal.summary.block import REFERENCE, Block, Factor, Layout
+from lineal.summary.levels import place_labels, seen_levels
+
+
+@dataclass(frozen=True, slots=True)
+class Gathered:
+    # Its numbers have one column for each term, and are sparse if there are categories.
+    # It still has its factors, which tell each level's share of any of its rows.
+    block: Block
+    layout: Layout
+
+    def shares(self, rows: Block) -> Floats:
+        """For each term that is a level, its share of these rows' weight."""
+        shares = np.zeros(len(self.layout.terms) + 1)  # the last is for REFERENCE
+        for factor, terms in zip(rows.factors, self.layout.levels, strict=True):
+            weights = np.bincount(factor.codes, rows.weights, len(factor.labels))
+            shares[[terms[label] for label in factor.labels]] = weights / weights.sum()
+        return shares[:-1]
+
+
+def gather(source: Source) -> Gathered:
+    """The user's own matrix is not copied."""
+    if (block := source.matrix_block()) is not None:
+        return Gathered(block, source.design.layout())
+    block = joined(source.map(Block.with_weight))
+    layout = source.design.layout([factor.labels for factor in block.factors])
+    matrix = _with_levels(block, layout) if layout.levels else block.numbers
+    return Gathered(replace(block, numbers=matrix), layout)
+
+
+def joined(blocks: Sequence[Block]) -> Block:
+    """Several blocks as one."""
+    first = blocks[0]
+    return Block(
+        np.vstack([block.matrix() for block in blocks]),
+        np.vstack([block.targets for block in blocks]),
+        np.concatenate([block.position_array() for block in blocks]),
+        _joined_values([block.weights for block in blocks]),
+        tuple(map(_joined_factor, zip(*(block.factors for block in blocks), strict=True))),
+        {name: _joined_factor([block.keys[name] for block in blocks]) for name in first.keys},
+        _joined_values([block.times for block in blocks]),
+    )
+
+
+def _joined_values(parts: Sequence[Any]) -> Floats | None:
+    return None if parts[0] is None else np.concatenate(parts)
+
+
+def _joined_factor(parts: Sequence[Factor]) -> Factor:
+    labels, codes = parts[0].labels, []
+    for part in parts:
+        labels, places = place_labels(labels, part.labels)
+        codes.append(places[part.codes])
+    values = _joined_values([part.values for part in parts])
+    return seen_levels(Factor(np.concatenate(codes), labels, values))
+
+
+def _with_levels(block: Block, layout: Layout) -> Any:
+    """The numbers and the categories as sparse columns, in their terms' places."""
+    from scipy import sparse
+
+    placing = sparse.eye_array(len(layout.terms), format="csr")[list(layout.numbers)]
+    total = sparse.csr_array(block.numbers) @ placing
+    for factor, terms in zip(block.factors, layout.levels, strict=True):
+        columns = np.array([terms[label] for label in factor.labels])[factor.codes]
+        rows = np.flatnonzero(columns != REFERENCE)
+        values = np.ones(len(rows)) if factor.values is None else factor.values[rows]
+        total += sparse.csr_array((values, (rows, columns[rows])), shape=total.shape)
+    return total

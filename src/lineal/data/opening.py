@@ -1,0 +1,140 @@
+"""From the data arguments of `fit` to a source. Nothing above asks what kind of data it was."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from lineal.arrays import require_aligned
+from lineal.data import inputs
+from lineal.data.arrays import ArraysOrTable, ArraySource, as_matrix, as_vector, is_sparse
+from lineal.data.cached import Cached
+from lineal.data.source import Roles, Source
+from lineal.errors import LinealError, option
+from lineal.keywords import Options
+from lineal.names import names_of
+from lineal.summary.block import Block
+
+if TYPE_CHECKING:
+    from lineal.data.encoding import TableSource
+
+
+@dataclass(frozen=True, slots=True)
+class Needs:
+    """What a method or a split needs of each row, beside its terms and its target."""
+
+    # For each of `Block.keys`: a column's name, `ColumnNames` to cross, or one label a row.
+    keys: Mapping[str, Any] = field(default_factory=dict)
+    time: str | None = None
+    positions: bool = False  # true row numbers, which on a cluster cost a pass
+
+    def __add__(self, other: Needs) -> Needs:
+        keys = {**self.keys, **other.keys}
+        return Needs(keys, self.time or other.time, self.positions or other.positions)
+
+    @property
+    def labels(self) -> dict[str, Any]:
+        """The keys that are given row by row."""
+        return {name: key for name, key in self.keys.items() if not _is_names(key)}
+
+
+def _is_names(key: Any) -> bool:
+    return isinstance(key, str | ColumnNames)
+
+
+class ColumnNames(tuple[str, ...]):
+    """Names of columns, where a plain tuple could be one label a row."""
+
+
+def open_source(data: Any, target: Any, options: Options, needs: Needs) -> Source:
+    """The training rows of arrays, a frame, files or a Dask collection."""
+    roles = _roles_of(data, target, options, needs)
+
+    def as_table() -> Source:
+        source = _table_source(data, target, options, needs, roles)
+        local = "scheduler" not in options.given and not inputs.is_dask(data)
+        return Cached(source) if local and source.origin.is_small else source
+
+    if not _are_plain_arrays(data, roles) or inputs.has_reading_options(options):
+        return as_table()
+    whole = array_block(as_matrix(data), target, options.take("weights"))
+    if not len(whole):
+        raise LinealError("X and y are empty, so there are no rows to fit.")
+    if needs.keys:
+        keys = {name: inputs.key_factor(key, name, len(whole)) for name, key in needs.keys.items()}
+        whole = replace(whole, keys=keys)
+    return ArraysOrTable(ArraySource(whole, replace(roles, weights=whole.weights)), as_table)
+
+
+def open_table_source(data: Any, target: Any, options: Options, needs: Needs) -> TableSource:
+    """For a caller that needs named columns."""
+    return _table_source(data, target, options, needs, _roles_of(data, target, options, needs))
+
+
+def array_block(matrix: Any, y: Any, weights: Any) -> Block:
+    """Checks only that there is one target, and one weight if any, a row."""
+    targets = as_vector(y, "y", matrix.shape[0])
+    if weights is not None:
+        weights = inputs.weights_of(as_vector(weights, "weights", len(targets)))
+    return Block(matrix, targets[:, None], range(len(targets)), weights)
+
+
+def _roles_of(data: Any, target: Any, options: Options, needs: Needs) -> Roles:
+    """The roles that are given by name. Values that are given row by row join them later."""
+    formula, features, weights = map(options.take, ("formula", "features", "weights"))
+    require_aligned(data, target, weights, *needs.labels.values())
+    named_target = isinstance(target, str | int)
+    if formula is None and target is None:
+        raise LinealError(
+            f"Say what to predict: give a {option('target')} or a {option('formula')}."
+        )
+    if formula is not None and (named_target or features is not None):
+        given = option("target" if named_target else "features")
+        raise LinealError(f"{given} cannot be used with {option('formula')}, which names them.")
+    if weights is None and "weight_type" in options.given:
+        raise LinealError(f"{option('weight_type')} needs {option('weights')}.")
+    return Roles(
+        target=str(target) if named_target else None,
+        formula=formula,
+        features=None if features is None else names_of(features),
+        exclude=names_of(options.take("exclude")),
+        categorical=names_of(options.take("categorical")),
+        weights=weights if isinstance(weights, str) else None,
+        frequency=options.take("weight_type") == "frequency",
+        keys={name: names_of(key) for name, key in needs.keys.items() if _is_names(key)},
+        time=needs.time,
+        intercept=bool(options.take("intercept")),
+        missing=options.take("missing"),
+    )
+
+
+def _are_plain_arrays(data: Any, roles: Roles) -> bool:
+    """Whether each column of a matrix is a term as it stands."""
+    if roles.missing == "indicator" and not is_sparse(data):  # each column's mean must be learned
+        return False
+    plain = Roles(frequency=roles.frequency, intercept=roles.intercept, missing=roles.missing)
+    return roles == plain and inputs.is_array(data)
+
+
+def _table_source(
+    data: Any, target: Any, options: Options, needs: Needs, roles: Roles
+) -> TableSource:
+    from lineal.data.encoding import table_source
+
+    weights = options.take("weights")
+    named_weights = weights if isinstance(weights, str) else None
+    numbered = needs.positions or not isinstance(weights, str | None)
+    table = inputs.open_data(data, options, numbered)
+    positional = roles.target is None and (inputs.is_array(data) or inputs.is_dask_array(data))
+    array_width = len(table.columns) if positional else None
+    if target is not None and roles.target is None:
+        table, name = inputs.with_target(table, target)
+        roles = replace(roles, target=None if roles.formula else name)
+    for key, labels in needs.labels.items():
+        table, name = inputs.with_labels(table, labels, key)
+        roles = replace(roles, keys={**roles.keys, key: (name,)})
+    table, weights = inputs.with_weights(table, weights)
+    source = table_source(table, replace(roles, weights=weights), inputs.reading_of(options))
+    source.array_width, source.weights_column = array_width, named_weights
+    return source

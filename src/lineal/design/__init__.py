@@ -1,0 +1,1 @@
+"""What a model remembers about its columns and terms. It needs no table library."""

@@ -1,0 +1,133 @@
+"""What a model remembers about its columns, so that new data is read as the training data was."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from typing import Literal, TypeAlias
+
+from lineal.arrays import Floats
+from lineal.design.layout import Slot, lay_out, levels_by_column, slots_of
+from lineal.formula import Category, Column, Formula, Numeric, Part, Poly, PolyBasis, Term
+from lineal.formula.syntax import Node
+from lineal.summary.block import Label, Layout
+
+# Only a design says "percent", to remember the sign. Such a column is read as a "number".
+Kind: TypeAlias = Literal["number", "percent", "date", "hours", "boolean", "text"]
+# A way to read a cell as a number.
+Form: TypeAlias = Literal["point", "comma", "day_first", "month_first", "hours", "boolean"]
+
+
+def terms_of(formula: Formula | None, features: Sequence[str]) -> tuple[Term, ...]:
+    if formula is None:
+        return tuple(Term((Column(name),)) for name in features)
+    return formula.terms(features)
+
+
+@dataclass(frozen=True)
+class Design:
+    """How a table's columns, or an array's, become the terms of a model."""
+
+    response: Numeric
+    formula: Formula | None
+    features: tuple[str, ...]  # with a formula, what its `.` stands for
+    kinds: Mapping[str, Kind]  # of every column used, those of the target too
+    categorical: frozenset[str]  # as the user asked
+    intercept: bool
+    na: tuple[str, ...] = ()
+    # Learned for missing="indicator": each column's mean, and the columns that had gaps.
+    fills: Mapping[str, float] = field(default_factory=dict)
+    flagged: tuple[str, ...] = ()
+    bases: Mapping[str, PolyBasis] = field(default_factory=dict)  # by the name of the poly
+    # What follows does not change the blocks of the training data.
+    habits: frozenset[Form] = field(default=frozenset(), compare=False)
+    single: frozenset[str] = field(default=frozenset(), compare=False)  # stored as float32
+    levels: Mapping[str, set[str]] = field(default_factory=dict, compare=False)
+
+    @cached_property
+    def terms(self) -> tuple[Term, ...]:
+        return terms_of(self.formula, self.features)
+
+    @cached_property
+    def parts(self) -> tuple[Part, ...]:
+        return tuple(dict.fromkeys(part for term in self.terms for part in term.parts))
+
+    @cached_property
+    def slots(self) -> tuple[Slot, ...]:
+        flagged = {name: Column(name) for name in self.flagged}
+        return slots_of(self.terms, self.is_category, self.intercept, flagged)
+
+    def is_category(self, part: Part) -> bool:
+        if isinstance(part, Column):
+            return part.name in self.categorical or self.kinds[part.name] in ("text", "boolean")
+        return isinstance(part, Category)
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that a prediction needs."""
+        return tuple(dict.fromkeys(name for part in self.parts for name in part.columns))
+
+    @cached_property
+    def category_columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(part.name for part in self.parts if self.is_category(part)))
+
+    @cached_property
+    def numeric_columns(self) -> tuple[str, ...]:
+        numeric = [part for part in self.parts if not self.is_category(part)]
+        return tuple(dict.fromkeys(name for part in numeric for name in part.columns))
+
+    @property
+    def orthogonal_polys(self) -> tuple[Poly, ...]:
+        return tuple(part for part in self.parts if isinstance(part, Poly) and not part.raw)
+
+    @property
+    def target(self) -> str:
+        """The target as it is fitted, such as `log(price)`."""
+        return self.response.name
+
+    @cached_property
+    def transforms_target(self) -> bool:
+        """Whether the target is a transform of one column that can be undone."""
+        return not self.response.is_column and self.response.invertible
+
+    @cached_property
+    def single_precision(self) -> Sequence[bool]:
+        """For each numeric column of a block and then each factor, whether it was float32."""
+        return [
+            any(self.single & {*p.part.columns} for p in slot.pieces if not (p.flag or p.category))
+            for slot in sorted(self.slots, key=lambda slot: bool(slot.categories))
+        ]
+
+    def to_original_scale(self, values: Floats) -> Floats:
+        return self.response.invert(values)
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether the terms are just the features, as they are stored: what a matrix is."""
+        if self.formula or self.categorical or self.fills or self.na:
+            return False
+        return all(self.kinds[name] == "number" for name in self.features)
+
+    def layout(self, levels: Sequence[Sequence[Label]] = ()) -> Layout:
+        """Name and order the terms, given each factor's trained levels in any order."""
+        if self.is_plain:  # a sparse matrix may have a million columns
+            return Layout(self.features, self.features, range(len(self.features)))
+        return lay_out(self.slots, levels)
+
+    def trained(self, levels: Sequence[Sequence[Label]]) -> Design:
+        """A design that knows each factor's levels, and so other spellings of them."""
+        return replace(self, levels=levels_by_column(self.slots, levels)) if levels else self
+
+
+def bare(column: str) -> Numeric:
+    return Numeric(Node("name", column))
+
+
+@lru_cache(maxsize=8)
+def array_design(width: int, intercept: bool, float32: bool) -> Design:
+    """An array's columns are x0, x1 and so on."""
+    names = tuple(f"x{place}" for place in range(width))
+    kinds: dict[str, Kind] = dict.fromkeys((*names, "y"), "number")
+    single = frozenset(names if float32 else ())
+    return Design(bare("y"), None, names, kinds, frozenset(), intercept, single=single)

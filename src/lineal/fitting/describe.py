@@ -1,0 +1,90 @@
+"""From a method's result to a model's record: its scores, statistics and notes."""
+
+from __future__ import annotations
+
+import math
+import os
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from lineal.data.source import Source
+from lineal.data.splits.base import Folds, Holdout, Subset
+from lineal.design.design import Design
+from lineal.fitting.methods.base import Fit, FoldFits, Method
+from lineal.fitting.scores import fold_scores, held_out_scores, training_scores
+from lineal.fitting.validation import Validation
+from lineal.inference.statistics import error_statistics
+from lineal.notes import Findings, warn_of
+from lineal.record.record import Record, Training
+
+
+def describe(
+    fit: Fit, method: Method, source: Source, validation: Validation, holdout: Holdout | None
+) -> Record:
+    """Score the fit as the user asked, warn of what deserves it, and keep the facts."""
+    training_rows = holdout.training(source) if holdout else source
+    scores = Findings()
+    if validation.wants_metrics(source):
+        scores += training_scores(training_rows, fit)
+    if fit.fold_fits:
+        scores += fold_scores(training_rows, fit.fold_fits)
+    elif folds := validation.folds(training_rows):
+        scores += fold_scores(training_rows, _fit_each(folds, method, training_rows, validation))
+    if holdout:
+        scores += held_out_scores(holdout.held_out(source), fit)
+
+    origin, census = source.origin, source.census
+    roles = origin.roles
+    training = Training(
+        method=method.title,
+        weighted=roles.weights is not None,
+        weights_column=origin.weights_column,
+        weight_type="frequency" if roles.frequency else "precision",
+        missing=roles.missing or "drop",
+        array_width=origin.array_width,
+        needs_rows=method.needs_rows or validation.needs_rows,
+        test_size=None if validation.test_size is None else float(validation.test_size),
+        seed=int(validation.seed),
+        data_notes=tuple(note.text for note in census.notes),
+    )
+    found = Findings({"dropped_rows": census.dropped_rows}, census.notes) + fit.findings + scores
+    return record_of(replace(fit, findings=found), source.design, training, origin.paths)
+
+
+def record_of(fit: Fit, design: Design, training: Training, paths: tuple[str, ...]) -> Record:
+    solution, profile, known = fit.solution, fit.profile, fit.uncertainty
+    stats = {
+        "rows": profile.rows,
+        "dropped_rows": 0,
+        "rank": int(np.count_nonzero(solution.coef)) + design.intercept,
+        **error_statistics(solution.mse, profile.y_variance),
+        "adjusted_r2": math.nan,
+        "baseline": error_statistics(profile.y_variance, profile.y_variance),
+    }
+    if not design.intercept:
+        squares = profile.y_variance + profile.y_mean**2
+        stats["uncentered_r2"] = error_statistics(solution.mse, squares)["r2"]
+    if training.weighted:
+        stats["total_weight"] = profile.weight
+    terms = len(solution.coef)
+    warn_of(fit.findings.notes)
+    return Record(
+        design.trained([list(levels) for levels in profile.layout.levels]),
+        training,
+        solution,
+        profile,
+        {**stats, **fit.findings.stats},
+        tuple(dict.fromkeys(note.text for note in fit.findings.notes)),
+        known.std_errors(terms, design.intercept) if known else np.full(1 + terms, np.nan),
+        known,
+        None if training.needs_rows else fit.summary,
+        tuple(map(os.path.abspath, paths)),
+    )
+
+
+def _fit_each(folds: Folds, method: Method, source: Source, validation: Validation) -> FoldFits:
+    plain = Validation(seed=validation.seed, diagnose=False)
+    subsets = (Subset(source, partial(folds.training, index)) for index in range(folds.count))
+    return FoldFits(folds, [method.fit(rows, plain).predictor for rows in subsets])

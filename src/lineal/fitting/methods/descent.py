@@ -1,0 +1,134 @@
+"""Batch, mini-batch and stochastic gradient descent."""
+
+from contextlib import nullcontext
+from dataclasses import dataclass
+
+import numpy as np
+
+from lineal.arrays import Floats
+from lineal.data.source import Source
+from lineal.errors import counted, option
+from lineal.fitting.advice import aliasing_notes
+from lineal.fitting.exact import ExactFit, fit_exactly
+from lineal.fitting.methods.base import Fit, Method
+from lineal.fitting.validation import Validation
+from lineal.notes import Findings, Note
+from lineal.solvers.descent.method import run
+from lineal.solvers.descent.problem import LossSurface
+from lineal.solvers.descent.rows import stored_rows
+from lineal.solvers.descent.schedule import Schedule
+from lineal.solvers.solution import Solution
+from lineal.summary.equations import equations
+
+MINIBATCH_SIZE = 32
+_KEPT_CELLS = 1 << 26  # encoded copies of rows in memory are kept there up to this size
+
+
+@dataclass(frozen=True)
+class BatchDescent(Method):
+    title = "Batch gradient descent"
+
+    epochs: int | None
+    learning_rate: float | None
+
+    @property
+    def needs_rows(self) -> str:
+        return "solver"
+
+    def schedule(self, seed: int) -> Schedule:
+        return Schedule(None, self.epochs, self.learning_rate)
+
+    def fit(self, source: Source, validation: Validation) -> Fit:
+        exact = fit_exactly(source)
+        solution, found = descend(None, source, exact, self.schedule(validation.seed))
+        aliasing = Findings({"rank": exact.rank}, [*aliasing_notes(exact)])
+        return Fit(solution, exact.profile, aliasing + found)
+
+
+@dataclass(frozen=True)
+class StochasticDescent(BatchDescent):
+    title = "Stochastic gradient descent"
+
+    shuffle: bool
+
+    def schedule(self, seed: int) -> Schedule:
+        return Schedule(1, self.epochs, self.learning_rate, self.shuffle, seed)
+
+
+@dataclass(frozen=True)
+class MinibatchDescent(StochasticDescent):
+    title = "Mini-batch gradient descent"
+
+    batch_size: int | None
+
+    def schedule(self, seed: int) -> Schedule:
+        size = self.batch_size or MINIBATCH_SIZE
+        return Schedule(size, self.epochs, self.learning_rate, self.shuffle, seed)
+
+
+def descend(
+    start: Floats | None, source: Source, exact: ExactFit, schedule: Schedule
+) -> tuple[Solution, Findings]:
+    """Walk over the rows of `source`, towards the fit of the rows that `exact` summarises."""
+    problem = _standardise(exact, source.design.intercept)
+    with (
+        stored_rows(source.blocks(), exact.layout, problem, _stays_in_memory(source))
+        if schedule.batch_size
+        else nullcontext()
+    ) as rows:
+        found = run(problem, rows, schedule, start)
+    epochs = len(found.losses)
+    solution = Solution.through(
+        found.coef,
+        problem.center,
+        problem.target_center,
+        float(found.losses[-1]),
+        aliased=exact.solution.aliased,
+        losses=found.losses,
+    )
+    stats = {"epochs": epochs, "gap": found.gap, "converged": found.converged}
+    return solution, Findings(
+        stats, [] if found.converged else [_shortfall(epochs, found.gap, schedule)]
+    )
+
+
+def _standardise(exact: ExactFit, intercept: bool) -> LossSurface:
+    moments = equations(exact.summary, exact.layout).moments(intercept)
+    squares = moments.xx.diagonal() / moments.weight
+    moving = squares > 0
+    moving[list(exact.solution.aliased)] = False
+    factor = np.power(squares, -0.5, out=np.zeros(len(squares)), where=moving)
+    return LossSurface(
+        center=np.array(moments.x_mean),
+        factor=factor,
+        target_center=float(moments.y_mean[0]),
+        gram=moments.xx / moments.weight * factor * factor[:, None],
+        cross=moments.xy[:, 0] / moments.weight * factor,
+        variance=float(moments.yy[0] / moments.weight),
+        rows=exact.summary.rows,
+        mean_weight=moments.weight / exact.summary.rows,
+        best_coef=exact.solution.coef,
+        best_loss=exact.solution.mse,
+    )
+
+
+def _stays_in_memory(source: Source) -> bool:
+    origin = source.origin
+    viewed = origin.array_width is not None and not origin.sparse
+    return origin.cells is not None and (viewed or origin.cells <= _KEPT_CELLS)
+
+
+def _shortfall(epochs: int, gap: float, schedule: Schedule) -> Note:
+    if schedule.learning_rate is not None:
+        advice = f"Change {option('learning_rate')} or {option('epochs')}, or leave both out."
+    elif schedule.epochs is not None:
+        advice = f"Raise {option('epochs')}, or leave it out."
+    else:
+        advice = f"Columns may be nearly dependent: raise {option('epochs')}, or solve exactly."
+    kinds: dict[int | None, type[Method]] = {None: BatchDescent, 1: StochasticDescent}
+    kind = kinds.get(schedule.batch_size, MinibatchDescent)
+    return Note(
+        f"{kind.title} has not converged after {counted(epochs, 'epoch')}: its MSE is above the "
+        f"optimum by a relative gap of {gap:.2g}. {advice}",
+        warn=True,
+    )

@@ -1,0 +1,42 @@
+"""Plain arithmetic first, and 30 digits only where a solver asks for them."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+from lineal.data.source import Source, check_rows
+from lineal.errors import LinealError
+from lineal.summary.summary import Backend, Summary, summarise
+
+Result = TypeVar("Result")
+
+TINY_CELLS = 2_000  # up to which the last digits cost nothing
+COMPILED_CELLS = 1_000_000  # below this, and for files, loading Numba costs more than it saves
+
+
+def usual_backend(source: Source) -> Backend:
+    """It follows only the size and kind of the source, so that a call always rounds alike."""
+    cells = source.origin.cells
+    if cells is None:
+        return Backend.BLAS
+    if cells <= TINY_CELLS:
+        return Backend.PRECISE
+    return Backend.KERNEL if cells >= COMPILED_CELLS else Backend.BLAS
+
+
+def with_enough_digits(source: Source, attempt: Callable[[Backend], Result | None]) -> Result:
+    """The first result that is not None: with the usual back end, and then with the precise one."""
+    for backend in (usual_backend(source), Backend.PRECISE):
+        if (result := attempt(backend)) is not None:
+            return result
+    # A precise summary always solves, so this one was merged with an earlier, plain one.
+    raise LinealError(
+        "With these rows the columns are so nearly dependent that the earlier rows' summary "
+        "has too few digits. Fit again on all the rows."
+    )
+
+
+def summarise_source(source: Source, backend: Backend) -> Summary:
+    summary = source.reduce(partial(summarise, backend=backend), Summary.merge)
+    check_rows(summary.rows)
+    return summary

@@ -1,0 +1,180 @@
+"""A source as a penalised problem: its covariances if it is tall, and otherwise its rows.
+
+`lineal.fit` and the estimators both come through here, so they choose alike.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+import numpy as np
+
+from lineal.arrays import DOUBLE_ROUNDING
+from lineal.data.arrays import is_sparse
+from lineal.data.gathering import Gathered, gather
+from lineal.data.source import Source, check_rows
+from lineal.data.splits.base import Folds
+from lineal.design.design import Design
+from lineal.errors import LinealError, counted, listed, option
+from lineal.fitting.exact import check_magnitudes, check_sizes, single_precision_terms
+from lineal.fitting.penalised_folds import Fold, FoldMaker, category_terms
+from lineal.fitting.precision import summarise_source, usual_backend
+from lineal.solvers.exact import alias_tolerance
+from lineal.solvers.penalised.problem import CentredRows, Covariances, Precise, Problem, Sample
+from lineal.summary.block import Block, Layout, NotFinite
+from lineal.summary.equations import Equations, Profile, equations, profile
+from lineal.summary.summary import MAX_TERMS, Backend, Summary
+
+_NARROW = 64  # columns, whose covariances cost next to nothing however few the rows
+_NARROW_SPARSE = 500
+_MANY_LEVELS = 1_500  # above which sparse rows are quicker than a matrix of terms by terms
+_MOST_ENTRIES = 50_000_000  # of rows that are brought into memory for that
+
+
+@dataclass(frozen=True, slots=True)
+class Prepared:
+    problem: Problem
+    profile: Callable[[], Profile]  # of the first target; the estimators never ask for it
+    folds: list[FoldMaker]
+
+
+def prepare(source: Source, folds: Folds | None = None) -> Prepared:
+    """The problem of all rows, and that of each fold, in the form that is quickest to solve."""
+    if _suits_rows(source):
+        return _from_rows(source, folds)
+    backend = usual_backend(source)
+    whole, pairs = (
+        folds.summarise(source, backend) if folds else (summarise_source(source, backend), ())
+    )
+    design = source.design
+    layout = design.layout(whole.labels)
+    if len(layout.terms) - len(layout.numbers) > _MANY_LEVELS:
+        _check_size(whole, layout)
+        return _from_rows(source, folds)
+    system = equations(whole, layout)
+    check_magnitudes(system, layout, design)
+    return Prepared(
+        _rereadable(_covariances(system, design.intercept), source),
+        partial(profile, whole, layout),
+        [partial(_fold_of_summaries, *pair, layout, design) for pair in pairs],
+    )
+
+
+def centred_rows(block: Block, intercept: bool) -> CentredRows:
+    rows = CentredRows.of(Sample(block.numbers, block.targets, block.weights, intercept))
+    if not rows.variances.sum() + rows.y_variances.sum() < 1e280:
+        raise NotFinite
+    return rows
+
+
+def _suits_rows(source: Source) -> bool:
+    """Whether the rows are in memory, and either sparse or too few for their width."""
+    origin, design = source.origin, source.design
+    if origin.cells is None or origin.sparse:
+        return origin.sparse
+    width = len(design.features if design.is_plain else design.slots)
+    return width > max(_NARROW, min(origin.cells // (width + 1), MAX_TERMS))
+
+
+def _covariances(system: Equations, intercept: bool) -> Covariances:
+    """A column whose variance is mere rounding becomes exactly constant."""
+    moments = system.moments(intercept)
+    weight, count = moments.weight, len(moments.xx)
+    floor = (
+        4 * system.summary.noise[1 : 1 + count] ** 2
+        + weight * (DOUBLE_ROUNDING * moments.x_mean) ** 2
+    )
+    varies = (moments.xx.diagonal() > floor)[:, None]
+    xx, xy = moments.xx * (varies / weight) * varies.T, moments.xy * (varies / weight)
+    return Covariances(weight, moments.x_mean, moments.y_mean, xx, xy, moments.yy.clip(0) / weight)
+
+
+def _fold_of_summaries(train: Summary, test: Summary, layout: Layout, design: Design) -> Fold:
+    return Fold(
+        _covariances(equations(train, layout), design.intercept),
+        _covariances(equations(test, layout), True),
+        category_terms(layout),
+        profile(train, layout).shares,
+    )
+
+
+def _rereadable(problem: Problem, source: Source) -> Problem:
+    """The same problem, able to go back to its rows for more digits."""
+    if not isinstance(problem, Covariances):
+        return problem
+    return replace(problem, precise=cache(partial(_read_precisely, source)))
+
+
+def _read_precisely(source: Source) -> Precise:
+    summary, design = summarise_source(source, Backend.PRECISE), source.design
+    layout = design.layout(summary.labels)
+    single = single_precision_terms(summary, layout, design)
+    summary = equations(summary, layout).summary
+    rounding = alias_tolerance(summary.products.high, summary.shift, single)[1:]
+    if design.intercept:
+        sums = summary.products[0, 1:]
+        products = summary.products[1:, 1:] - sums[:, None] * (sums / summary.products[0, :1])
+    else:
+        summary = summary.shifted_to(np.zeros(len(summary.shift)))
+        products = summary.products[1:, 1:]
+    return Precise(products, summary.noise[1:], rounding)
+
+
+def _check_size(summary: Summary, layout: Layout) -> None:
+    entries = summary.rows * (len(layout.numbers) + len(layout.levels))
+    if entries > _MOST_ENTRIES:
+        largest = int(np.argmax([len(terms) for terms in layout.levels]))
+        raise LinealError(
+            f"{listed([layout.factor_names[largest]])} has "
+            f"{counted(len(layout.levels[largest]), 'level')}, so a penalised fit needs the rows "
+            f"in memory: {entries:,} values, where the limit is {_MOST_ENTRIES:,}. Leave it out "
+            f"with {option('exclude')}, or fit with no {option('penalty')}."
+        )
+
+
+def _from_rows(source: Source, folds: Folds | None) -> Prepared:
+    rows = gather(source)
+    design, block = source.design, rows.block
+    check_rows(block.weighted_rows)
+    makers: list[FoldMaker] = []
+    if folds:
+        bare = replace(block, numbers=())
+        folds.check([folds.held_out(k, bare).weighted_rows for k in range(folds.count)])
+        makers = [partial(_fold_of_rows, rows, folds, design, k) for k in range(folds.count)]
+    problem = _rereadable(_problem_of(block, design.intercept), source)
+    return Prepared(problem, partial(_profile_of_rows, rows, problem, design), makers)
+
+
+def _problem_of(block: Block, intercept: bool) -> Problem:
+    rows = centred_rows(block, intercept)
+    narrow = block.width <= max(_NARROW, min(len(block), _NARROW_SPARSE))
+    return rows.covariances() if is_sparse(block.numbers) and narrow else rows
+
+
+def _fold_of_rows(rows: Gathered, folds: Folds, design: Design, index: int) -> Fold:
+    train, test = folds.training(index, rows.block), folds.held_out(index, rows.block)
+    return Fold(
+        _problem_of(train, design.intercept),
+        centred_rows(test, True),
+        category_terms(rows.layout),
+        rows.shares(train),
+    )
+
+
+def _profile_of_rows(rows: Gathered, problem: Problem, design: Design) -> Profile:
+    centred = problem if design.intercept else centred_rows(rows.block, True)
+    spreads = np.sqrt(np.append(centred.variances, centred.y_variances))
+    sizes = np.maximum(spreads, np.abs(np.append(centred.x_mean, centred.y_mean)))
+    check_sizes(sizes, [*rows.layout.terms, design.target])
+    return Profile(
+        layout=rows.layout,
+        rows=rows.block.weighted_rows,
+        weight=centred.weight,
+        x_mean=centred.x_mean,
+        x_spread=spreads[:-1],
+        shares=rows.shares(rows.block),
+        y_mean=float(centred.y_mean[0]),
+        y_variance=float(centred.y_variances[0]),
+    )

@@ -1,0 +1,99 @@
+"""A fit's errors on its training rows, its held-out rows and its folds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from lineal.arrays import Floats
+from lineal.data.source import Source, merge_each
+from lineal.errors import LinealError, counted, option
+from lineal.fitting.methods.base import Fit, FoldFits
+from lineal.inference.predictor import Predictor
+from lineal.inference.scoring import Score, reduce_in_pieces, score_block
+from lineal.metrics.totals import ErrorTotals
+from lineal.notes import Findings, Note
+from lineal.summary.block import Block
+
+_METRICS = ("mae", "mse", "rmse", "r2")
+_PIECE_CELLS = 500_000
+
+
+def training_scores(source: Source, fit: Fit) -> Findings:
+    figures = _metrics(source, fit)[0]
+    return Findings(
+        {key: figures[key] for key in ("mae", "baseline", "original") if key in figures}
+    )
+
+
+def held_out_scores(source: Source, fit: Fit) -> Findings:
+    figures, unseen = _metrics(source, fit)
+    if not figures["rows"]:
+        raise LinealError(f"No row was held out. Choose a larger {option('test_size')}.")
+    return Findings({"test": figures | {"unseen_rows": unseen}}, _unseen(unseen, "held-out row"))
+
+
+def fold_scores(source: Source, fits: FoldFits) -> Findings:
+    """Score each fold's rows by the fit that did not see them."""
+    scores = reduce_in_pieces(source, partial(_score_folds, fits), merge_each, _PIECE_CELLS, 1)
+    fits.folds.check([score.totals.rows for score in scores])
+    whole = reduce(Score.merge, scores)
+    each = [_chosen(score) for score in scores]
+    errors = np.array([figures["mse"] for figures in each])
+    weights = np.array([score.totals.actual.weight for score in scores])
+    figures = {
+        "folds": len(scores),
+        **_chosen(whole),
+        "mse_std_error": float(mean_and_std_error(errors, weights)[1]),
+    }
+    return Findings({"cv": figures}, _unseen(whole.unseen_rows, "cross-validated row"))
+
+
+def mean_and_std_error(errors: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Over the folds, which run along the first axis and count by their weight."""
+    mean = np.average(errors, axis=0, weights=weights)
+    relative = errors / np.where(mean > 0, mean, 1) - (mean > 0)  # squares of errors may overflow
+    scatter = np.average(relative**2, axis=0, weights=weights)
+    return mean, mean * np.sqrt(scatter / (len(weights) - 1))
+
+
+def _unseen(count: int, noun: str) -> list[Note]:
+    text = (
+        f"{counted(count, noun)} had a level that no training row has. Such a row is "
+        "scored with its column's average effect."
+    )
+    return [Note(text)] if count else []
+
+
+def _metrics(source: Source, fit: Fit) -> tuple[dict[str, Any], int]:
+    """The model's metrics beside those of the baseline, and the rows with unseen levels."""
+    design = source.design
+    rescale = design.to_original_scale if design.transforms_target else None
+    work = partial(_score_each_way, fit.predictor, fit.profile.y_mean, rescale)
+    own, baseline, *original = reduce_in_pieces(source, work, merge_each, _PIECE_CELLS, 1)
+    figures = {"rows": own.totals.rows, **_chosen(own), "baseline": _chosen(baseline)}
+    if original:
+        figures["original"] = _chosen(original[0])
+    return figures, own.unseen_rows
+
+
+def _score_each_way(
+    predictor: Predictor, mean: float, rescale: Callable[[Floats], Floats] | None, block: Block
+) -> list[Score]:
+    own = score_block(predictor, "average", None, block)
+    constant = ErrorTotals.of(block.targets[:, 0], np.full(len(block), mean), block.weights, False)
+    scores = [own, Score(constant, 0)]
+    return [*scores, score_block(predictor, "average", rescale, block)] if rescale else scores
+
+
+def _score_folds(fits: FoldFits, block: Block) -> list[Score]:
+    pairs = zip(fits.predictors, fits.folds.parts(block), strict=False)
+    return [score_block(predictor, "average", None, rows) for predictor, rows in pairs]
+
+
+def _chosen(score: Score) -> dict[str, float]:
+    summary = score.totals.summary()
+    return {name: summary[name] for name in _METRICS}

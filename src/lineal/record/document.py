@@ -1,0 +1,242 @@
+"""A model's record as plain data, and back with every shape and type checked."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from typing import Any, get_type_hints
+
+import numpy as np
+
+from lineal.arrays import Floats, Integers
+from lineal.checking import require, typed
+from lineal.design.saved import read_design, write_design
+from lineal.inference.absorbed import AbsorbedUncertainty
+from lineal.inference.uncertainty import Uncertainty
+from lineal.record.record import Record, Training
+from lineal.solvers.solution import Solution
+from lineal.summary.block import REFERENCE, Label, Layout
+from lineal.summary.equations import Profile
+from lineal.summary.levels import Crossing, LevelSums
+from lineal.summary.summary import Summary
+from lineal.summary.twofold import Twofold
+
+Document = Mapping[str, Any]
+
+_TERM_FIELDS = ("estimate", "std_error", "centre", "mean", "spread", "share")
+_STATS = ("rows", "dropped_rows", "rank", "mse", "rmse", "r2", "adjusted_r2")
+_INFERENCE_STATS = ("f_statistic", "model_df", "residual_df")
+
+
+def write(record: Record, updatable: bool) -> dict[str, Any]:
+    solution, profile, known = record.solution, record.profile, record.uncertainty
+    columns = [solution.coef, record.std_errors[1:], solution.centre]
+    columns += [profile.x_mean, profile.x_spread, profile.shares]
+    rows = zip(profile.layout.terms, np.transpose(columns).tolist(), strict=True)
+    return {
+        "training": asdict(record.training),
+        "design": write_design(record.design),
+        "levels": [list(levels) for levels in profile.layout.levels],
+        "intercept": {"estimate": solution.intercept, "std_error": record.std_errors[0]},
+        "terms": [{"term": t, **dict(zip(_TERM_FIELDS, row, strict=True))} for t, row in rows],
+        "aliased": solution.aliased,
+        "base": solution.base,
+        "target": {
+            "weight": profile.weight,
+            "mean": profile.y_mean,
+            "variance": profile.y_variance,
+        },
+        "stats": record.stats,
+        "notes": record.notes,
+        "losses": solution.losses,
+        "alpha": solution.alpha,
+        "path": solution.path,
+        "uncertainty": known and _write_uncertainty(known, updatable),
+        "summary": _write_summary(record.summary) if updatable and record.summary else None,
+    }
+
+
+def read(saved: Document) -> Record:
+    levels = [[_label(label) for label in typed(own, list)] for own in saved["levels"]]
+    design = read_design(saved["design"]).trained(levels)
+    layout = design.layout(levels)
+    count = len(layout.terms)
+    require(layout.terms == tuple(row["term"] for row in saved["terms"]), "the terms")
+    coef, std_errors, centre, mean, spread, shares = (
+        _floats([row[name] for row in saved["terms"]], count, gaps=name == "std_error")
+        for name in _TERM_FIELDS
+    )
+    stats, target, intercept = _read_stats(saved["stats"]), saved["target"], saved["intercept"]
+    known = saved["uncertainty"]
+    for name in _STATS + (() if known is None else _INFERENCE_STATS):
+        require(type(stats[name]) in (int, float), name)
+    solution = Solution(
+        coef,
+        _number(intercept["estimate"]),
+        centre,
+        _number(saved["base"]),
+        _number(stats["mse"]),
+        tuple(_indices(saved["aliased"], count).tolist()),
+        None if saved["losses"] is None else _floats(saved["losses"], len(saved["losses"])),
+        None if saved["alpha"] is None else _number(saved["alpha"]),
+        None if saved["path"] is None else _read_path(saved["path"], count),
+    )
+    # Predictions come from `base`, so an edited intercept or coefficient must not pass unseen.
+    drift = abs(solution.base - float(centre @ coef) - solution.intercept)
+    scale = abs(solution.base) + float(np.abs(centre * coef).sum()) + abs(solution.intercept)
+    require(drift <= 1e-9 * scale, "the intercept")
+    weight, y_mean, y_variance = (_number(target[key]) for key in ("weight", "mean", "variance"))
+    require(weight > 0 and y_variance >= 0, "the target")
+    return Record(
+        design,
+        _read_training(saved["training"]),
+        solution,
+        Profile(
+            layout, typed(stats["rows"], int), weight, mean, spread, shares, y_mean, y_variance
+        ),
+        stats,
+        tuple(typed(note, str) for note in typed(saved["notes"], list)),
+        np.append(_floats(intercept["std_error"], gaps=True), std_errors),
+        None if known is None else _read_uncertainty(known, layout),
+        None if saved["summary"] is None else _read_summary(saved["summary"], layout),
+    )
+
+
+def _read_training(saved: Document) -> Training:
+    notes = tuple(typed(note, str) for note in saved["data_notes"])
+    hints = get_type_hints(Training)
+    own = {name: typed(saved[name], hints[name]) for name in hints if name != "data_notes"}
+    return replace(Training(**own), data_notes=notes)
+
+
+def _read_stats(saved: Document) -> dict[str, Any]:
+    def figure(value: Any) -> Any:
+        if isinstance(value, dict):
+            return _read_stats(value)
+        require(not isinstance(value, list), "the statistics")
+        return math.nan if value is None else float(value) if value in ("inf", "-inf") else value
+
+    return {name: figure(value) for name, value in saved.items()}
+
+
+def _read_path(saved: Document, terms: int) -> dict[str, Any]:
+    steps = len(saved["alpha"])
+    return {
+        "alpha": _floats(saved["alpha"], steps),
+        "nonzero": _indices(saved["nonzero"], terms + 1).reshape(steps),
+        "cv_mse": _floats(saved["cv_mse"], steps, gaps=True),
+        "cv_std_error": _floats(saved["cv_std_error"], steps, gaps=True),
+        "coef": _floats(saved["coef"], steps, terms),
+    }
+
+
+def _write_uncertainty(known: Uncertainty, updatable: bool) -> dict[str, Any]:
+    saved: dict[str, Any] = {
+        "variance": known.variance,
+        "residual_df": known.residual_df,
+        "test_df": known.test_df,
+        "shift": known.shift,
+        "whitener": known.whitener,
+        "meat_root": known.meat_root,
+        "absorbed": None,
+    }
+    if isinstance(known, AbsorbedUncertainty):
+        own = {"factor": known.factor, "f": known.f, "weights": known.weights}
+        saved["absorbed"] = own | {"centres": known.centres if updatable else None}
+    return saved
+
+
+def _read_uncertainty(saved: Document, layout: Layout) -> Uncertainty:
+    own, absorbed = [], saved["absorbed"]
+    if absorbed is not None:
+        factor = int(_indices([absorbed["factor"]], len(layout.levels))[0])
+        own = [term for term in layout.levels[factor].values() if term != REFERENCE]
+    terms, rank = np.delete(np.arange(len(layout.terms)), own), len(saved["whitener"][0])
+    known = Uncertainty(
+        terms,
+        _floats(saved["shift"], len(terms) + 1),
+        _floats(saved["whitener"], len(terms) + 1, rank),
+        float(_floats(saved["variance"], gaps=True)),
+        typed(saved["residual_df"], int),
+        typed(saved["test_df"], int),
+        None if saved["meat_root"] is None else _floats(saved["meat_root"], rank, rank),
+    )
+    if absorbed is None:
+        return known
+    centres = absorbed["centres"]
+    return AbsorbedUncertainty(
+        **vars(known),
+        factor=factor,
+        first_term=min(own),
+        weights=_floats(absorbed["weights"], len(own) + 2, gaps=True),
+        centres=None if centres is None else _floats(centres, len(own) + 2, len(terms) + 1),
+        f=float(_floats(absorbed["f"], gaps=True)),
+    )
+
+
+def _write_summary(summary: Summary) -> dict[str, Any]:
+    return {
+        "rows": summary.rows,
+        "precise": summary.precise,
+        "log_weights": summary.log_weights,
+        "shift": summary.shift,
+        "noise": summary.noise,
+        "products": asdict(summary.products),
+        "levels": [asdict(sums) for sums in summary.levels],
+        "crossings": [
+            {"factors": pair, **asdict(crossing)} for pair, crossing in summary.crossings.items()
+        ],
+    }
+
+
+def _read_summary(saved: Document, layout: Layout) -> Summary:
+    size, levels, crossings = len(layout.numbers) + 2, [], {}
+    for own, known in zip(saved["levels"], layout.levels, strict=True):
+        labels = [_label(label) for label in own["labels"]]
+        require(sorted(labels) == sorted(known), "the summary's levels")
+        count, plain = len(labels), typed(own["plain"], bool)
+        squares, sums = _twofold(own["squares"], count), _twofold(own["sums"], count, size)
+        levels.append(LevelSums(labels, _floats(own["weights"], count), squares, sums, plain))
+    for own in saved["crossings"]:
+        i, j = _indices(own["factors"], len(levels)).tolist()
+        left = _indices(own["left"], len(levels[i].labels))
+        right = _indices(own["right"], len(levels[j].labels)).reshape(len(left))
+        crossings[i, j] = Crossing(left, right, _twofold(own["sums"], len(left)))
+    require(2 * len(crossings) == len(levels) * (len(levels) - 1), "the summary's crossings")
+    return Summary(
+        typed(saved["rows"], int),
+        1,
+        _floats(saved["shift"], size),
+        _twofold(saved["products"], size, size),
+        _floats(saved["noise"], size),
+        typed(saved["precise"], bool),
+        _number(saved["log_weights"]),
+        levels=tuple(levels),
+        crossings=crossings,
+    )
+
+
+def _twofold(saved: Document, *shape: int) -> Twofold:
+    return Twofold(_floats(saved["high"], *shape), _floats(saved["low"], *shape))
+
+
+def _floats(saved: Any, *shape: int, gaps: bool = False) -> Floats:
+    values = np.array(saved, np.float64)
+    require(values.shape == shape or values.size == 0 in shape, "the size of an array")
+    if not (gaps or np.isfinite(values).all()):
+        raise ValueError("a number is missing")
+    return values.reshape(shape)
+
+
+def _number(saved: Any) -> float:
+    return float(_floats(saved))
+
+
+def _indices(saved: Any, bound: int) -> Integers:
+    require(all(type(index) is int and 0 <= index < bound for index in saved), "an index")
+    return np.array(saved, np.intp)
+
+
+def _label(saved: Any) -> Label:
+    return saved if isinstance(saved, str) else tuple(typed(part, str) for part in saved)

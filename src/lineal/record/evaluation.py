@@ -1,0 +1,86 @@
+"""A model on rows that have the target: its errors, and figures for each row."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from operator import iadd
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from lineal.data.source import Source
+from lineal.errors import LinealError, option
+from lineal.inference.rows import RowFigures, RowModel
+from lineal.inference.scoring import score, scores_of
+from lineal.keywords import Options
+from lineal.record.new_data import open_new
+from lineal.record.prediction import PredictionRequest
+from lineal.record.record import Record
+from lineal.record.tables import frame_of
+from lineal.summary.block import Block
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Result = TypeVar("Result")
+
+_ROW_COLUMNS = ("actual", "fitted", "residual", "leverage", "studentized", "cooks_distance")
+
+
+def evaluate(request: PredictionRequest, source: Source) -> dict[str, Any]:
+    record, unseen = request.record, request.unseen
+    rescale = record.design.to_original_scale if request.rescales else None
+    result = score(source, record.predictor, unseen, rescale, ratios=True)
+    if not result.totals.rows:
+        raise LinealError("There are no rows to score: none has all of the model's columns.")
+    dropped = source.census.dropped_rows + (result.unseen_rows if unseen == "missing" else 0)
+    figures = scores_of(result.totals, dropped)
+    if unseen == "average":
+        figures["unseen_rows"] = result.unseen_rows
+    if record.design.transforms_target:
+        figures["scale"] = request.scale
+    return figures
+
+
+def training_rows(record: Record, data: Any, y: Any, weights: Any, options: Options) -> Source:
+    """Data that is read with the weights that the model was fitted with."""
+    if weights is not None and not record.training.weighted:
+        raise LinealError(f"The model was fitted without {option('weights')}, so pass none.")
+    weights = record.training.weights_column if weights is None else weights
+    return open_new(record, data, y, weights, options, "scoring")
+
+
+def scan(
+    record: Record,
+    source: Source,
+    work: Callable[[RowFigures], Result],
+    merge: Callable[[Result, Result], Result],
+) -> Result:
+    """Reduce each row's figures. They lack its influence if the model cannot tell that."""
+    model = record.row_model
+    if not record.knows_leverage(source.origin.roles.weights is not None):
+        model = replace(model, uncertainty=None)
+    return model.reduce(source, partial(_on_figures, work), merge)
+
+
+def row_table(record: Record, source: Source) -> pl.DataFrame:
+    if record.training.weighted and source.origin.roles.weights is None:
+        raise LinealError(f"The model was fitted with an array of {option('weights')}: pass it.")
+    parts = record.row_model.reduce(source, _listed_figures, iadd)
+    rows = source.census.rows
+    columns = {"row": np.arange(rows), **{name: np.full(rows, np.nan) for name in _ROW_COLUMNS}}
+    for figures in parts:
+        for name in _ROW_COLUMNS:
+            if (values := getattr(figures, name)) is not None:
+                columns[name][figures.positions] = values
+    return frame_of(columns)
+
+
+def _on_figures(work: Callable[[RowFigures], Result], model: RowModel, block: Block) -> Result:
+    return work(model.figures(block))
+
+
+def _listed_figures(model: RowModel, block: Block) -> list[RowFigures]:
+    return [model.figures(block)]

@@ -1,0 +1,31 @@
+"""Bringing a saved model up to today's format, one version at a time."""
+
+from collections.abc import Callable
+from typing import Any
+
+from lineal.checking import require
+from lineal.design.design import array_design
+from lineal.design.saved import write_design
+
+Document = dict[str, Any]
+
+
+def _from_version_1(saved: Document) -> None:
+    design = saved["design"]
+    if design.pop("kind") == "array":
+        require(design["width"] == len(saved["terms"]), "the width")
+        design = write_design(array_design(design["width"], design["intercept"], design["float32"]))
+    saved["design"] = design
+    if saved["uncertainty"] and (absorbed := saved["uncertainty"]["absorbed"]):
+        absorbed["f"] = saved["stats"].get("absorbed_f")
+
+
+# The step from each version to the next.
+_STEPS: tuple[Callable[[Document], None], ...] = (_from_version_1,)
+VERSION = len(_STEPS) + 1
+
+
+def migrate(saved: Document, version: int) -> Document:
+    for step in _STEPS[version - 1 :]:
+        step(saved)
+    return saved

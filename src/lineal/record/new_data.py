@@ -1,0 +1,101 @@
+"""Reading new data as a model's training data was read."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+import numpy as np
+
+from lineal.arrays import require_aligned
+from lineal.data import inputs
+from lineal.data.arrays import ArraysOrTable, ArraySource, as_matrix, is_sparse
+from lineal.data.opening import array_block
+from lineal.data.source import Roles, Source
+from lineal.errors import LinealError, counted, listed
+from lineal.keywords import Options
+from lineal.record.record import Record
+from lineal.summary.block import Block
+
+if TYPE_CHECKING:
+    from lineal.data.encoding import TableSource
+    from lineal.data.table import Table
+
+# Rows to predict need no target. Rows that lack a value are absent from the blocks.
+Purpose: TypeAlias = Literal["predicting", "scoring", "training"]
+
+
+def open_new(
+    record: Record, data: Any, y: Any, weights: Any, options: Options, purpose: Purpose
+) -> Source:
+    require_aligned(data, y, weights)
+
+    def as_table() -> Source:
+        return new_table_source(
+            record, new_table(record, data, options), y, weights, options, purpose
+        )
+
+    if not inputs.is_array(data):
+        return as_table()
+    if y is None and purpose != "predicting":
+        raise LinealError("An array has no target column: pass y as well.")
+    matrix, design = _checked_matrix(record, data), record.design
+    plain = design.is_plain and matrix.shape[1] == len(design.features)
+    if not plain or isinstance(weights, str) or inputs.has_reading_options(options):
+        return as_table()
+    if y is None:
+        whole = Block(matrix, np.empty((matrix.shape[0], 0)), range(matrix.shape[0]))
+    else:
+        whole = array_block(matrix, y, weights)
+    return ArraysOrTable(ArraySource(whole, Roles(weights=whole.weights)), as_table)
+
+
+def new_table(record: Record, data: Any, options: Options) -> Table:
+    """New data as a table. An array's columns are taken in the order of the model's."""
+    check_dask_width(record, data)
+    if inputs.is_array(data):
+        matrix = _checked_matrix(record, data)
+        if record.training.array_width is None and not is_sparse(matrix):
+            data = dict(zip(record.design.columns, matrix.T, strict=True))
+    return inputs.open_data(data, options)
+
+
+def new_table_source(
+    record: Record, table: Table, y: Any, weights: Any, options: Options, purpose: Purpose
+) -> TableSource:
+    from lineal.data.encoding import read_new, table_source
+
+    design, reading = record.design, inputs.reading_of(options)
+    if y is not None:
+        if len(design.response.columns) != 1:
+            raise LinealError(f"{design.target} needs several columns: pass a table that has them.")
+        table = inputs.with_target(table, y, design.response.columns[0])[0]
+    table, weights = inputs.with_weights(table, weights)
+    if purpose != "training":
+        return read_new(design, table, reading, purpose == "scoring", Roles(weights=weights))
+    # A column that had no gaps has no term to flag one, so its gaps drop their rows.
+    design = replace(design, fills={name: design.fills[name] for name in design.flagged})
+    roles = Roles(weights=weights, missing="error" if record.training.missing == "error" else None)
+    return table_source(table, roles, reading, like=design)
+
+
+def check_dask_width(record: Record, data: Any) -> None:
+    if not inputs.is_dask_array(data):
+        return
+    if record.training.array_width is None or data.ndim != 2:
+        raise LinealError("A Dask array must be a matrix, for a model that was fitted on arrays.")
+    _checked_matrix(record, data)
+
+
+def _checked_matrix(record: Record, data: Any) -> Any:
+    matrix, width = data if inputs.is_dask(data) else as_matrix(data), record.training.array_width
+    names = record.design.columns if width is None else None
+    expected = width if names is None else len(names)
+    if matrix.shape[1] != expected:
+        order = f": {listed(names)}" if names else ""
+        flat = " Give a single row as [[...]]." if matrix.shape == (expected, 1) else ""
+        raise LinealError(
+            f"X has {counted(matrix.shape[1], 'column')}, "
+            f"but the model takes {expected}{order}.{flat}"
+        )
+    return matrix

@@ -1,0 +1,147 @@
+"""Predictions and their intervals, one for each input row."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lineal import threads
+from lineal.arrays import Floats, Integers
+from lineal.data.arrays import is_sparse
+from lineal.errors import LinealError, check_choice, counted, listed, warn
+from lineal.inference.distributions import t_critical
+from lineal.keywords import Options
+from lineal.record.new_data import new_table, new_table_source, open_new
+from lineal.record.record import Record
+from lineal.summary.block import Block
+
+if TYPE_CHECKING:
+    import polars as pl
+
+INTERVAL_COLUMNS = ("prediction", "mean_low", "mean_high", "low", "high")
+_PIECE_CELLS = 131_072
+
+
+@dataclass(frozen=True, slots=True)
+class PredictionRequest:
+    """What to predict. With a `level`, intervals come too."""
+
+    record: Record
+    unseen: str
+    scale: str
+    level: float | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("unseen", self.unseen, ("error", "average", "missing"))
+        check_choice("scale", self.scale, ("original", "model"))
+        if self.level is not None:
+            self.record.require_uncertainty("An interval").require_intervals()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return INTERVAL_COLUMNS[: 1 if self.level is None else None]
+
+    @property
+    def rescales(self) -> bool:
+        return self.scale == "original" and self.record.design.transforms_target
+
+    @property
+    def may_leave_gaps(self) -> bool:
+        """Whether a row that has all its values can still go without a prediction."""
+        return self.unseen == "missing" or self.rescales
+
+    def of_block(self, block: Block) -> Floats:
+        """One row for each of `names`."""
+        predictor, known = self.record.predictor, self.record.uncertainty
+        values = predictor.predict(block, self.unseen)[None]
+        if self.level is not None and known is not None:
+            pieces = block.pieces(max(512, _PIECE_CELLS // len(known.shift)))
+            variances = partial(known.mean_variances, predictor=predictor)
+            mean = np.concatenate(list(threads.ordered_map(variances, pieces)))
+            critical = t_critical(self.level, known.residual_df)
+            near, far = critical * np.sqrt([mean, mean + known.variance])
+            values = values + np.array([np.zeros(len(block)), -near, near, -far, far])
+        return self._in_original_units(values) if self.rescales else values
+
+    def _in_original_units(self, values: Floats) -> Floats:
+        invert = self.record.design.to_original_scale
+        result = np.array([invert(row) for row in values])
+        if self.level is None:
+            return result
+        middle, lows, highs = result[0], result[1::2], result[2::2]
+        falling = invert(values[0] + 1e-6 * (values[-1] - values[0])) < middle
+        lows[:], highs[:] = np.where(falling, highs, lows), np.where(falling, lows, highs)
+        # An end that has passed a pole, or left the transform's range, has no bound.
+        known = np.isfinite(values[-1]) & ~np.isnan(middle)
+        lows[known & ~(lows <= middle)], highs[known & ~(highs >= middle)] = -np.inf, np.inf
+        return result
+
+
+def predict(request: PredictionRequest, data: Any, options: Options) -> Floats:
+    """`names` × rows, with NaN where a row lacks a needed value."""
+    source, solution = (
+        open_new(request.record, data, None, None, options, "predicting"),
+        request.record.solution,
+    )
+    if is_sparse(data) and request.level is None and (block := source.matrix_block()) is not None:
+        return np.asarray(block.matrix() @ solution.coef + solution.intercept)[None]
+    placed = source.map(partial(_placed, request))
+    result = _spread(placed, 0, source.census.rows)
+    if request.may_leave_gaps or source.census.dropped_rows:
+        warn_of_gaps(int(np.isnan(result[0]).sum()), result.shape[1])
+    return result
+
+
+def predict_frames(
+    request: PredictionRequest, data: Any, options: Options
+) -> Iterator[pl.DataFrame]:
+    """The input's frames, with their text as written, and the predictions as further columns."""
+    import polars as pl
+
+    table = new_table(request.record, data, options)
+    if taken := [name for name in request.names if name in table.columns]:
+        raise LinealError(f"{table.name} already has a column {listed(taken)}. Rename it first.")
+    encode = new_table_source(request.record, table, None, None, options, "predicting").encoder()
+
+    def extend(placed: tuple[pl.DataFrame, int]) -> pl.DataFrame:
+        frame, start = placed
+        values = _spread([_placed(request, encode(frame, start))], start, frame.height)
+        columns = zip(request.names, values, strict=True)
+        return frame.hstack([pl.Series(*column, nan_to_null=True) for column in columns])
+
+    def frames() -> Iterator[pl.DataFrame]:
+        rows = gaps = 0
+        for frame in threads.ordered_map(extend, table.placed(table.columns)):
+            rows, gaps = rows + frame.height, gaps + frame["prediction"].null_count()
+            yield frame
+        for totals in table.totals:  # no observations, so they come back without a prediction
+            nothing = (pl.lit(None, pl.Float64).alias(name) for name in request.names)
+            yield totals[list(table.columns)].with_columns(nothing)
+        warn_of_gaps(gaps, rows)
+
+    return frames()
+
+
+def warn_of_gaps(gaps: int, rows: int) -> None:
+    if gaps:
+        warn(f"No prediction for {gaps:,} of {counted(rows, 'row')}: a needed value is missing.")
+
+
+def _placed(request: PredictionRequest, block: Block) -> tuple[range | Integers, Floats]:
+    return block.positions, request.of_block(block)
+
+
+def _spread(placed: list[tuple[range | Integers, Floats]], start: int, rows: int) -> Floats:
+    if len(placed) == 1 and placed[0][1].shape[1] == rows:
+        return placed[0][1]
+    result = np.full((len(placed[0][1]), rows), np.nan)
+    for positions, values in placed:
+        if isinstance(positions, range):
+            result[:, positions.start - start : positions.stop - start] = values
+        else:
+            result[:, positions - start] = values
+    return result

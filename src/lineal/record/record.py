@@ -1,0 +1,91 @@
+"""Everything that a model holds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from lineal.arrays import Floats
+from lineal.data.splits.base import Holdout
+from lineal.data.splits.random import RandomSplit
+from lineal.design.design import Design
+from lineal.errors import LinealError, option
+from lineal.inference.predictor import Predictor
+from lineal.inference.rows import RowModel
+from lineal.inference.uncertainty import Uncertainty
+from lineal.solvers.solution import Solution
+from lineal.summary.block import Layout
+from lineal.summary.equations import Profile
+from lineal.summary.summary import Summary
+
+
+@dataclass(frozen=True, slots=True)
+class Training:
+    """What later calls must know of how the model was fitted."""
+
+    method: str
+    weighted: bool = False
+    weights_column: str | None = None
+    weight_type: str = "precision"
+    missing: str = "drop"
+    array_width: int | None = None  # of X, if it was an array
+    needs_rows: str | None = None  # the option that rules `update` out, if one does
+    test_size: float | None = None
+    seed: int = 0
+    data_notes: tuple[str, ...] = ()  # the notes about the data, which outlast an update
+
+    @property
+    def holdout(self) -> Holdout | None:
+        return None if self.test_size is None else Holdout(RandomSplit(self.seed), self.test_size)
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    design: Design
+    training: Training
+    solution: Solution
+    profile: Profile
+    stats: Mapping[str, Any]
+    notes: tuple[str, ...]
+    std_errors: Floats  # the intercept's, then each term's
+    uncertainty: Uncertainty | None = None  # of a least-squares fit
+    summary: Summary | None = None  # for `update`
+    inputs: tuple[str, ...] = ()  # the training files, which `save` must not replace; never saved
+
+    def knows_leverage(self, has_weights: bool) -> bool:
+        """Whether the model and some rows together have all that a row's leverage takes."""
+        known, training = self.uncertainty, self.training
+        if known is None or not known.knows_leverage:
+            return False
+        return has_weights or not training.weighted
+
+    def require_uncertainty(self, purpose: str) -> Uncertainty:
+        if self.uncertainty is None:
+            method = self.training.method.lower()
+            raise LinealError(f"{purpose} needs an exact least-squares fit, and this is {method}.")
+        return self.uncertainty
+
+    def require_summary(self) -> Summary:
+        if self.training.needs_rows:
+            raise LinealError(
+                f"A model fitted with {option(self.training.needs_rows)} cannot be updated, since "
+                "that needs the earlier rows."
+            )
+        if self.summary is None:
+            raise LinealError(
+                f"This model's file lacks the summary that an update needs. Fit it again, and "
+                f"save it with {option('updatable', True)}."
+            )
+        return self.summary
+
+    @property
+    def layout(self) -> Layout:
+        return self.profile.layout
+
+    @property
+    def predictor(self) -> Predictor:
+        return Predictor.of(self.solution, self.profile)
+
+    @property
+    def row_model(self) -> RowModel:
+        frequency = self.training.weight_type == "frequency"
+        return RowModel(self.predictor, self.uncertainty, frequency, self.training.holdout)
