@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias
 
 from lineal.arrays import Floats
 from lineal.design.layout import Slot, lay_out, levels_by_column, slots_of
+from lineal.design.rules import ColumnRules
 from lineal.formula import Category, Column, Formula, Numeric, Part, Poly, PolyBasis, Term
 from lineal.formula.syntax import Node
 from lineal.summary.block import Label, Layout
@@ -40,6 +41,7 @@ class Design:
     fills: Mapping[str, float] = field(default_factory=dict)
     flagged: tuple[str, ...] = ()
     bases: Mapping[str, PolyBasis] = field(default_factory=dict)  # by the name of the poly
+    rules: ColumnRules = field(default_factory=ColumnRules)
     # What follows does not change the blocks of the training data.
     habits: frozenset[Form] = field(default=frozenset(), compare=False)
     single: frozenset[str] = field(default=frozenset(), compare=False)  # stored as float32
@@ -109,11 +111,16 @@ class Design:
             return False
         return all(self.kinds[name] == "number" for name in self.features)
 
-    def layout(self, levels: Sequence[Sequence[Label]] = ()) -> Layout:
-        """Name and order the terms, given each factor's trained levels in any order."""
+    def layout(
+        self, levels: Sequence[Sequence[Label]] = (), renamed: Mapping[str, str] | None = None
+    ) -> Layout:
+        """Name and order the terms, given each factor's trained levels in any order.
+
+        `renamed` gives some categories another name within the terms' names.
+        """
         if self.is_plain:  # a sparse matrix may have a million columns
             return Layout(self.features, self.features, range(len(self.features)))
-        return lay_out(self.slots, levels)
+        return lay_out(self.slots, levels, self.rules.orders, renamed or {})
 
     def trained(self, levels: Sequence[Sequence[Label]]) -> Design:
         """A design that knows each factor's levels, and so other spellings of them."""

@@ -83,10 +83,13 @@ def levels_by_column(
 def lay_out(
     slots: Sequence[Slot],
     levels: Sequence[Sequence[Label]],
-    renamed: Mapping[str, str] | None = None,
+    declared: Mapping[str, Sequence[str]],
+    renamed: Mapping[str, str],
 ) -> Layout:
-    """`renamed` gives some categories another name within the terms' names."""
-    orders = {name: in_order(own) for name, own in levels_by_column(slots, levels).items()}
+    orders = {
+        name: in_order(own, declared.get(name, ()))
+        for name, own in levels_by_column(slots, levels).items()
+    }
     terms: list[str] = []
     owners: list[str] = []
     places: list[dict[Label, int]] = []
@@ -97,7 +100,7 @@ def lay_out(
             terms.append(":".join(piece.name for piece in slot.pieces))
         else:
             labels = levels[len(places)]
-            named = dict(_level_terms(slot, labels, orders, renamed or {}))
+            named = dict(_level_terms(slot, labels, orders, renamed))
             indices = dict(zip(named, range(len(terms), len(terms) + len(named)), strict=True))
             places.append(dict.fromkeys(labels, REFERENCE) | indices)
             factor_names.append(slot.owner)

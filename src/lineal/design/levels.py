@@ -1,6 +1,6 @@
 """The order of a category's levels."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from lineal.summary.block import MISSING
 
@@ -13,10 +13,14 @@ def as_number(label: str) -> float | None:
     return number if number == number and "_" not in label else None
 
 
-def in_order(labels: Iterable[str]) -> list[str]:
-    """Sorted, by value if all are numbers, with the missing level last."""
+def in_order(labels: Iterable[str], declared: Sequence[str] = ()) -> list[str]:
+    """The declared levels first. Then the others sorted, by value if all are numbers.
+
+    The missing level is always last.
+    """
     distinct = set(labels)
-    ordered = sorted(label for label in distinct if label != MISSING)
-    if all(as_number(label) is not None for label in ordered):
-        ordered.sort(key=float)
-    return [*ordered, MISSING] if MISSING in distinct else ordered
+    first = [label for label in declared if label in distinct and label != MISSING]
+    others = sorted(distinct.difference(first, [MISSING]))
+    if all(as_number(label) is not None for label in others):
+        others.sort(key=float)
+    return first + others + [MISSING] * (MISSING in distinct)

@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 from lineal.checking import damage_to, require, typed
 from lineal.design.design import Design, Form, Kind, bare
+from lineal.design.rules import ColumnRules
 from lineal.formula import PolyBasis, parse
 
 
@@ -20,6 +21,7 @@ def write_design(design: Design) -> dict[str, Any]:
         "float32": sorted(design.single),
         "na": list(design.na),
         "spellings": sorted(design.habits),
+        "rules": design.rules.to_json(),
         "fills": dict(design.fills),
         "missing_indicators": list(design.flagged),
         "polynomials": {name: basis.to_json() for name, basis in design.bases.items()},
@@ -52,6 +54,7 @@ def _build(saved: Mapping[str, Any]) -> Design:
         fills=mapping("fills"),
         flagged=texts("missing_indicators"),
         bases={name: PolyBasis.from_json(basis) for name, basis in mapping("polynomials").items()},
+        rules=ColumnRules.from_json(mapping("rules")),
         habits=frozenset(texts("spellings")),
         single=frozenset(texts("float32")),
     )

@@ -15,7 +15,6 @@ import polars as pl
 from lineal.data.encoding import TableSource
 from lineal.data.source import check_rows
 from lineal.design.design import Design
-from lineal.design.layout import lay_out
 from lineal.errors import LinealError, counted, listed
 from lineal.fitting.advice import aliasing_notes
 from lineal.fitting.exact import ExactFit, solve_summary
@@ -157,7 +156,7 @@ def _one_group(
             notes.append(f"No row has the reference level of {name!r}, so it is {level!r} here.")
             renamed[name] = f"{name}(vs {level})"
     if renamed:
-        terms = [INTERCEPT, *lay_out(design.slots, fit.summary.labels, renamed).terms][first:]
+        terms = [INTERCEPT, *design.layout(fit.summary.labels, renamed).terms][first:]
     figures = (estimate, std_error, estimate * fit.profile.standardisers())
     estimate, std_error, standardized = (values[None, first:] for values in figures)
     df, note = np.array([known.residual_df]), {0: " ".join(notes)} if notes else {}

@@ -5,6 +5,7 @@ from typing import Any
 
 from lineal.checking import require
 from lineal.design.design import array_design
+from lineal.design.rules import FORMAT_1_RULES
 from lineal.design.saved import write_design
 
 Document = dict[str, Any]
@@ -15,7 +16,7 @@ def _from_version_1(saved: Document) -> None:
     if design.pop("kind") == "array":
         require(design["width"] == len(saved["terms"]), "the width")
         design = write_design(array_design(design["width"], design["intercept"], design["float32"]))
-    saved["design"] = design
+    saved["design"] = design | {"rules": FORMAT_1_RULES.to_json()}
     if saved["uncertainty"] and (absorbed := saved["uncertainty"]["absorbed"]):
         absorbed["f"] = saved["stats"].get("absorbed_f")
 
