@@ -153,6 +153,11 @@ class Layout:
     levels: tuple[Mapping[Label, int], ...] = ()
     # For each factor, the column or formula term that it stands for.
     factor_names: tuple[str, ...] = ()
+    # One number a term, or none. Where some terms explain each other, the solver keeps those with
+    # the lower numbers, and among equals the earlier ones.
+    precedence: Sequence[int] = ()
+    # The factors that are absorbed effects. They come last, and so do their terms.
+    effects: tuple[int, ...] = ()
 
     def references(self) -> dict[str, str]:
         """For each single category, the level that the others are measured against."""
