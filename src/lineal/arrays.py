@@ -22,12 +22,14 @@ def as_numbers(values: Any, name: str) -> Numbers:
 
     None, pandas' NA and masked entries become NaN.
     """
-    if isinstance(values, np.ma.MaskedArray):
-        return np.where(np.ma.getmaskarray(values), np.nan, as_numbers(values.data, name))
+    if _is_masked_array(values):
+        return _without_mask(values, name)
     try:
         array = np.asarray(values)
     except ValueError as error:
         raise LinealError(f"The rows of {name} differ in length.") from error
+    if array.ndim > 1 and isinstance(values, list | tuple) and any(map(_is_masked_array, values)):
+        return _without_mask(np.ma.array(values), name)  # np.asarray has dropped the rows' masks.
     if array.dtype.kind in "biuf":
         return array
     if array.dtype.kind not in "OUST":
@@ -60,6 +62,15 @@ def require_aligned(*inputs: Any) -> None:
 def position(name: str, index: tuple[Any, ...]) -> str:
     """Name one entry of an array as it is indexed: `X[3, 1]`."""
     return f"{name}[{', '.join(str(int(i)) for i in index)}]" if index else name
+
+
+def _is_masked_array(values: Any) -> bool:
+    return isinstance(values, np.ma.MaskedArray)
+
+
+def _without_mask(values: Any, name: str) -> Numbers:
+    numbers = as_numbers(values.filled(0), name)
+    return np.where(values.mask, np.nan, numbers) if values.mask.any() else numbers
 
 
 def _number(value: Any, name: str, index: tuple[int, ...]) -> float:

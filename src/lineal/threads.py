@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import copy_context
 from functools import cache
 from itertools import chain, islice
@@ -33,15 +33,19 @@ def was_forked() -> bool:
     return os.getpid() != _first_process
 
 
-@contextmanager
-def serial() -> Iterator[None]:
+def serial() -> AbstractContextManager[None]:
     """Use no other threads inside this block, because the caller already runs in parallel."""
-    before = getattr(_local, "serial", False)
-    _local.serial = True
+    return _flag("serial")
+
+
+@contextmanager
+def _flag(name: str) -> Iterator[None]:
+    before = getattr(_local, name, False)
+    setattr(_local, name, True)
     try:
         yield
     finally:
-        _local.serial = before
+        setattr(_local, name, before)
 
 
 def shares(rows: int, cost: int) -> list[slice]:
@@ -63,7 +67,8 @@ def ordered_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterat
         yield from map(work, rest)
         return
     pending: deque[Future[Result]] = deque()
-    with _state.single_threaded_blas():
+    is_limited = getattr(_local, "in_users_iterator", False)
+    with nullcontext() if is_limited else _state.single_threaded_blas():
         try:
             for item in rest:
                 pending.append(_state.pool(threads).submit(copy_context().run, work, item))
@@ -74,6 +79,21 @@ def ordered_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterat
         finally:
             for future in pending:
                 future.cancel()
+
+
+def for_user(items: Iterator[Item]) -> Iterator[Item]:
+    """Wrap an iterator that is handed to the user, so that their own BLAS calls keep their threads.
+
+    A suspended `ordered_map` would go on limiting BLAS, for the whole process. Under this wrapper
+    the limit holds only while the next item is being made.
+    """
+    while True:
+        with _flag("in_users_iterator"), _state.single_threaded_blas():
+            try:
+                item = next(items)
+            except StopIteration:
+                return
+        yield item
 
 
 @cache

@@ -96,3 +96,12 @@ def test_completion(shell):
     assert "_LINEAL_COMPLETE=zsh_complete" in shell("completion zsh").out
     words = {"COMP_WORDS": "lineal fit --penalty la", "COMP_CWORD": "3"}
     assert finished(_LINEAL_COMPLETE="bash_complete", **words).stdout.split() == [b"plain,lasso"]
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp932"])
+def test_a_narrow_encoding_still_shows_the_model(shell, encoding):
+    pl.DataFrame({"größe": [1, 2, 3, 4], "y": [2, 4, 7, 8]}).write_csv("sizes.csv")
+    done = finished("fit", "sizes.csv", "-y", "y", PYTHONIOENCODING=encoding)
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert r"gr\xf6\xdfe" in done.stdout.decode(encoding)
+    assert "Adjusted R2" in done.stdout.decode(encoding)

@@ -1,3 +1,4 @@
+import re
 from functools import reduce
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as oracle
+from sklearn.exceptions import UndefinedMetricWarning
 
 from lineal import LinealError, LinealWarning, datasets, metrics
 from lineal.metrics.totals import ErrorTotals
@@ -20,7 +22,7 @@ SUMMED = {
     "msle": "mean_squared_log_error",
     "rmsle": "root_mean_squared_log_error",
 }
-NAMES = [*SUMMED.values(), "median_absolute_error"]
+NAMES = [*SUMMED.values(), "median_absolute_error", "mean_pinball_loss"]
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -152,3 +154,53 @@ def test_frames_whose_columns_differ_in_order_are_refused():
     with pytest.raises(LinealError, match="different orders"):
         metrics.mse(frame, frame[["b", "a"]])
     assert metrics.mse(frame, frame.add_suffix("_hat")) == 0
+
+
+@pytest.mark.parametrize("alpha", [0, 0.1, 0.75, 1])
+def test_the_pinball_loss_at_each_quantile(alpha, rng):
+    actual, predicted, weights = rng.exponential(size=(3, 50))
+    options = {"alpha": alpha, "sample_weight": weights}
+    expected = oracle.mean_pinball_loss(actual, predicted, **options)
+    assert metrics.mean_pinball_loss(actual, predicted, **options) == pytest.approx(expected, 1e-13)
+
+
+@pytest.mark.parametrize("alpha", [-0.1, 90, np.nan, "0.5", None])
+def test_the_pinball_loss_needs_a_quantile(alpha):
+    with pytest.raises(LinealError, match="alpha must be a quantile"):
+        metrics.mean_pinball_loss([1], [2], alpha=alpha)
+
+
+@pytest.mark.parametrize("name", [*NAMES, "max_error"])
+@pytest.mark.parametrize(
+    "pair",
+    [([0.0], [0.0]), ([0], [1]), ([[1, 2]], [[1, 3]]), ([1, 1], [1, 1]), ([1, -1], [1, 2])],
+    ids=str,
+)
+def test_limits_give_scikit_learns_values_warnings_and_errors(name, pair, recwarn):
+    try:
+        expected = getattr(oracle, name)(*pair)
+    except ValueError as error:
+        words = re.escape(str(error)) if "log" in name else None
+        with pytest.raises(ValueError, match=words):
+            getattr(metrics, name)(*pair)
+        return
+    if recwarn:
+        with pytest.warns(UndefinedMetricWarning, match=re.escape(str(recwarn[0].message))):
+            found = getattr(metrics, name)(*pair)
+    else:
+        found = getattr(metrics, name)(*pair)
+    assert found == pytest.approx(expected, nan_ok=True)
+
+
+@pytest.mark.parametrize("name", [*NAMES, "max_error", "summary"])
+@pytest.mark.parametrize("argument", ["y_true", "y_pred", "sample_weight"])
+def test_a_masked_entry_counts_as_nan(name, argument):
+    given = dict.fromkeys(["y_true", "y_pred", "sample_weight"], np.ma.masked_equal([1, 2, 3], 9))
+    getattr(metrics, name)(**given)
+    with pytest.raises(LinealError, match=rf"{argument}\[1\] is nan"):
+        getattr(metrics, name)(**given | {argument: np.ma.masked_equal([1, 9, 3], 9)})
+
+
+def test_a_list_of_masked_rows_keeps_its_masks():
+    with pytest.raises(LinealError, match=r"y_true\[1, 0\] is nan"):
+        metrics.mse(list(np.ma.masked_equal([[1, 2], [9, 4]], 9)), [[1, 2], [3, 4]])

@@ -5,11 +5,15 @@ from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core.compiler import Compiler
 
 from lineal import progress
+from lineal.errors import LinealError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# With NUMBA_DISABLE_JIT set, as for a debugger, Numba leaves every kernel as plain Python.
+CAN_COMPILE = not getattr(numba.config, "DISABLE_JIT", False)
 
 # Flags for sums whose order is free. The full `fastmath` set would also remove NaN checks.
 REORDER = frozenset({"reassoc", "contract", "nsz"})
@@ -22,7 +26,12 @@ def kernel(fastmath: frozenset[str] = frozenset()) -> Callable[[Function], Funct
     """
 
     def compile_lazily(function: Function) -> Function:
-        options: dict[str, Any] = {"nogil": True, "fastmath": set(fastmath), "error_model": "numpy"}
+        options: dict[str, Any] = {
+            "nogil": True,
+            "fastmath": set(fastmath),
+            "error_model": "numpy",
+            "pipeline_class": _AnnouncingCompiler,
+        }
         try:
             return cast(Function, numba.njit(cache=True, **options)(function))
         except RuntimeError:  # no folder can be written
@@ -31,18 +40,22 @@ def kernel(fastmath: frozenset[str] = frozenset()) -> Callable[[Function], Funct
     return compile_lazily
 
 
+def require_compiler() -> None:
+    if not CAN_COMPILE:
+        raise LinealError(
+            "This fit needs compiled code, but NUMBA_DISABLE_JIT has turned Numba's compiler off. "
+            "Unset that environment variable."
+        )
+
+
 @cache
 def _announce_once() -> None:
     progress.announce("Compiling for this processor, once if a cache folder can be written.")
 
 
-class _Announcer(event.Listener):
-    def on_start(self, started: Any) -> None:
-        if started.data["dispatcher"].py_func.__module__.startswith(__package__):
-            _announce_once()
+class _AnnouncingCompiler(Compiler):
+    """Numba's usual compiler. Only our kernels use it, and only when the cache lacks them."""
 
-    def on_end(self, ended: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _Announcer())
+    def define_pipelines(self) -> Any:
+        _announce_once()
+        return super().define_pipelines()  # type: ignore[no-untyped-call]

@@ -3,7 +3,6 @@
 Numba's cache does not see edits here: after one, delete this folder's `__pycache__`.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import llvmlite.binding
@@ -12,6 +11,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+
+from lineal.kernels.compiler import CAN_COMPILE, require_compiler
 
 
 def _lanes() -> int:
@@ -27,7 +28,11 @@ DOUBLE, I32, I64 = ir.DoubleType(), ir.IntType(32), ir.IntType(64)
 VECTOR = ir.VectorType(DOUBLE, LANES)
 _LANE_NUMBERS = ir.VectorType(I32, LANES)
 VECTOR_BYTES = 8 * LANES
-untyped_intrinsic: Callable[[Any], Any] = intrinsic  # callers do not pass the typing context
+
+
+def untyped_intrinsic(definition: Any) -> Any:
+    """Numba's `intrinsic`. It has no form in plain Python, so without the compiler it refuses."""
+    return intrinsic(definition) if CAN_COMPILE else lambda *_: require_compiler()
 
 
 class Emitter:

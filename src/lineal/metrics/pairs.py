@@ -16,6 +16,11 @@ Result = TypeVar("Result")
 BLOCK_ROWS = 1 << 16
 _TASK_ROWS = 8 * BLOCK_ROWS
 _LIGHT_BITS, _HEAVY_BITS = np.array([1e-20, 1e20]).view(np.uint64).tolist()
+# Programs written for scikit-learn match the first sentence.
+_LOGARITHM_RULE = (
+    "{} cannot be used when targets contain values less than or equal to -1. "
+    "Logarithmic errors need values above -1."
+)
 
 
 class Pairs(NamedTuple):
@@ -70,12 +75,15 @@ class Pairs(NamedTuple):
         tasks = threads.ordered_map(task, range(0, rows, _TASK_ROWS))
         return [result for results in tasks for result in results]
 
-    def refuse(self, logarithmic: bool = False) -> NoReturn:
-        """Say why a result is not finite. Checking only now saves valid input a pass."""
+    def refuse(self, logarithmic: str | None = None) -> NoReturn:
+        """Say why a result is not finite. Checking only now saves valid input a pass.
+
+        `logarithmic` is the name of the metric, if that takes logarithms.
+        """
         for name, values in (("y_true", self.actual), ("y_pred", self.predicted)):
             require(np.isfinite(values), values, name, "Metrics need finite numbers.")
             if logarithmic:
-                require(values > -1, values, name, "Logarithmic errors need values above -1.")
+                require(values > -1, values, name, _LOGARITHM_RULE.format(logarithmic))
         raise LinealError("The errors are too large for float64. Use larger units.")
 
 

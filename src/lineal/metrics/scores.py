@@ -1,14 +1,17 @@
 """The public metrics. Each takes flat arrays, or one column an output."""
 
 import math
+import sys
+import warnings
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import cache, partial, reduce
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lineal.errors import LinealError, listed, warn
+from lineal.errors import LinealError, LinealWarning, listed
 from lineal.metrics import totals
 from lineal.metrics.median import median_error
 from lineal.metrics.pairs import Pairs, read_pairs, read_weights
@@ -75,7 +78,7 @@ def mean_squared_log_error(
 ) -> Any:
     """The mean squared error of log(1 + y)."""
     pairs = read_pairs(y_true, y_pred, sample_weight)
-    return _combine(_mean_squared_logs(pairs), multioutput)
+    return _combine(_mean_squared_logs(pairs, "Mean Squared Logarithmic Error"), multioutput)
 
 
 def root_mean_squared_log_error(
@@ -87,7 +90,8 @@ def root_mean_squared_log_error(
 ) -> Any:
     """The root of each output's mean squared error of log(1 + y)."""
     pairs = read_pairs(y_true, y_pred, sample_weight)
-    return _combine([math.sqrt(mean) for mean in _mean_squared_logs(pairs)], multioutput)
+    means = _mean_squared_logs(pairs, "Root Mean Squared Logarithmic Error")
+    return _combine([math.sqrt(mean) for mean in means], multioutput)
 
 
 def median_absolute_error(
@@ -102,6 +106,25 @@ def median_absolute_error(
     return _combine(_each(pairs, median_error), multioutput)
 
 
+def mean_pinball_loss(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    alpha: float = 0.5,
+    multioutput: str | ArrayLike = "uniform_average",
+) -> Any:
+    """The loss that the quantile `alpha` minimises.
+
+    A prediction costs `alpha` for each unit that it is too low, and `1 - alpha` if too high.
+    """
+    if not (isinstance(alpha, Real) and 0 <= alpha <= 1):
+        raise LinealError(f"alpha must be a quantile from 0 to 1, like 0.9, not {alpha!r}.")
+    pairs = read_pairs(y_true, y_pred, sample_weight)
+    total = partial(totals.pinball_total, float(alpha))
+    return _combine(_each(pairs, partial(_mean, total)), multioutput)
+
+
 def r2_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -114,8 +137,8 @@ def r2_score(
     pairs = read_pairs(y_true, y_pred, sample_weight)
     score = _explained(pairs, _squared_errors, multioutput, force_finite)
     if len(pairs.actual) == 1:
-        warn("R² is undefined for a single row.")
-        return score * math.nan
+        _warn_of_single_row()
+        return math.nan
     return score
 
 
@@ -152,6 +175,19 @@ def summary(
     return figures
 
 
+def _warn_of_single_row() -> None:
+    """Programs written for scikit-learn filter this warning by its class or its first words."""
+    exceptions = sys.modules.get("sklearn.exceptions")
+    category = _also(exceptions.UndefinedMetricWarning) if exceptions else LinealWarning
+    message = "R^2 score is not well-defined with less than two samples. A single row gives NaN."
+    warnings.warn(message, category, stacklevel=3)
+
+
+@cache
+def _also(category: type[Warning]) -> type[Warning]:
+    return type(category.__name__, (LinealWarning, category), {})
+
+
 def _one_output(pairs: Pairs, metric: str) -> Pairs:
     if pairs.actual.ndim > 1:
         raise LinealError(f"{metric} takes one output. Call it on each column.")
@@ -163,8 +199,8 @@ def _mean(total: Callable[[Pairs], float], output: Pairs) -> float:
     return float(sum(sums) / sum(weights))
 
 
-def _mean_squared_logs(pairs: Pairs) -> list[float]:
-    return _each(pairs, partial(_mean, totals.squared_log_total), logarithmic=True)
+def _mean_squared_logs(pairs: Pairs, name: str) -> list[float]:
+    return _each(pairs, partial(_mean, totals.squared_log_total), logarithmic=name)
 
 
 def _root_mean_square(output: Pairs) -> float:
@@ -175,7 +211,9 @@ def _root_mean_square(output: Pairs) -> float:
 
 
 @np.errstate(all="ignore")
-def _each(pairs: Pairs, metric: Callable[[Pairs], float], logarithmic: bool = False) -> list[float]:
+def _each(
+    pairs: Pairs, metric: Callable[[Pairs], float], logarithmic: str | None = None
+) -> list[float]:
     scores = [metric(output) for output in pairs.outputs()]
     if not math.isfinite(sum(scores)):
         pairs.refuse(logarithmic)

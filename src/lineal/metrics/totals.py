@@ -28,6 +28,13 @@ def squared_total(block: Pairs) -> float:
     return block.total_square(block.errors())
 
 
+def pinball_total(quantile: float, block: Pairs) -> float:
+    errors = block.errors()
+    too_high = errors * (1 - quantile)
+    errors *= -quantile
+    return block.total(np.maximum(errors, too_high, out=errors))
+
+
 def relative_total(block: Pairs) -> float:
     """As in scikit-learn, an actual value of zero counts as machine epsilon."""
     errors, sizes = absolute_errors(block), np.abs(block.actual, dtype=np.float64)

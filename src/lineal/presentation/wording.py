@@ -1,6 +1,7 @@
 """Numbers and users' names as they are shown, whatever the medium."""
 
 import math
+import sys
 import unicodedata
 from numbers import Integral, Real
 
@@ -18,6 +19,16 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(escaped(character) if _hides(character) else character for character in text)
+
+
+def encodable(text: str) -> str:
+    """Spell out the characters that standard output's encoding lacks, so that printing works."""
+    if text.isascii():
+        return text
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    if not "²".encode(encoding, "ignore"):
+        text = text.replace("R²", "R2")
+    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def escaped(character: str) -> str:

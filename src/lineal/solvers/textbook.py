@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,7 @@ from lineal.data.arrays import is_sparse
 from lineal.errors import LinealError, counted, option
 from lineal.metrics.pairs import require
 from lineal.solvers.descent import walk
+from lineal.solvers.descent.divergence import BLOW_UP, diverged, first_bad_epoch
 from lineal.solvers.descent.schedule import Schedule
 
 _BLOCK_CELLS = 1 << 17
@@ -55,6 +56,7 @@ def gradient_descent(
     `batch_size=len(X)` is batch descent, and 1 is stochastic. The weights start uniform in
     [0, 1) unless given, and a stable rate is chosen unless given. `losses[e]` is the mean, over
     epoch e, of each row's squared error just before its batch's update. No seed means seed 0.
+    If the rate is too large, the error carries the losses so far as `.losses`.
     """
     if batch_size is None or epochs is None:
         raise LinealError(f"{option('batch_size')} and {option('epochs')} cannot be None.")
@@ -67,11 +69,14 @@ def gradient_descent(
     targets = read_only(_read_vector(y, "y", len(rows)))
     descent = _Descent(rows, targets, start, min(batch_size, len(rows)), epochs, schedule)
     with np.errstate(all="ignore"):
-        return descent.solve()
+        run = descent.solve()
+    return run.weights, run.losses
 
 
-class _Diverged(Exception):
-    """Its argument is the epoch, counted from 1."""
+class _Run(NamedTuple):
+    weights: Floats
+    losses: Floats
+    final: float  # the MSE of the weights
 
 
 @dataclass(frozen=True)
@@ -83,23 +88,25 @@ class _Descent:
     epochs: int
     schedule: Schedule
 
-    def solve(self) -> tuple[Floats, Floats]:
+    def solve(self) -> _Run:
         given = self.schedule.learning_rate
         if given is None:
             return self._find_rate(self._steady_rate())[1]
-        try:
-            return self._run(given)
-        except _Diverged as failure:
-            better = self._find_rate(min(self._steady_rate(), given / 2))[0]
-            raise walk.diverged(given, failure.args[0], better) from None
+        if self._is_stable(run := self._run(given)):
+            return run
+        better = self._find_rate(min(self._steady_rate(), given / 2))[0]
+        losses = run.losses.tolist()
+        # The loss of a full batch is measured before its step, so it belongs to the epoch before.
+        earlier = losses if self.batch == len(self.rows) else [self._start_loss, *losses[:-1]]
+        epoch = first_bad_epoch([*earlier, run.final])
+        raise diverged(given, better, epoch, losses)
 
-    def _find_rate(self, rate: float) -> tuple[float, tuple[Floats, Floats]]:
+    def _find_rate(self, rate: float) -> tuple[float, _Run]:
         # Batches of ordered rows can be more alike than the estimate assumes.
         for _ in range(_RETRIES):
-            try:
-                return rate, self._run(rate)
-            except _Diverged:
-                rate /= 4
+            if self._is_stable(run := self._run(rate)):
+                return rate, run
+            rate /= 4
         raise LinealError("The squared errors are too large for float64. Standardise X and y.")
 
     def _steady_rate(self) -> float:
@@ -112,44 +119,43 @@ class _Descent:
         curvature = walk.largest_eigenvalue(gram)
         return float(walk.steady_rate(curvature, lengths.mean(), lengths.max(), count, self.batch))
 
-    def _run(self, rate: float) -> tuple[Floats, Floats]:
+    def _run(self, rate: float) -> _Run:
         count, width = self.rows.shape
         summarised = self.batch == count and width <= min(count, 16 * self.epochs)
-        weights, losses, final = (self._on_moments if summarised else self._on_rows)(rate)
-        self._check(final, self.epochs)
-        # A stable step on all the rows never raises the loss.
-        if self.batch == count and final > 1.001 * losses.min() + 1e-20 * self._zero_loss:
-            raise _Diverged(int(losses.argmin()) + 1)
-        return weights, losses
+        # The moments give accurate losses only for a stable run, so any other is made again.
+        if summarised and self._is_stable(run := self._on_moments(rate)):
+            return run
+        return self._on_rows(rate)
 
-    def _on_rows(self, rate: float) -> tuple[Floats, Floats, float]:
+    def _on_rows(self, rate: float) -> _Run:
         rng = np.random.default_rng([self.schedule.seed or 0, 1]) if self.schedule.shuffle else None
         steps = walk.Walk(self.start, rate, self.batch)
         losses, order = [], np.arange(len(self.rows))
         with progress.track("Descending", "epochs", self.epochs) as advance:
-            for epoch in range(self.epochs):
+            for _ in range(self.epochs):
                 if rng is not None:
                     walk.shuffle(order, rng)
                 losses.append(steps.over(self.rows, self.targets, order) / len(order))
                 weights = steps.end()
-                self._check(losses[-1], epoch + 1)
+                if self._has_blown_up(losses[-1]):
+                    break
                 advance(1)
         # The running loss misses the last step. A sample clears most runs without another pass.
         sample = slice(None, None, len(order) // _SAMPLE + 1)
         final = float(np.square(self.rows[sample] @ weights - self.targets[sample]).mean())
         if self.batch == len(order) or not final <= self._zero_loss:
             final = self._loss(weights)
-        return weights.copy(), np.array(losses), final
+        return _Run(weights.copy(), np.array(losses), final)
 
-    def _on_moments(self, rate: float) -> tuple[Floats, Floats, float]:
+    def _on_moments(self, rate: float) -> _Run:
         """Full batches need only XᵀX and Xᵀy, so the epochs need not read the rows."""
         gram, cross = self._moments[:-1], self._moments[-1]
         weights, history = self.start, []
-        for epoch in range(self.epochs):
+        for _ in range(self.epochs):
             history.append(weights)
             weights = weights - (2 * rate) * (gram @ weights - cross)
             if not math.isfinite(weights @ weights):
-                raise _Diverged(epoch + 1)
+                break
 
         def measure(rows: Floats, targets: Floats) -> Floats:
             errors = rows @ weights - targets
@@ -158,12 +164,19 @@ class _Descent:
         # Each loss is expanded about the measured final errors, so small losses keep their digits.
         measured, away = self._mean(measure), np.array(history) - weights
         losses = measured[-1] + ((away @ gram + 2 * measured[:-1]) * away).sum(axis=1)
-        return weights, np.maximum(losses, 0), float(measured[-1])
+        return _Run(weights, np.maximum(losses, 0), float(measured[-1]))
 
-    def _check(self, loss: float, epoch: int) -> None:
-        scaled = loss / walk.BLOW_UP
-        if not (math.isfinite(loss) and (scaled <= self._zero_loss or scaled <= self._start_loss)):
-            raise _Diverged(epoch)
+    def _is_stable(self, run: _Run) -> bool:
+        if self._has_blown_up(run.losses[-1]) or self._has_blown_up(run.final):
+            return False
+        # A stable step on all the rows never raises the loss.
+        rose = run.final > 1.001 * run.losses.min() + 1e-20 * self._zero_loss
+        return not (rose and self.batch == len(self.rows))
+
+    def _has_blown_up(self, loss: float) -> bool:
+        # The starting loss costs a pass over the rows, so it is consulted last.
+        scaled = loss / BLOW_UP
+        return not math.isfinite(loss) or (scaled > self._zero_loss and scaled > self._start_loss)
 
     @cached_property
     def _zero_loss(self) -> float:

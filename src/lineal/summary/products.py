@@ -66,15 +66,17 @@ def precisely(block: Block, shift: Floats) -> Twofold:
 
 
 def kernel_can_read(block: Block) -> bool:
+    from lineal.kernels.compiler import CAN_COMPILE
+
     matrices = block.numbers if isinstance(block.numbers, tuple) else (block.numbers,)
-    return all(part.dtype in _NATIVE_FLOATS and part.flags.aligned for part in matrices)
+    return CAN_COMPILE and all(map(_is_native, matrices))
 
 
 def by_kernel(block: Block, shift: Floats) -> Twofold:
     from lineal.kernels import products, vectors
 
     size, width = len(shift), block.width
-    if block.targets.dtype not in _NATIVE_FLOATS or not block.targets.flags.aligned:
+    if not _is_native(block.targets):
         block = block.with_targets(block.targets.astype(np.float64))
     columns = np.zeros((4, size + vectors.LANES), np.int64)
     for rows, values in _columns(block):
@@ -108,6 +110,10 @@ def by_kernel(block: Block, shift: Floats) -> Twofold:
     list(threads.ordered_map(work, range(len(shares))))
     products.combine(parts)
     return Twofold(*parts[0])
+
+
+def _is_native(values: Numbers) -> bool:
+    return values.dtype in _NATIVE_FLOATS and values.flags.aligned
 
 
 def _columns(block: Block) -> list[tuple[slice, Numbers]]:

@@ -10,13 +10,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import islice
 
 import numpy as np
 
 from lineal import progress
 from lineal.arrays import Floats
 from lineal.solvers.descent import walk
+from lineal.solvers.descent.divergence import BLOW_UP, diverged, first_bad_epoch
 from lineal.solvers.descent.problem import LossSurface
 from lineal.solvers.descent.rows import StoredRows
 from lineal.solvers.descent.schedule import Schedule
@@ -71,9 +72,10 @@ def _plain(
 ) -> Iterator[Floats]:
     rate, rng = float(schedule.learning_rate or 0), _generator(schedule)
     ceiling = problem.best_loss + problem.excess(weights)
+    history = [ceiling]
     if rows is not None:
-        ceiling = walk.BLOW_UP * max(ceiling, problem.variance)
-    for epoch in count(1):
+        ceiling = BLOW_UP * max(ceiling, problem.variance)
+    while True:
         if rows is None:
             weights = weights - rate * problem.gradient(weights)
         else:
@@ -82,8 +84,10 @@ def _plain(
                 steps.over(*buffer)
             weights = steps.end()
         loss = problem.best_loss + problem.excess(weights)
+        history.append(loss)
         if not loss <= ceiling + 1e-9 * problem.variance:
-            raise walk.diverged(rate, epoch, _steady_rate(problem, rows, schedule))
+            better = _steady_rate(problem, rows, schedule)
+            raise diverged(rate, better, first_bad_epoch(history), history[1:])
         if rows is None:  # a stable step on all the rows never raises the loss
             ceiling = min(ceiling, loss)
         yield weights

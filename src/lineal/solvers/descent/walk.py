@@ -3,14 +3,10 @@
 import numpy as np
 
 from lineal.arrays import Floats, Integers, read_only
-from lineal.errors import LinealError, option
 
 # Compiled code cannot be interrupted, so each call gets only a few milliseconds of work.
 _CELLS_PER_CALL = 1 << 23
 _CACHE_LINE = 8  # numbers
-
-# A loss this many times the starting one is divergence, and not the noise of small batches.
-BLOW_UP = 10.0
 
 
 class Walk:
@@ -21,8 +17,10 @@ class Walk:
     """
 
     def __init__(self, start: Floats, rate: float, batch: int, slope: Floats | None = None) -> None:
+        from lineal.kernels.compiler import require_compiler
         from lineal.kernels.descent import walk
 
+        require_compiler()
         self._kernel = walk
         self._rate, self._batch, self._reduced = float(rate), int(batch), slope is not None
         self._state = _aligned_vectors(len(start))
@@ -97,15 +95,6 @@ def steady_rate(
         last = rows % batch or batch
         bound += max(longest / batch, 20 * mean_length / batch, 4 * mean_length / last)
     return 1 / bound if bound else 1.0
-
-
-def diverged(rate: float, epoch: int, better: float) -> LinealError:
-    suggestion = float(f"{min(better, rate / 2):.2g}")
-    return LinealError(
-        f"Gradient descent diverged in epoch {epoch:,}: {option('learning_rate', rate)} is too "
-        f"large for these rows. Try {option('learning_rate', suggestion)}, or leave it out to "
-        "have it chosen."
-    )
 
 
 def _aligned_vectors(width: int) -> tuple[Floats, Floats, Floats, Floats]:
