@@ -23,7 +23,7 @@ sys.exit(pytest.main(sys.argv[1:]))
 def test_the_kernels_pass_their_tests_without_avx_512():
     features = llvmlite.binding.get_host_cpu_features()
     older = ",".join(f"+{name}" for name in ("avx", "avx2", "fma") if features[name])
-    files = [TESTS / "engine" / "test_summary.py", TESTS / "scale" / "test_groups.py"]
+    files = [TESTS / "engine", TESTS / "scale" / "test_groups.py"]
     chosen = "by_kernel or stated_noise or (exact_arithmetic and stacked)"
     done = subprocess.run(
         [sys.executable, "-c", PROGRAM, "-q", "-p", "no:cacheprovider", "-k", chosen, *files],

@@ -19,7 +19,7 @@ def _add_scaled(typing: Any, arguments: Any) -> Any:
         emit.prefetch(later, 3)
         scale = emit.splat(emit.load(factor, DOUBLE))
         term = emit.builder.fmul(scale, emit.load(source, VECTOR))
-        emit.store(out, emit.builder.fadd(emit.load(out, VECTOR), term))
+        emit.add_at(out, term)
 
     return on_integers(4, generate)
 

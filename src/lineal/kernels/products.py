@@ -4,17 +4,18 @@ A panel of rows is copied, less the shift and times the root of its weight, into
 buffer laid out as [group of LANES columns][row][lane]. Register tiles then accumulate the lower
 triangle by broadcast and fused multiply-add. Columns are given by address and stride, so one
 compiled function serves C order, Fortran order, views and the separate columns of a data frame.
+A table of only a few columns has its panels added by `narrow.py` instead.
 """
 
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
 from numba.core import cgutils
 
 from lineal.arrays import Floats, Integers
 from lineal.kernels.compiler import kernel
+from lineal.kernels.narrow import MOST_COLUMNS, add_narrow_panel
 from lineal.kernels.vectors import (
     DOUBLE,
     I64,
@@ -23,6 +24,7 @@ from lineal.kernels.vectors import (
     VECTOR_BYTES,
     Emitter,
     on_integers,
+    read_float,
     untyped_intrinsic,
 )
 
@@ -65,7 +67,7 @@ def _pack_square(typing: Any, arguments: Any) -> Any:
 
         for code, read in ((BY_ROWS, by_rows), (BY_COLUMNS, by_columns)):
             for size, scalar in ((8, DOUBLE), (4, ir.FloatType())):
-                with builder.if_then(_both_equal(builder, order, code, item_bytes, size)):
+                with emit.when((order, code), (item_bytes, size)):
                     finish(read(ir.VectorType(scalar, LANES)))
 
     return on_integers(10, generate)
@@ -94,42 +96,17 @@ def _add_tile(typing: Any, arguments: Any) -> Any:
                 for i, line in enumerate(sums):
                     entry = emit.splat(emit.load(emit.offset(a, 8, i), DOUBLE))
                     for other, total in zip(others, line, strict=True):
-                        name = f"llvm.fmuladd.v{LANES}f64"
-                        builder.store(
-                            emit.call(name, VECTOR, entry, other, builder.load(total)), total
-                        )
+                        emit.add_product(total, entry, other)
             for line_places, line in zip(places, sums, strict=True):
                 for place, total in zip(line_places, line, strict=True):
-                    emit.store(place, builder.fadd(emit.load(place, VECTOR), builder.load(total)))
+                    emit.add_at(place, builder.load(total))
 
         for lanes in sorted({2, 4, LANES}):
             for vectors in range(1, _TILE_VECTORS + 1):
-                with builder.if_then(_both_equal(builder, height, lanes, width, vectors)):
+                with emit.when((height, lanes), (width, vectors)):
                     tile(lanes, vectors)
 
     return on_integers(8, generate)
-
-
-def _both_equal(builder: Any, a: Any, a_value: int, b: Any, b_value: int) -> Any:
-    return builder.and_(
-        builder.icmp_signed("==", a, I64(a_value)), builder.icmp_signed("==", b, I64(b_value))
-    )
-
-
-@untyped_intrinsic
-def _read(typing: Any, address: Any, item_bytes: Any) -> Any:
-    """The float64 or float32 at an address."""
-
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        emit, value = Emitter(builder), cgutils.alloca_once(builder, DOUBLE)
-        with builder.if_else(builder.icmp_signed("==", arguments[1], I64(8))) as (double, single):
-            with double:
-                builder.store(emit.load(arguments[0], DOUBLE), value)
-            with single:
-                builder.store(builder.fpext(emit.load(arguments[0], ir.FloatType()), DOUBLE), value)
-        return builder.load(value)
-
-    return types.float64(types.int64, types.int64), lower
 
 
 @kernel()
@@ -180,58 +157,60 @@ def accumulate(
         rows = min(panel, last - row)
         if weights[0] != 0:
             for i in range(rows):
-                roots[i] = _read(weights[0] + (row + i) * weights[1], 8)
+                roots[i] = read_float(weights[0] + (row + i) * weights[1], 8)
             for i in range(rows):
                 roots[i] = np.sqrt(roots[i])
 
-        squared = 0 if order == STRIDED else rows - rows % LANES
-        across, down = (features + LANES - 1) // LANES, squared // LANES
-        # Walk the input in the order in which it lies in memory.
-        for outer in range(down if order == BY_ROWS else across):
-            for inner in range(across if order == BY_ROWS else down):
-                j, i = (inner, outer * LANES) if order == BY_ROWS else (outer, inner * LANES)
-                _pack_square(
-                    (
-                        order,
-                        item_bytes,
-                        columns_at + j * VECTOR_BYTES,
-                        stride,
-                        row + i,
-                        features - j * LANES,
-                        shift_at + j * VECTOR_BYTES,
-                        roots_at + 8 * i,
-                        (min(panel, 64) if order == BY_ROWS else panel) * stride,
-                        buffer_at + 8 * (j * group_size + i * LANES),
+        if size <= MOST_COLUMNS:
+            add_narrow_panel(columns, shift, size, (row, rows, last), roots, buffer, partial)
+        else:
+            squared = 0 if order == STRIDED else rows - rows % LANES
+            across, down = (features + LANES - 1) // LANES, squared // LANES
+            # Walk the input in the order in which it lies in memory.
+            for outer in range(down if order == BY_ROWS else across):
+                for inner in range(across if order == BY_ROWS else down):
+                    j, i = (inner, outer * LANES) if order == BY_ROWS else (outer, inner * LANES)
+                    _pack_square(
+                        (
+                            order,
+                            item_bytes,
+                            columns_at + j * VECTOR_BYTES,
+                            stride,
+                            row + i,
+                            features - j * LANES,
+                            shift_at + j * VECTOR_BYTES,
+                            roots_at + 8 * i,
+                            (min(panel, 64) if order == BY_ROWS else panel) * stride,
+                            buffer_at + 8 * (j * group_size + i * LANES),
+                        )
                     )
-                )
-        for j in range(0 if squared < rows else features, size):
-            out = buffer[j // LANES * group_size + j % LANES :]
-            if j == size - 1:
-                for i in range(rows):
-                    out[i * LANES] = roots[i]
-                continue
-            step, centre, item = columns[1, j], shift[j], columns[2, j]
-            address = columns[0, j] + row * step
-            for i in range(squared if j < features else 0, rows):
-                out[np.uint64(i * LANES)] = (_read(address + i * step, item) - centre) * roots[
-                    np.uint64(i)
-                ]
+            for j in range(0 if squared < rows else features, size):
+                out = buffer[j // LANES * group_size + j % LANES :]
+                if j == size - 1:
+                    for i in range(rows):
+                        out[i * LANES] = roots[i]
+                    continue
+                step, centre, item = columns[1, j], shift[j], columns[2, j]
+                address = columns[0, j] + row * step
+                for i in range(squared if j < features else 0, rows):
+                    value = read_float(address + i * step, item)
+                    out[np.uint64(i * LANES)] = (value - centre) * roots[np.uint64(i)]
 
-        for j in range(0, groups, _TILE_VECTORS):
-            for i in range(j, groups):
-                lanes = size - i * LANES
-                _add_tile(
-                    (
-                        2 if lanes <= 2 else 4 if lanes <= 4 else LANES,
-                        min(_TILE_VECTORS, i - j + 1),
-                        rows,
-                        buffer_at + 8 * i * group_size,
-                        buffer_at + 8 * j * group_size,
-                        8 * group_size,
-                        partial_at + VECTOR_BYTES * (i * padded + j),
-                        8 * padded,
+            for j in range(0, groups, _TILE_VECTORS):
+                for i in range(j, groups):
+                    lanes = size - i * LANES
+                    _add_tile(
+                        (
+                            2 if lanes <= 2 else 4 if lanes <= 4 else LANES,
+                            min(_TILE_VECTORS, i - j + 1),
+                            rows,
+                            buffer_at + 8 * i * group_size,
+                            buffer_at + 8 * j * group_size,
+                            8 * group_size,
+                            partial_at + VECTOR_BYTES * (i * padded + j),
+                            8 * padded,
+                        )
                     )
-                )
 
         if (count + 1) % _PANELS_PER_CARRY == 0 or row + rows == last:
             # The buffer has the constant last, and the result has it first.
@@ -260,6 +239,8 @@ def combine(parts: Floats) -> None:
 
 def panel_rows(size: int) -> int:
     """Short panels overlap arithmetic with memory traffic; long ones amortise a large result."""
+    if size <= MOST_COLUMNS:
+        return 256
     return 32 if LANES < size <= 48 else 64 if size <= 200 else 128
 
 

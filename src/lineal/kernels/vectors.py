@@ -3,6 +3,7 @@
 Numba's cache does not see edits here: after one, delete this folder's `__pycache__`.
 """
 
+from functools import reduce
 from typing import Any
 
 import llvmlite.binding
@@ -48,8 +49,27 @@ class Emitter:
     def load(self, address: Any, kind: Any) -> Any:
         return self.builder.load(self.builder.inttoptr(address, kind.as_pointer()), align=4)
 
-    def store(self, address: Any, vector: Any) -> None:
-        self.builder.store(vector, self.builder.inttoptr(address, VECTOR.as_pointer()), align=8)
+    def store(self, address: Any, value: Any) -> None:
+        self.builder.store(value, self.builder.inttoptr(address, value.type.as_pointer()), align=8)
+
+    def add_at(self, address: Any, value: Any) -> None:
+        self.store(address, self.builder.fadd(self.load(address, value.type), value))
+
+    def add_product(self, variable: Any, a: Any, b: Any) -> None:
+        total = self.call(f"llvm.fmuladd.v{LANES}f64", VECTOR, a, b, self.builder.load(variable))
+        self.builder.store(total, variable)
+
+    def sum_lanes(self, vector: Any) -> Any:
+        for step in (4, 2, 1) if LANES == 8 else (2, 1):
+            partners = _LANE_NUMBERS([lane ^ step for lane in range(LANES)])
+            swapped = self.builder.shuffle_vector(vector, vector, partners)
+            vector = self.builder.fadd(vector, swapped)
+        return self.builder.extract_element(vector, I32(0))
+
+    def when(self, *pairs: tuple[Any, int]) -> Any:
+        """A block of code that runs only if each value equals the number beside it."""
+        tests = (self.builder.icmp_signed("==", value, I64(number)) for value, number in pairs)
+        return self.builder.if_then(reduce(self.builder.and_, tests))
 
     def call(self, name: str, result: Any, *arguments: Any) -> Any:
         signature = ir.FunctionType(result, [argument.type for argument in arguments])
@@ -102,3 +122,19 @@ def on_integers(count: int, generate: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(types.UniTuple(types.int64, count)), lower
+
+
+@untyped_intrinsic
+def read_float(typing: Any, address: Any, item_bytes: Any) -> Any:
+    """The float64 or float32 at an address."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        emit, value = Emitter(builder), cgutils.alloca_once(builder, DOUBLE)
+        with builder.if_else(builder.icmp_signed("==", arguments[1], I64(8))) as (double, single):
+            with double:
+                builder.store(emit.load(arguments[0], DOUBLE), value)
+            with single:
+                builder.store(builder.fpext(emit.load(arguments[0], ir.FloatType()), DOUBLE), value)
+        return builder.load(value)
+
+    return types.float64(types.int64, types.int64), lower
