@@ -37,6 +37,8 @@ def main() -> NoReturn:
         # If writing failed, Python would try again as it exits, and report the failure twice.
         with suppress(OSError, AttributeError):
             sys.stdout.close()
+    # Python exits as usual, but need not search the libraries' many objects for garbage first.
+    gc.freeze()
     sys.exit(status)
 
 

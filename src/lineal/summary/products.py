@@ -73,7 +73,7 @@ def kernel_can_read(block: Block) -> bool:
 
 
 def by_kernel(block: Block, shift: Floats) -> Twofold:
-    from lineal.kernels import products, vectors
+    from lineal.kernels import narrow, products, vectors
 
     size, width = len(shift), block.width
     if not _is_native(block.targets):
@@ -97,7 +97,8 @@ def by_kernel(block: Block, shift: Floats) -> Twofold:
     padded_shift = np.zeros(columns.shape[1])
     padded_shift[: size - 1] = shift[1:]
     panel = products.panel_rows(size)
-    shares = _shares(len(block), size)
+    is_narrow = size <= narrow.MOST_COLUMNS  # Then no lane is idle, so a row costs less.
+    shares = threads.shares(len(block), size**2 // 2) if is_narrow else _shares(len(block), size)
     parts = np.zeros((len(shares), 2, size, size))
 
     def work(index: int) -> None:
