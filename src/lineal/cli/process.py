@@ -37,7 +37,8 @@ def main() -> NoReturn:
         # If writing failed, Python would try again as it exits, and report the failure twice.
         with suppress(OSError, AttributeError):
             sys.stdout.close()
-    # Python exits as usual, but need not search the libraries' many objects for garbage first.
+    # This only saves time: Python's last garbage collection then skips the libraries' many objects.
+    # The rest of a normal exit still happens, including exit handlers and flushing.
     gc.freeze()
     sys.exit(status)
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from lineal.presentation import content
 from lineal.presentation.content import TextTable
-from lineal.presentation.wording import cell, printable, shortened
+from lineal.presentation.wording import cell, encodable, printable, shortened
 
 if TYPE_CHECKING:
     import polars as pl
@@ -33,7 +33,7 @@ def model_text(model: Record) -> str:
     ]
     if model.notes:
         sections.append("\n".join(["Notes", *(_wrapped(note, "- ") for note in model.notes)]))
-    return "\n\n".join(filter(None, sections))
+    return encodable("\n\n".join(filter(None, sections)))
 
 
 def mapping_text(mapping: Mapping[str, Any]) -> str:
@@ -66,7 +66,8 @@ def _side_by_side(pairs: list[tuple[str, str]]) -> str:
 
 
 def _table_text(table: TextTable) -> str:
-    rows = [table.header, *table.rows] if table.header else table.rows
+    given = [table.header, *table.rows] if table.header else table.rows
+    rows = [[encodable(text) for text in row] for row in given]
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
     gap = " " if sum(widths) + 2 * (len(widths) - 1) > _WIDTH else "  "
     lines = [
@@ -97,7 +98,7 @@ def _width(text: str) -> int:
 
 def _wrapped(text: str, bullet: str) -> str:
     return textwrap.fill(
-        printable(text),
+        encodable(printable(text)),
         _WIDTH,
         initial_indent=bullet,
         subsequent_indent="  ",
