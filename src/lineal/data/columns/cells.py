@@ -45,6 +45,7 @@ class Values:
 def cells_of(series: pl.Series, absent: Absent, labelled: bool = False) -> Cells:
     """Only `labelled` cells can be asked for their levels."""
     if series.dtype == pl.String:
+        series = series.alias("")  # Polars would take a name such as ^a$ for a pattern.
         return _TextCells(series, absent, labelled or not _is_mostly_distinct(series))
     if isinstance(series.dtype, pl.Categorical | pl.Enum):
         return _TextCells(series, absent, by_level=True)

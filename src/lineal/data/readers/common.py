@@ -61,7 +61,9 @@ def blank_rows(frame: pl.DataFrame) -> pl.Series | None:
 
 def refuse_options(reading: Reading, what: str, allowed: Sequence[str] = ()) -> None:
     """Refuse the options about files that mean nothing for this kind of input."""
-    for name in ("separator", "encoding", "sheet", "header"):
+    if "header" in allowed:  # Whatever has a header has lines.
+        allowed = (*allowed, "header_line", "skip_lines")
+    for name in ("separator", "encoding", "sheet", "header", "header_line", "skip_lines"):
         if name not in allowed and getattr(reading, name) is not None:
             raise LinealError(f"{option(name)} does not apply to {what}.")
 

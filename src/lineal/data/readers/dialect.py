@@ -9,22 +9,20 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 
 from lineal.data.readers.common import clean_names
 from lineal.data.readers.decoding import SAMPLE_BYTES, as_text, windows_note
+from lineal.data.readers.footer import starts_with_total
 from lineal.data.readers.heading import (
     SAMPLE_ROWS,
-    BadLineError,
     Heading,
-    Row,
+    MisfitHeaderError,
     find_heading,
-    is_comment,
-    is_figure,
-    is_word,
-    usual_width,
 )
+from lineal.data.readers.looks import Row, Sample, is_comment, is_figure, is_word, usual_width
 from lineal.data.readers.stream import LINE_LIMIT, File
-from lineal.data.reading import Reading
+from lineal.data.reading import Reading, line_in_file
 from lineal.errors import LinealError, counted, option
 
 SPACES = " "  # as a separator: any run of spaces and tabs
@@ -43,7 +41,16 @@ class Dialect:
     columns: tuple[str, ...]
     unnamed: frozenset[str]
     notes: tuple[str, ...]
+    header: bytes  # its line, which comes again in files that were joined end to end
+    top_total: tuple[Row, int] | None  # a first row that may be a total, and the offset after it
     end: int | None = None  # where the footer starts
+
+
+class BadLineError(Exception):
+    """A fault at a line that is counted from the start of a chunk."""
+
+    def __init__(self, before: int, fault: str) -> None:
+        self.before, self.fault = before, fault
 
 
 def records(lines: Iterable[str], separator: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
@@ -64,32 +71,45 @@ def records(lines: Iterable[str], separator: str, strict: bool) -> Iterator[tupl
 def wrong_width(found: int, expected: int, separator: str) -> str:
     return (
         f" has {counted(found, 'field')} where the table has {expected:,}, with {separator!r} as "
-        f"the separator. Mend the line (a cell that holds the separator needs quotes), or choose "
-        f"another separator with {option('separator')}."
+        f"the separator. Mend the line (a cell that holds the separator needs quotes), leave it "
+        f"out with {option('skip_lines')}, or set {option('separator')} or {option('header_line')}."
     )
 
 
 def sniff(file: File, reading: Reading) -> Dialect:
-    file = as_text(file, reading.encoding)
+    file = as_text(file, reading)
     raw = _first_lines(file)
     sample = b"".join(raw)
     lines = [file.decode(line).lstrip("\ufeff") for line in raw]
     if not any(line.strip() for line in lines):
-        raise LinealError(f"{file.name} is empty.")
+        raise LinealError(
+            f"{file.name} is empty{' but for skipped lines' * bool(reading.skipped)}."
+        )
     if len(re.findall(rb"[\x00-\x08\x0e-\x1a]", sample[:4096])) > 2 + len(sample[:4096]) // 20:
         raise LinealError(f"{file.name} is not text, nor another format that lineal reads.")
+    notes: tuple[str, ...] = ()
+    if file.encoding == "cp1252" and not (start := file.start(SAMPLE_BYTES)).isascii():
+        notes = (windows_note(file.decode(start), file.name),)
     separator = _given(reading.separator)
     if declared := re.fullmatch(r'"?sep=([ -~\t])"?[,;\t]*', lines[0].rstrip("\r\n"), re.I):
         separator, lines[0] = separator or declared[1], "\n"
     separator = separator or _unless_thousands(file, lines, _choose_separator(lines))
-    heading, line = _find_table(file, lines, separator, reading.header)
+    heading, starts, rows = _find_table(file, lines, separator, reading)
     columns, unnamed = clean_names(heading.labels or [""] * heading.width)
-    notes = heading.notes
-    if file.encoding == "cp1252" and not reading.encoding:
-        notes += (windows_note(file.decode(file.start(SAMPLE_BYTES)), file.name),)
-    offset = sum(map(len, raw[:line])) or (3 if sample.startswith(codecs.BOM_UTF8) else 0)
+    notes = (*heading.notes, *notes)
+    offsets = list(accumulate(map(len, raw), initial=0))
+    offsets[0] = 3 * sample.startswith(codecs.BOM_UTF8)
+    top, first = heading.top, heading.first_data
+    header, top_total = b"", None
+    if heading.labels and sum(map(is_word, rows[top])) > 1:
+        header = sample[offsets[starts[top]] : offsets[starts[top + 1]]].rstrip(b"\r\n")
+    if starts_with_total(rows[first:]):
+        top_total = rows[first], offsets[starts[first + 1]]
+    offset = offsets[starts[first]]
     unnamed = unnamed if heading.labels else frozenset()
-    return Dialect(file, separator, offset, heading.width, columns, unnamed, notes)
+    return Dialect(
+        file, separator, offset, heading.width, columns, unnamed, notes, header, top_total
+    )
 
 
 def _first_lines(file: File) -> list[bytes]:
@@ -168,9 +188,9 @@ def _agreement(rows: list[Row]) -> float:
 
 
 def _find_table(
-    file: File, lines: list[str], separator: str, header: bool | None
-) -> tuple[Heading, int]:
-    """The heading, and the line at which the data starts."""
+    file: File, lines: list[str], separator: str, reading: Reading
+) -> tuple[Heading, list[int], list[Row]]:
+    """The heading, the line at which each of the first rows starts, and those rows."""
     starts, rows = split_lines(lines, separator)
     split = [row for row in rows if len(row) > 1]
     width = usual_width(split if _agreement([row for row in rows if any(row)]) else rows)[0]
@@ -180,13 +200,15 @@ def _find_table(
         rows[0] = ["", *rows[0]]
     if not width:
         raise LinealError(f"{file.name} holds no table.")
+    starts.append(len(lines))
+    numbers = [line_in_file(start + 1, reading.skipped) for start in starts]
     try:
-        heading = find_heading(rows, width, header)
-    except BadLineError as error:
-        fault = wrong_width(len(rows[error.before]), width, separator)
+        heading = find_heading(Sample(file.name, rows, numbers, width), reading)
+    except MisfitHeaderError as error:
+        fault = wrong_width(len(rows[error.row]), width, separator)
         fault += f" If it is a title and there is no header, use {option('header', False)}."
-        raise file.refusal(0, starts[error.before], fault) from None
-    return heading, [*starts, len(lines)][heading.first_data]
+        raise file.refusal(0, starts[error.row], fault) from None
+    return heading, starts, rows
 
 
 def _has_row_labels(lines: list[str], rows: list[Row], width: int) -> bool:

@@ -3,47 +3,106 @@
 import datetime
 import io
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import zip_longest
 from typing import Any
 
 import polars as pl
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetVisibleEnum,
+)
 
 from lineal.data.readers.common import blank_rows, reading_errors
-from lineal.data.readers.footer import find_footer
-from lineal.data.readers.heading import SAMPLE_ROWS, Row, find_heading
+from lineal.data.readers.footer import adds_up, find_footer, starts_with_total, top_total_note
+from lineal.data.readers.heading import SAMPLE_ROWS, find_heading
+from lineal.data.readers.looks import Row, Sample
 from lineal.data.readers.memory import MemoryTable
 from lineal.data.readers.stream import File
 from lineal.data.reading import Reading
 from lineal.data.table import Table
 from lineal.errors import LinealError, listed, option
 
-Cells = Sequence[Any]
+Cells = list[Any]
 
 
 def excel_table(file: File, reading: Reading) -> Table:
     with reading_errors(file.name, (CalamineError,)):
         sheet, notes = _choose_sheet(_open_book(file), file.name, reading.sheet)
-        rows = sheet.to_python(empty_as_none=True)
-    heading = find_heading(_as_text(rows[:SAMPLE_ROWS]), sheet.width, reading.header)
-    rows = rows[heading.first_data :]
-    last = _as_text(rows[-SAMPLE_ROWS:])
-    footer, above = find_footer(last, sheet.width), len(rows) - len(last)
-    frame = _frame(rows[: above + footer.start], sheet.width)
-    summed = footer.adds_up([frame])
-    if footer.totals and not summed:
-        frame = _frame(rows[: above + footer.remarks_start], sheet.width)
-    labels = [*(heading.labels or []), *[""] * frame.width][: frame.width]
+        stored = sheet.to_python(empty_as_none=True)
+    # Titles and totals are told by their empty cells, so they are looked for in the stored rows.
+    lines, rows = _without_skipped(sheet, stored, reading)
+    spread = _without_skipped(sheet, _spread_merged(sheet, stored), reading)[1]
+    if not rows:
+        raise LinealError(f"{file.name} is empty but for skipped lines.")
+    sample = Sample(file.name, _as_text(rows[:SAMPLE_ROWS]), [*lines, lines[-1] + 1], sheet.width)
+    heading = find_heading(sample, reading)
+    data, totals, more_notes = _data_rows(rows, heading.first_data)
+    frame = _frame(spread[data], sheet.width)
+    labels = [""] * sheet.width
+    if heading.labels is not None:
+        header = _as_text([spread[heading.top]])[0]
+        labels = [own or merged for own, merged in zip_longest(heading.labels, header)]
     kept = [place for place, cells in enumerate(frame) if labels[place] or cells.count()]
     table = MemoryTable(
         [labels[place] for place in kept], lambda at: frame.to_series(kept[at]), frame.height
     )
-    table.name, table.notes = file.name, (*notes, *heading.notes, *footer.notes(summed))
-    if summed:
-        totals = _frame(rows[above + footer.start : above + footer.remarks_start], sheet.width)
-        table.totals = (pl.DataFrame(dict(zip(table.columns, totals[:, kept], strict=True))),)
+    table.name, table.notes = file.name, (*notes, *heading.notes, *more_notes)
+    if totals:
+        columns = _frame(totals, sheet.width)[:, kept]
+        table.totals = (pl.DataFrame(dict(zip(table.columns, columns, strict=True))),)
     if heading.labels is None:
         table.unnamed = frozenset()
     return table
+
+
+def _without_skipped(
+    sheet: CalamineSheet, rows: list[Cells], reading: Reading
+) -> tuple[list[int], list[Cells]]:
+    """The rows that the user wants, and their numbers in the sheet."""
+    empty_at_top = sheet.start[0] if sheet.start else 0
+    rows = [[None] * sheet.width] * empty_at_top + rows
+    lines = list(range(1, len(rows) + 1))
+    for span in reversed(reading.skipped):
+        del lines[span.start - 1 : span.stop - 1], rows[span.start - 1 : span.stop - 1]
+    if reading.header_line is None:
+        first = next((at for at, line in enumerate(lines) if line > empty_at_top), len(lines))
+        del lines[:first], rows[:first]
+    return lines, rows
+
+
+def _spread_merged(sheet: CalamineSheet, stored: list[Cells]) -> list[Cells]:
+    """The rows with a merged cell's value in every cell that it covers."""
+    rows, (top, left) = list(stored), sheet.start or (0, 0)
+    with suppress(MergedCellsNotSupported):
+        for (first, start), (last, end) in sheet.merged_cell_ranges:
+            first, last, start, end = first - top, last - top, start - left, end - left
+            if not (0 <= first < sheet.height and 0 <= start < sheet.width):
+                continue
+            if start < end and stored[first].count(None) >= sheet.width - 1:
+                continue  # Alone in its row, it is the title of a section and no value.
+            end = min(end + 1, sheet.width)
+            values = [stored[first][start]] * (end - start)
+            for at in range(first, min(last + 1, sheet.height)):
+                rows[at] = [*rows[at][:start], *values, *rows[at][end:]]
+    return rows
+
+
+def _data_rows(rows: list[Cells], first: int) -> tuple[slice, list[Cells], tuple[str, ...]]:
+    """Which rows are data, the rows of totals, and notes on what was left out."""
+    width, above = len(rows[0]), max(first, len(rows) - SAMPLE_ROWS)
+    footer = find_footer(_as_text(rows[above:]), width)
+    end, remarks = above + footer.start, above + footer.remarks_start
+    totals, notes = [], []
+    top = _as_text(rows[first : first + SAMPLE_ROWS])
+    if starts_with_total(top) and adds_up(top[0], [_frame(rows[first + 1 : end], width)]):
+        totals, notes, first = [rows[first]], [top_total_note(top[0])], first + 1
+    summed = bool(footer.totals) and footer.adds_up([_frame(rows[first:end], width)])
+    totals += rows[end:remarks] if summed else []
+    return slice(first, end if summed else remarks), totals, (*notes, *footer.notes(summed))
 
 
 def _open_book(file: File) -> CalamineWorkbook:
@@ -64,7 +123,7 @@ def _choose_sheet(
     """The first sheet that is neither hidden nor a cover, and a note if there was a choice."""
     names = book.sheet_names if asked is None else [_named_sheet(book.sheet_names, name, asked)]
     shown = {tab.name for tab in book.sheets_metadata if tab.visible == SheetVisibleEnum.Visible}
-    sheets = (book.get_sheet_by_name(sheet, load_merged_cells=False) for sheet in names)
+    sheets = (book.get_sheet_by_name(sheet, load_merged_cells=True) for sheet in names)
     if not (filled := [sheet for sheet in sheets if sheet.height]):
         raise LinealError(f"{name} has nothing in {listed(names)}.")
     chosen = min(filled, key=lambda one: (one.name not in shown, min(one.width, one.height) < 2))
@@ -92,7 +151,7 @@ def _frame(rows: Sequence[Cells], width: int) -> pl.DataFrame:
     return frame if (blank := blank_rows(frame)) is None else frame.filter(~blank)
 
 
-def _column(cells: Cells) -> pl.Series:
+def _column(cells: Sequence[Any]) -> pl.Series:
     """The cells in the type that they share, or else as text."""
     kinds = set(map(type, cells)) - {type(None)}
     if kinds & {float, int} and kinds <= {float, int, bool}:
@@ -111,6 +170,10 @@ def _text(cell: Any) -> str:
         return str(cell).lower()
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0")  # A sheet stores a whole number as a float.
+    if isinstance(cell, datetime.timedelta):
+        minutes, seconds = divmod(abs(cell.total_seconds()), 60)
+        clock = f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}".removesuffix(".000")
+        return "-" * (cell.days < 0) + clock
     return "" if cell is None else str(cell)
 
 

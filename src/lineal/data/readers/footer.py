@@ -1,8 +1,9 @@
-"""What stands under a table: rows of totals, and remarks such as its source."""
+"""Rows of a table that are not data: totals at either end, and remarks such as its source."""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -11,14 +12,15 @@ from lineal.arrays import Floats
 from lineal.data.columns.cells import cells_of
 from lineal.data.columns.evidence import FORMS
 from lineal.data.columns.missing import Absent
-from lineal.data.readers.heading import Row, is_comment, is_figure, is_word, shown
-from lineal.errors import counted
+from lineal.data.readers.looks import Row, is_comment, is_figure, is_word, shown
+from lineal.errors import counted, option
 
-_LABEL = re.compile(
-    r"(grand |overall )?(totals?|sum|average|mean)|total (général|general|geral)|totale|totaal"
-    r"|totalt|gesamt(summe|ergebnis)?|insgesamt|summe|summa|suma|somme|razem|итого|всего|合[计計]",
+TOTAL = re.compile(
+    r"(grand |overall )?(totals?|sum|average|mean)|totals? .+|all|overall|totale|totaal|totalt"
+    r"|gesamt(summe|ergebnis)?|insgesamt|summe|summa|suma|somme|razem|итого|всего|[合总總][计計]|합계",
     re.I,
 )
+_SUBTOTAL = re.compile(r"(.+ )?(sub-?|sous-)?total:?|zwischensumme:?|小[计計]", re.I)
 _PROSE = re.compile(r"\S \S|:")
 _CLOSING = re.compile(r"```|\x1a|\(\d+ rows?( affected)?\)|[-+]{3,}\+")
 _ROUNDING = 0.005  # A sheet shows fewer digits than it adds up.
@@ -34,17 +36,18 @@ class Footer:
     remarks: Sequence[Row]
 
     def adds_up(self, frames: Iterable[pl.DataFrame]) -> bool:
-        return bool(self.totals) and _adds_up(self.totals[0], frames)
+        return bool(self.totals) and adds_up(self.totals[0], frames)
 
-    def notes(self, adds_up: bool) -> tuple[str, ...]:
+    def notes(self, summed: bool) -> tuple[str, ...]:
         notes = []
-        if self.totals and adds_up:
+        if self.totals and summed:
             rows = counted(len(self.totals), "row")
             notes.append(f"Skipped {rows} of totals at the end: {shown(self.totals[0])}.")
         elif self.totals and any(map(is_word, self.totals[0])):
             notes.append(
                 f"Kept the row {shown(self.totals[0])} as data, since its figures are not the "
-                "sums of the rows above. If it is a summary, remove it."
+                "sums of the rows above. If it is a summary, leave it out with "
+                f"{option('skip_lines')}."
             )
         if self.remarks:
             rows = counted(len(self.remarks), "row")
@@ -56,12 +59,12 @@ def find_footer(rows: Sequence[Row], width: int) -> Footer:
     remarks_start = _remarks_start(rows, width)
     filled = [at for at in range(remarks_start) if any(rows[at]) and not is_comment(rows[at])]
     totals: list[int] = []
-    while len(filled) > 2 and _is_labelled(rows[filled[-1]]):
+    while len(filled) > 2 and total_label(rows[filled[-1]]):
         totals.insert(0, filled.pop())
     data = [rows[at] for at in filled]
     if not totals and len(data) > 3 and _stands_out(data[-1], data[:-1]):
         totals = filled[-1:]
-    elif totals and any(map(_is_labelled, data[1:])):
+    elif totals and total_label(rows[totals[0]]) in map(total_label, data[1:]):
         totals = []  # Other rows have the label too, so it is a level of a category.
     return Footer(
         totals[0] if totals else remarks_start,
@@ -83,7 +86,7 @@ def _remarks_start(rows: Sequence[Row], width: int) -> int:
             start = at
         elif width == 1 or not _is_prose(row) or (len(row) == width and not alone):
             break
-        elif not any(above) or _is_labelled(above):
+        elif not any(above) or total_label(above):
             start = at
     return start
 
@@ -95,10 +98,35 @@ def _is_prose(row: Row) -> bool:
     )
 
 
-def _is_labelled(row: Row) -> bool:
-    words = [cell for cell in row if is_word(cell)]
-    labelled = len(words) == 1 and _LABEL.fullmatch(words[0].rstrip(":"))
-    return bool(labelled) and any(map(is_figure, row))
+def total_label(row: Row) -> str | None:
+    """A word such as Total, if the row has figures and no other kind of word."""
+    words = [cell.rstrip(":") for cell in row if is_word(cell)]
+    labelled = words and all(map(TOTAL.fullmatch, words)) and any(map(is_figure, row))
+    return words[0] if labelled else None
+
+
+def starts_with_total(rows: Sequence[Row]) -> bool:
+    """Whether the first of the data's rows looks like a total, which `adds_up` then checks."""
+    if len(rows) < 3 or not (label := total_label(rows[0])):
+        return False
+    return label not in map(total_label, list(filter(any, rows))[1:-1])
+
+
+def find_subtotals(rows: Sequence[Row]) -> list[int]:
+    """The places of rows among the data that add up the group of rows above them."""
+    figures = [at for at, row in enumerate(rows) if any(map(is_figure, row))]
+    places = [at for at in figures if any(map(_SUBTOTAL.fullmatch, rows[at]))]
+    if not places or all(at < places[0] or at in places or total_label(rows[at]) for at in figures):
+        return []
+    for start, end in list(pairwise([-1, *places]))[:2]:
+        group = [row for row in rows[start + 1 : end] if len(row) == len(rows[end])]
+        if not group or not adds_up(rows[end], [pl.DataFrame(group, orient="row")]):
+            return []
+    return places
+
+
+def top_total_note(row: Row) -> str:
+    return f"Skipped 1 row of totals at the top: {shown(row)}."
 
 
 def _stands_out(row: Row, above: Sequence[Row]) -> bool:
@@ -119,7 +147,7 @@ def _whole_length(figure: str) -> int:
     return len(re.sub(r"[.,]\d*$", "", figure))
 
 
-def _adds_up(total: Row, frames: Iterable[pl.DataFrame]) -> bool:
+def adds_up(total: Row, frames: Iterable[pl.DataFrame]) -> bool:
     """Whether the row sums up these frames: in one column if it has a label, otherwise in all."""
     places = [place for place, cell in enumerate(total) if is_figure(cell)]
     sums, counts, terms = np.zeros((3, len(places), len(FORMS["number"])))

@@ -15,8 +15,7 @@ import polars as pl
 
 from lineal.data.readers.common import blank_rows
 from lineal.data.readers.decoding import detect_encoding, windows_note
-from lineal.data.readers.dialect import SPACES, Dialect, records, wrong_width
-from lineal.data.readers.heading import BadLineError
+from lineal.data.readers.dialect import SPACES, BadLineError, Dialect, records, wrong_width
 from lineal.data.readers.stream import QUOTED, Chunk, File, count_byte
 from lineal.errors import option, warn
 
@@ -33,9 +32,10 @@ def parse(
     offset, data = chunk
     if dialect.end is not None:
         data = data[: max(dialect.end - offset, 0)]
+    data = _without_header(data, dialect.header)
     try:
         frame = _parse_regular(dialect, data, wanted, numbers)
-        if frame is None and not data.isascii() and not dialect.file.recoded:
+        if frame is None and not data.isascii():
             data = _as_utf8(dialect.file, data)
             frame = _parse_regular(dialect, data, wanted, numbers)
         if frame is None:
@@ -47,6 +47,15 @@ def parse(
         for name, key in zip(columns, wanted, strict=True)
     }
     return pl.DataFrame(found) if columns else pl.DataFrame(height=frame.height)
+
+
+def _without_header(data: bytes, header: bytes) -> bytes:
+    """Empty the lines that repeat the header. After an empty line, it starts another table."""
+    # Looking for single bytes is twenty times as fast, and mostly settles it.
+    if not (header and all(byte in data for byte in set(header)) and header in data):
+        return data
+    line = rb"(?m)(?<!\n\n)(?<!\n\r\n)^(?:\xef\xbb\xbf)?" + re.escape(header) + rb"(?=\r?$)"
+    return re.sub(line, b"", data)
 
 
 def _as_utf8(file: File, data: bytes) -> bytes:
@@ -129,7 +138,8 @@ def _rows_are_whole(
     if frame.width == dialect.width and not last.null_count():
         return True  # With no column left out, Polars refuses long rows itself.
     separator = dialect.separator.encode()
-    if not last.null_count() and b'"' not in data:  # No short row can make up for a long one.
+    one_sided = not last.null_count() or (frame.width == dialect.width and blank is None)
+    if one_sided and b'"' not in data:  # Short and long rows cannot make up for each other.
         return count_byte(data, separator) == frame.height * (dialect.width - 1)
     values = np.frombuffer(data, np.uint8)
     separators = np.flatnonzero(values == ord(separator))
@@ -175,11 +185,15 @@ def _is_whole(cells: pl.Series) -> bool:
 
 def _has_leading_zero(data: bytes, separator: int) -> bool:
     """Whether any cell may start with a zero and another digit."""
-    values, step = np.frombuffer(data, np.uint8), 2**19  # A block of this size stays in the cache.
+    values, step = np.frombuffer(data, np.uint8), 2**18  # A block of this size stays in the cache.
     for block in (values[at : at + step + 2] for at in range(0, len(values), step)):
         # Spaces, line ends and quotes sort below the comma. A false alarm costs only time.
-        starts = (block[:-2] <= ord(",")) | (block[:-2] == separator)
-        if (starts & (block[1:-1] == ord("0")) & (block[2:] - np.uint8(ord("0")) < 10)).any():
+        found = block[:-2] <= ord(",")
+        if separator > ord(","):
+            found |= block[:-2] == separator
+        found &= block[1:-1] == ord("0")
+        found &= block[2:] - np.uint8(ord("0")) < 10
+        if found.any():
             return True
     return data.startswith(b"0") and data[1:2].isdigit()
 

@@ -3,15 +3,18 @@
 import io
 import os
 import re
+from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice
 from typing import IO, Any
 
 import numpy as np
 
 from lineal.data.readers.common import reading_errors
+from lineal.data.reading import FILE_END, line_in_file
 from lineal.errors import LinealError
 
 CHUNK_BYTES = 2**23
@@ -29,6 +32,28 @@ QUOTED = rb'"(?<![^,;|\s]")(?:[^"]++|"")*+("|\Z)'
 Chunk = tuple[int, bytes]  # whole records, and the offset at which they start
 
 
+@dataclass(frozen=True, slots=True)
+class Recoding:
+    """How to make bytes that can be cut at line feeds, and hold only the lines that are wanted."""
+
+    source: str
+    target: str
+    skipped: tuple[range, ...]
+
+    def blocks(self, stream: IO[bytes]) -> Iterator[bytes]:
+        text = io.TextIOWrapper(stream, self.source)
+        lines, number = iter(partial(text.readline, LINE_LIMIT + 1), ""), 1
+        for span in self.skipped:
+            for line in islice(lines, span.start - number):
+                yield line.encode(self.target)
+            if span.stop == FILE_END:
+                return
+            deque(islice(lines, len(span)), maxlen=0)
+            number = span.stop
+        while block := text.read(2**16):
+            yield block.encode(self.target)
+
+
 @dataclass(frozen=True)
 class File:
     """Where the bytes are, and how to unwrap them."""
@@ -36,8 +61,8 @@ class File:
     path: str
     name: str  # for messages
     private: bool = False  # a copy of a stream, which only this process can open
-    encoding: str | None = None  # None while only ASCII has been seen
-    recoded: bool = False  # whether `open` turns the text into UTF-8 with plain line feeds
+    encoding: str | None = None  # of the bytes that `open` gives; None while only ASCII was seen
+    recoding: Recoding | None = None
 
     @cached_property
     def compression(self) -> str | None:
@@ -52,7 +77,7 @@ class File:
     @property
     def direct(self) -> bool:
         """Whether `open` gives the bytes as they are stored, so that a reader can seek."""
-        return not (self.compression or self.recoded)
+        return not (self.compression or self.recoding)
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -65,9 +90,8 @@ class File:
 
                 unpacked = xopen(stream, "rb", threads=0, format=self.compression)
                 stream = stack.enter_context(unpacked)
-            if self.recoded:
-                text = io.TextIOWrapper(stream, self.encoding or "utf-8")
-                stream = io.BufferedReader(_Recoded(text))
+            if self.recoding:
+                stream = io.BufferedReader(_Joined(self.recoding.blocks(stream)))
             yield stream
 
     def start(self, size: int = 4096) -> bytes:
@@ -76,7 +100,7 @@ class File:
 
     def decode(self, data: bytes) -> str:
         """Bytes from `open` as text, for a first look. Faults are reported when rows are read."""
-        return data.decode("utf-8" if self.recoded else self.encoding or "utf-8", "replace")
+        return data.decode(self.encoding or "utf-8", "replace")
 
     def read_line(self, stream: IO[bytes]) -> bytes:
         line = stream.readline(LINE_LIMIT + 1)
@@ -94,6 +118,7 @@ class File:
             while offset > 0 and (data := stream.read(min(offset, CHUNK_BYTES))):
                 line += data.count(b"\n")
                 offset -= len(data)
+        line = line_in_file(line, self.recoding.skipped if self.recoding else ())
         return LinealError(f"{self.name}, line {line:,}{fault}")
 
     def chunks(self, offset: int, size: int, quoting: bool) -> Iterator[Chunk]:
@@ -139,11 +164,11 @@ def _open_quote(data: bytes) -> int | None:
     return next((cell.start() for cell in re.finditer(QUOTED, data) if not cell[1]), None)
 
 
-class _Recoded(io.RawIOBase):
-    """Text as UTF-8 bytes."""
+class _Joined(io.RawIOBase):
+    """Blocks of bytes as a stream."""
 
-    def __init__(self, text: IO[str]) -> None:
-        self._text = text
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self._blocks = blocks
         self._ready = io.BytesIO()
 
     def readable(self) -> bool:
@@ -152,5 +177,5 @@ class _Recoded(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         if size := self._ready.readinto(buffer):
             return size
-        self._ready = io.BytesIO(self._text.read(2**16).encode())
+        self._ready = io.BytesIO(next(self._blocks, b""))
         return self._ready.readinto(buffer)

@@ -14,9 +14,15 @@ from lineal import threads
 from lineal.data.readers import stream
 from lineal.data.readers.common import at_least_one, clean_names, reading_errors
 from lineal.data.readers.decoding import as_text
-from lineal.data.readers.dialect import sniff, split_lines
-from lineal.data.readers.footer import find_footer
+from lineal.data.readers.dialect import Dialect, sniff, split_lines
+from lineal.data.readers.footer import (
+    Footer,
+    adds_up,
+    find_footer,
+    top_total_note,
+)
 from lineal.data.readers.heading import SAMPLE_ROWS
+from lineal.data.readers.looks import Row
 from lineal.data.readers.records import parse
 from lineal.data.readers.stream import Chunk, File
 from lineal.data.reading import Reading
@@ -25,7 +31,7 @@ from lineal.errors import LinealError
 
 Parser = Callable[[Chunk], pl.DataFrame]
 
-_HEAD_BYTES = 2**17
+HEAD_BYTES = 2**17
 _TAIL_BYTES = 2**16
 _WHOLE_PART_BYTES = 2**26  # the largest compressed or recoded file that a worker reads whole
 
@@ -51,7 +57,7 @@ class _ChunkedTable(Table):
         return at_least_one(frames, pl.DataFrame(schema=dict.fromkeys(columns, pl.String)))
 
     def head(self) -> pl.DataFrame:
-        size = min(max(_HEAD_BYTES, 2048 * len(self.columns)), stream.CHUNK_BYTES)
+        size = min(max(HEAD_BYTES, 2048 * len(self.columns)), stream.CHUNK_BYTES)
         frames = map(self._parser(self.columns, ()), self._chunks(size))
         empty = pl.DataFrame(schema=dict.fromkeys(self.columns, pl.String))
         return next(at_least_one(frames, empty)).head(1000)
@@ -89,53 +95,67 @@ def _read_whole(table: Table, columns: Sequence[str], numbers: Collection[str]) 
 
 class DelimitedTable(_ChunkedTable):
     def __init__(self, file: File, reading: Reading) -> None:
-        self._dialect = dialect = sniff(file, reading)
+        self.dialect = dialect = sniff(file, reading)
         super().__init__(dialect.file, dialect.offset, quoting=True)
         self.columns, self.unnamed = dialect.columns, dialect.unnamed
         self.notes, self.separator = dialect.notes, dialect.separator
-        self._leave_out_footer()
-
-    def _leave_out_footer(self) -> None:
-        dialect, file = self._dialect, self._file
-        with file.open() as opened:
-            if file.direct:
-                end = opened.seek(max(dialect.offset, file.size - _TAIL_BYTES))
-            else:
-                end = len(opened.read(dialect.offset))
-            tail = b""
-            while more := opened.read(2**20):
-                tail, end = (tail + more)[-_TAIL_BYTES:], end + len(more)
-        if dialect.width == 1:  # Here only the empty lines between values are missing values.
-            end, tail = end - len(tail) + len(tail.rstrip()), tail.rstrip()
-            self._dialect = replace(dialect, end=end)
-        raw = tail.splitlines(keepends=True)[-SAMPLE_ROWS:]
-        starts, rows = split_lines(list(map(file.decode, raw)), dialect.separator)
-        footer = find_footer(rows, dialect.width)
-        totals_on, remarks_on = (
-            raw[[*starts, len(raw)][at] :] for at in (footer.start, footer.remarks_start)
-        )
-        # With an odd quote, these lines may be the inside of a cell.
-        if not totals_on or any(line.count(b'"') % 2 for line in totals_on):
-            return
-        self._dialect = replace(dialect, end=end - sum(map(len, totals_on)))
-        summed = footer.adds_up(self.frames(self.columns))
+        footer, totals_start, remarks_start = _read_footer(dialect)
+        self.dialect = replace(dialect, end=totals_start)
+        totals = self._leave_out_top_total()
+        if summed := footer.adds_up(self.frames(self.columns) if footer.totals else ()):
+            totals += footer.totals
+        else:
+            self.dialect = replace(dialect, end=remarks_start)
         self.notes += footer.notes(summed)
-        if summed:
-            filled = [[cell or None for cell in row] for row in footer.totals]
+        if totals:
+            filled = [[cell or None for cell in row] for row in totals]
             named = [dict(zip(self.columns, row, strict=False)) for row in filled]
             self.totals = (pl.DataFrame(named, dict.fromkeys(self.columns, pl.String)),)
-        else:
-            self._dialect = replace(dialect, end=end - sum(map(len, remarks_on)))
+
+    def _leave_out_top_total(self) -> list[Row]:
+        if (found := self.dialect.top_total) is None:
+            return []
+        row, self._offset = found
+        if not adds_up(row, self.frames(self.columns)):
+            self._offset = self.dialect.offset
+            return []
+        self.notes += (top_total_note(row),)
+        return [row]
 
     def _parser(self, columns: Sequence[str], plain_numbers: Collection[str]) -> Parser:
-        return partial(parse, self._dialect, tuple(columns), frozenset(plain_numbers))
+        return partial(parse, self.dialect, tuple(columns), frozenset(plain_numbers))
+
+
+def _read_footer(dialect: Dialect) -> tuple[Footer, int | None, int | None]:
+    """The footer, and the offsets at which its totals and its remarks start, if it has them."""
+    file = dialect.file
+    with file.open() as opened:
+        if file.direct:
+            end = opened.seek(max(dialect.offset, file.size - _TAIL_BYTES))
+        else:
+            end = len(opened.read(dialect.offset))
+        tail = b""
+        while more := opened.read(2**20):
+            tail, end = (tail + more)[-_TAIL_BYTES:], end + len(more)
+    if dialect.width == 1:  # Here only the empty lines between values are missing values.
+        end, tail = end - len(tail) + len(tail.rstrip()), tail.rstrip()
+    raw = tail.splitlines(keepends=True)[-SAMPLE_ROWS:]
+    starts, rows = split_lines(list(map(file.decode, raw)), dialect.separator)
+    footer = find_footer(rows, dialect.width)
+    starts.append(len(raw))
+    totals_on, remarks_on = raw[starts[footer.start] :], raw[starts[footer.remarks_start] :]
+    # With an odd quote, these lines may be the inside of a cell.
+    if not totals_on or any(line.count(b'"') % 2 for line in totals_on):
+        last = end if dialect.width == 1 else None
+        return Footer(len(rows), len(rows), (), ()), last, last
+    return footer, end - sum(map(len, totals_on)), end - sum(map(len, remarks_on))
 
 
 class JsonLinesTable(_ChunkedTable):
     """Opening it takes a pass, since a key or a type may first appear on any line."""
 
     def __init__(self, file: File, reading: Reading) -> None:
-        file = as_text(file, reading.encoding)
+        file = as_text(file, reading)
         super().__init__(file, 3 * (file.start(3) == codecs.BOM_UTF8), quoting=False)
         found: dict[str, set[pl.DataType]] = {}
         for schema in threads.ordered_map(partial(_json_schema, file), self._chunks()):

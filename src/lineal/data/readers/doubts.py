@@ -1,0 +1,97 @@
+"""Layouts that could be read in two ways. Each stops with the option for either reading."""
+
+import re
+from collections.abc import Sequence
+from itertools import chain, takewhile
+
+from lineal.data.readers.footer import find_subtotals
+from lineal.data.readers.grid import MOST_HEADER_ROWS
+from lineal.data.readers.looks import (
+    Row,
+    Sample,
+    filled_length,
+    is_comment,
+    is_figure,
+    is_word,
+    shown,
+)
+from lineal.errors import LinealError, option
+
+PROPERTY = re.compile(
+    r"(units?|min(imum)?|max(imum)?|type|label|description|format|scale|precision|resolution"
+    r"|lat(itude)?|lon(g|gitude)?|elevation|altitude|einheit|unité|unidad)\W*",
+    re.I,
+)
+
+
+def ask_about_properties(sample: Sample, top: int, first_data: int) -> None:
+    """Stop at rows of figures that may describe the columns, such as `Latitude, 51.2, 48.1`."""
+    labels = [row[0] if row else "" for row in sample.rows[first_data:]]
+    words = list(takewhile(is_word, labels[:MOST_HEADER_ROWS]))
+    below = list(filter(None, labels[len(words) :]))
+    known = list(takewhile(PROPERTY.fullmatch, words))
+    if len(below) > len(words) and not any(map(is_word, below)):
+        doubtful = words if known or len(words) > 1 else []
+    else:
+        doubtful = known if len(known) > 1 else []
+    if doubtful and all(labels.count(label) == 1 for label in doubtful):
+        first, last = sample.lines[first_data], sample.lines[first_data + len(doubtful)] - 1
+        lines = f"{first}-{last}" if last > first else first
+        raise LinealError(
+            f"{sample.name}, line {first:,} may describe the columns or be data: "
+            f"{shown(sample.rows[first_data])}. Use {option('skip_lines', lines)} to leave such "
+            f"rows out, or {option('header_line', sample.lines[top])} to keep them."
+        )
+
+
+def ask_about_subtotals(sample: Sample, top: int, first_data: int) -> None:
+    if places := [first_data + at for at in find_subtotals(sample.rows[first_data:])]:
+        lines = ",".join(str(sample.lines[at]) for at in places[:10]) + ",…" * (len(places) > 10)
+        raise LinealError(
+            f"{sample.name}, line {sample.lines[places[0]]:,} adds up the rows above it: "
+            f"{shown(sample.rows[places[0]])}. Remove such rows, or use "
+            f"{option('skip_lines', lines)} to leave them out, or "
+            f"{option('header_line', sample.lines[top])} to keep them."
+        )
+
+
+def ask_about_other_tables(sample: Sample, top: int, first_data: int) -> None:
+    """Stop if another table stands above this one, or under it."""
+    rows = sample.rows
+    # Over one column of figures, a few rows above the table are rather a list of settings.
+    above = (
+        at
+        for at in range(top)
+        if _heads_table(rows[at:top], 2, 2) or _heads_table(rows[at:top], 5, 1)
+    )
+    below = (
+        at
+        for at in range(first_data + 1, len(rows))
+        if filled_length(rows[at - 1]) < 2 and _heads_table(rows[at:], 2, 1)
+    )
+    if (other := next(chain(above, below), None)) is None:
+        return
+    first, second = sorted([top, other])
+    end = next((at for at in range(second, first, -1) if filled_length(rows[at - 1]) > 1), second)
+    raise LinealError(
+        f"{sample.name} holds more than one table: one starts on line {sample.lines[first]:,} and "
+        f"another on line {sample.lines[second]:,}. Read the first with "
+        f"{option('skip_lines', f'{sample.lines[end]}-')}, or the second with "
+        f"{option('header_line', sample.lines[second])}."
+    )
+
+
+def _heads_table(rows: Sequence[Row], height: int, columns: int) -> bool:
+    """Whether the first row is all names, with a block of figures this large under them."""
+    names, body = rows[0][: filled_length(rows[0])], rows[1 : 1 + height]
+    if (
+        len(names) < 2
+        or len(body) < height
+        or is_comment(names)
+        or not all(map(is_word, names[1:]))
+    ):
+        return False
+    if any(len(row) != len(rows[0]) or filled_length(row) > len(names) for row in body):
+        return False
+    over_figures = sum(all(is_figure(row[place]) for row in body) for place in range(len(names)))
+    return not is_figure(names[0]) and over_figures >= columns
