@@ -132,6 +132,22 @@ def test_rows_of_words_under_the_names_are_skipped(opened, under):
     assert "under the header" in table.notes[0]
 
 
+@pytest.mark.parametrize(
+    ("under", "data"),
+    [
+        ([("Which shop?", "Do you like it?"), ("{q: 1}", "{q: 2}")], [("a", "yes"), ("b", "no")]),
+        ([("Which shop?", "How big is it?")], [("a", 1), ("b", 2)]),
+    ],
+)
+def test_surveys_with_few_figures(opened, under, data):
+    assert rows_of(opened([("shop", "q"), *under, *data])) == written(data)
+
+
+def test_figures_above_the_header(opened):
+    table = opened([TOTAL, HEADER, *DATA])
+    assert (table.columns, rows_of(table)) == (HEADER, written(DATA))
+
+
 def test_a_short_row_of_data_is_not_taken_for_units(saved):
     with pytest.raises(LinealError, match=r"line 2 has 2 fields.*`skip_lines`.*`header_line`"):
         rows_of(open_table(saved(text_of([HEADER, ("e", 3), *DATA])), Reading()))
@@ -156,8 +172,14 @@ def test_figures_that_may_describe_the_columns_are_a_question(opened, under, dat
 @pytest.mark.parametrize("between", [[()], [(), ("Staff",), ()]])
 @pytest.mark.parametrize(
     "second",
-    [OTHER, [row[:2] for row in OTHER], [(*row, row[2]) for row in OTHER + OTHER[1:] * 4]],
-    ids=["as wide", "narrower", "wider and longer"],
+    [
+        OTHER,
+        [row[:2] for row in OTHER],
+        [(*row, row[2]) for row in OTHER + OTHER[1:] * 4],
+        [("code", "meaning", "source"), ("x", "size", "survey")],
+        [("shop", 2023, 2024), ("a", 1, 2)],
+    ],
+    ids=["as wide", "narrower", "wider and longer", "words", "years"],
 )
 def test_two_tables_are_a_question(opened, between, second):
     rows, line = [HEADER, *DATA, *between, *second], 6 + len(between)
@@ -220,6 +242,15 @@ def test_a_total_at_the_top(opened, label, below):
     assert table.totals[0].height == 1 + len(below)
 
 
+def test_a_total_beside_other_words(opened):
+    rows = [("Average" if x % 2 else "Good", shop, x) for shop, x, _ in DATA]
+    table = opened([("kind", "shop", "x"), (), ("Total", "all shops", 14), *rows])
+    assert rows_of(table) == written(rows)
+    assert rows_of(opened([("kind", "shop", "x"), *rows, ("Total", "all shops", 14)])) == written(
+        rows
+    )
+
+
 def test_a_first_row_named_total_is_data_unless_it_adds_up(opened):
     rows = [("Total", 3, 16), *DATA]
     assert rows_of(opened([HEADER, *rows, ("Sum", 17, 84)])) == written(rows)
@@ -258,6 +289,16 @@ def test_times_in_a_sheet_are_hours(tmp_path, epoch, gap, make):
     model = lineal.fit(save_sheet(tmp_path / "t.xlsx", rows, epoch=epoch), "y")
     assert model.coef == pytest.approx([2])
     assert model.intercept == pytest.approx(1)
+
+
+@pytest.mark.parametrize("epoch", [CALENDAR_WINDOWS_1900, CALENDAR_MAC_1904])
+def test_times_in_a_sheet_may_pass_midnight(tmp_path, epoch):
+    rows = [("x", "y"), *[(hour / 24, 2 * hour) for hour in (6, 18, 24, 30)]]
+    book = openpyxl.load_workbook(save_sheet(tmp_path / "t.xlsx", rows, epoch=epoch))
+    for cell in book.active["A"]:
+        cell.number_format = "h:mm"
+    book.save(tmp_path / "t.xlsx")
+    assert lineal.fit(tmp_path / "t.xlsx", "y").coef == pytest.approx([2])
 
 
 @pytest.mark.parametrize("error", ["#SPILL!", "#NAME?", "#CALC!", "#DIV/0!"])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import chain, takewhile
 
-from lineal.data.readers.footer import find_subtotals
+from lineal.data.readers.footer import find_footer, find_subtotals
 from lineal.data.readers.grid import MOST_HEADER_ROWS
 from lineal.data.readers.looks import (
     Row,
@@ -64,21 +64,32 @@ def ask_about_other_tables(sample: Sample, top: int, first_data: int) -> None:
         for at in range(top)
         if _heads_table(rows[at:top], 2, 2) or _heads_table(rows[at:top], 5, 1)
     )
+    end = find_footer(rows, sample.width).start
+    after_gaps = (at for at in range(first_data + 1, end) if filled_length(rows[at - 1]) < 2)
     below = (
         at
-        for at in range(first_data + 1, len(rows))
-        if filled_length(rows[at - 1]) < 2 and _heads_table(rows[at:], 2, 1)
+        for at in after_gaps
+        if _heads_table(rows[at:], 2, 1) or _is_new_header(rows[top], rows[first_data], rows[at])
     )
     if (other := next(chain(above, below), None)) is None:
         return
     first, second = sorted([top, other])
-    end = next((at for at in range(second, first, -1) if filled_length(rows[at - 1]) > 1), second)
+    gap = next((at for at in range(second, first, -1) if filled_length(rows[at - 1]) > 1), second)
     raise LinealError(
         f"{sample.name} holds more than one table: one starts on line {sample.lines[first]:,} and "
         f"another on line {sample.lines[second]:,}. Read the first with "
-        f"{option('skip_lines', f'{sample.lines[end]}-')}, or the second with "
+        f"{option('skip_lines', f'{sample.lines[gap]}-')}, or the second with "
         f"{option('header_line', sample.lines[second])}."
     )
+
+
+def _is_new_header(header: Row, data: Row, row: Row) -> bool:
+    """Whether a row starts as the header does, or has names wherever the data has figures."""
+    if len(row) != len(data) or filled_length(row) < 2 or not is_word(row[0]):
+        return False
+    figures = [place for place, cell in enumerate(data) if is_figure(cell)]
+    restarts = row[0] == header[0] != data[0]
+    return bool(figures) and (restarts or all(is_word(row[place]) for place in figures))
 
 
 def _heads_table(rows: Sequence[Row], height: int, columns: int) -> bool:

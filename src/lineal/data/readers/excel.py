@@ -28,6 +28,8 @@ from lineal.errors import LinealError, listed, option
 
 Cells = list[Any]
 
+_EPOCHS = {1900: datetime.datetime(1899, 12, 31), 1904: datetime.datetime(1904, 1, 1)}
+
 
 def excel_table(file: File, reading: Reading) -> Table:
     with reading_errors(file.name, (CalamineError,)):
@@ -154,6 +156,9 @@ def _frame(rows: Sequence[Cells], width: int) -> pl.DataFrame:
 def _column(cells: Sequence[Any]) -> pl.Series:
     """The cells in the type that they share, or else as text."""
     kinds = set(map(type, cells)) - {type(None)}
+    if datetime.time in kinds and kinds & {datetime.date, datetime.datetime, datetime.timedelta}:
+        cells = list(map(_elapsed, cells))
+        kinds = set(map(type, cells)) - {type(None)}
     if kinds & {float, int} and kinds <= {float, int, bool}:
         numbers = pl.Series(cells, dtype=pl.Float64, strict=False)
         whole = ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all()
@@ -163,6 +168,15 @@ def _column(cells: Sequence[Any]) -> pl.Series:
     if len(kinds) == 1 and str not in kinds:
         return pl.Series(cells)
     return pl.Series([_text(cell) or None for cell in cells], dtype=pl.String)
+
+
+def _elapsed(cell: Any) -> Any:
+    """A time as a duration. From 24:00 on, a sheet gives it as a date just after its epoch."""
+    if isinstance(cell, datetime.time):
+        return datetime.datetime.combine(datetime.date.min, cell) - datetime.datetime.min
+    if isinstance(cell, datetime.date) and cell.year in _EPOCHS:
+        return datetime.datetime.fromisoformat(cell.isoformat()) - _EPOCHS[cell.year]
+    return cell
 
 
 def _text(cell: Any) -> str:

@@ -59,13 +59,13 @@ def find_footer(rows: Sequence[Row], width: int) -> Footer:
     remarks_start = _remarks_start(rows, width)
     filled = [at for at in range(remarks_start) if any(rows[at]) and not is_comment(rows[at])]
     totals: list[int] = []
-    while len(filled) > 2 and total_label(rows[filled[-1]]):
+    while len(filled) > 2 and (label := total_label(rows[filled[-1]])):
+        if any(label in rows[at] for at in filled[1:-1]):
+            break  # Other rows have the label too, so it is a level of a category.
         totals.insert(0, filled.pop())
     data = [rows[at] for at in filled]
     if not totals and len(data) > 3 and _stands_out(data[-1], data[:-1]):
         totals = filled[-1:]
-    elif totals and total_label(rows[totals[0]]) in map(total_label, data[1:]):
-        totals = []  # Other rows have the label too, so it is a level of a category.
     return Footer(
         totals[0] if totals else remarks_start,
         remarks_start,
@@ -99,10 +99,9 @@ def _is_prose(row: Row) -> bool:
 
 
 def total_label(row: Row) -> str | None:
-    """A word such as Total, if the row has figures and no other kind of word."""
-    words = [cell.rstrip(":") for cell in row if is_word(cell)]
-    labelled = words and all(map(TOTAL.fullmatch, words)) and any(map(is_figure, row))
-    return words[0] if labelled else None
+    """A word such as Total, if it is the first word in a row of figures."""
+    word = next(filter(is_word, row), "")
+    return word if TOTAL.fullmatch(word.rstrip(":")) and any(map(is_figure, row)) else None
 
 
 def starts_with_total(rows: Sequence[Row]) -> bool:

@@ -9,7 +9,8 @@ from lineal.data.readers.looks import Row, filled_length, is_comment, is_figure,
 MOST_HEADER_ROWS = 20
 
 _RULE = re.compile(r":?-{3,}[-+]*:?|-+\+[-+]+")
-_UNIT = re.compile(r"\(.*\)|\[.*\]|\{.*\}|\D*[$€£¥%°²³]\D*")
+_UNIT = re.compile(r"\(.*\)|\[.*\]|.+ .+\?|\D*[$€£¥%°²³]\D*")
+_JSON_OBJECT = re.compile(r"\{.*:.*\}")
 _YEAR = re.compile(r"(1[89]|2[01])\d\d")
 
 
@@ -18,7 +19,13 @@ def is_rule(row: Row) -> bool:
     return any(row) and all(_RULE.fullmatch(cell) for cell in row if cell)
 
 
+def _is_json(row: Row) -> bool:
+    return len(row) > 1 and all(map(_JSON_OBJECT.fullmatch, row))
+
+
 class Grid:
+    """The first rows of a file, in which a table of this width is to be found."""
+
     def __init__(self, rows: Sequence[Row], width: int) -> None:
         self.rows, self.width = rows, width
         full = [row for row in rows if len(row) == width and not is_comment(row)]
@@ -84,11 +91,23 @@ class Grid:
         counting = len(names) > 1 and names == [str(number) for number in range(len(names))]
         return counting and not all(cell.isdecimal() for cell in below)
 
+    def late_header(self, top: int) -> int | None:
+        """A row of names just under a few rows with figures, such as totals or settings."""
+        for at, row in enumerate(self.rows[top : top + 5], top):
+            names = row[: self.used]
+            distinct = len(set(filter(is_word, names))) == self.used
+            if distinct and self.fits(row) and len(self._words_over_figures(at)) > 1:
+                return at
+        return None
+
     def header_end(self, top: int) -> int:
         """Where the data starts, under any rows of units, questions or more names."""
         rows, first = self.rows, top + 1
         if first < len(rows) and is_rule(rows[first]):
             return first + 1
+        for at in range(first, min(first + 2, len(rows) - 1)):  # Survey tools end theirs with JSON.
+            if _is_json(rows[at]) and not _is_json(rows[at + 1]):
+                return at + 1
         under = rows[first : first + MOST_HEADER_ROWS]
         last = top + len(list(takewhile(lambda row: not any(map(is_figure, row)), under)))
         end = first

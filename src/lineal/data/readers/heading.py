@@ -65,10 +65,12 @@ def _find_top(grid: Grid, header: bool | None) -> tuple[int, bool]:
         return grid.climb(top), False
     if grid.is_header(top):
         return top, True
-    top = grid.climb(top)
+    start, top = top, grid.climb(top)
     above = grid.above(top)
     if above is not None and grid.fits(grid.rows[above]) and grid.heads_data(above):
         return above, True
+    if header is None and (late := grid.late_header(start)) is not None:
+        return late, True
     if above == top - 1 and not is_comment(grid.rows[top - 1]):
         raise MisfitHeaderError(top - 1)
     return top, bool(header)
@@ -84,6 +86,8 @@ def _under_header(grid: Grid, top: int) -> Heading:
     if lower := list(filter(any, lower)):
         what = "the row" if len(lower) == 1 else counted(len(lower), "row")
         notes += (f"Skipped {what} under the header as units or more names: {shown(lower[0])}.",)
+    while grid.width > 1 and first_data < len(rows) and not any(rows[first_data]):
+        first_data += 1
     named = max(filled_length(labels), grid.used)
     labels = [*labels, *[""] * named][:named]
     return Heading(labels, top, first_data, max(grid.width, named), notes)
