@@ -21,6 +21,7 @@ TOTAL = re.compile(
     re.I,
 )
 _SUBTOTAL = re.compile(r"(.+ )?(sub-?|sous-)?total:?|zwischensumme:?|小[计計]", re.I)
+_AVERAGE = re.compile(r"average|mean", re.I)
 _PROSE = re.compile(r"\S \S|:")
 _CLOSING = re.compile(r"```|\x1a|\(\d+ rows?( affected)?\)|[-+]{3,}\+")
 _ROUNDING = 0.005  # A sheet shows fewer digits than it adds up.
@@ -60,7 +61,8 @@ def find_footer(rows: Sequence[Row], width: int) -> Footer:
     filled = [at for at in range(remarks_start) if any(rows[at]) and not is_comment(rows[at])]
     totals: list[int] = []
     while len(filled) > 2 and (label := total_label(rows[filled[-1]])):
-        if any(label in rows[at] for at in filled[1:-1]):
+        first = 0 if _AVERAGE.search(label) else 1  # The first row may be the same total.
+        if any(label in rows[at] for at in filled[first:-1]):
             break  # Other rows have the label too, so it is a level of a category.
         totals.insert(0, filled.pop())
     data = [rows[at] for at in filled]
@@ -163,7 +165,8 @@ def adds_up(total: Row, frames: Iterable[pl.DataFrame]) -> bool:
     if not any(map(is_word, total)):
         return bool(summed.all())
     averaged = np.isclose(stated * counts, sums, 2 * _ROUNDING, 0) & (terms > 1)
-    return bool(summed.any() or averaged.any(axis=1).all())
+    may_be_sum = not _AVERAGE.search(total_label(total) or "")
+    return bool((may_be_sum and summed.any()) or averaged.any(axis=1).all())
 
 
 def _numbers(series: pl.Series) -> Floats:
