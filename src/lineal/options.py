@@ -34,6 +34,8 @@ class Option:
 _COUNT = Numbers(Integral, lambda v: v >= 1, "a whole number of at least 1")
 _FOLDS = Numbers(Integral, lambda v: 2 <= v <= MAX_FOLDS, "a number of folds from 2 to 1,000")
 _SEED = Numbers(Integral, lambda v: 0 <= v < 2**64, "a whole number from 0 to 2⁶⁴ - 1")
+_WHOLE = Numbers(Integral, lambda v: v >= 0, "a whole number of at least 0")
+_YEAR = Numbers(Integral, lambda v: 1000 <= v <= 2900, "a year of four digits")
 _POSITIVE = Numbers(Real, lambda v: 0 < v < math.inf, "a positive number")
 _NOT_NEGATIVE = Numbers(Real, lambda v: 0 <= v < math.inf, "a number of at least 0")
 _SHARE = Numbers(Real, lambda v: 0 <= v <= 1, "a number from 0 to 1")
@@ -51,9 +53,23 @@ class FileOptions(TypedDict, total=False):
     separator: Annotated[str | None, Option("What stands between fields.", metavar="CHARACTER")]
     decimal: Annotated[str | None, Option("The decimal mark: . or ,", metavar="CHARACTER")]
     day_first: Annotated[bool | None, Option("Whether 03/04/2020 is the third of April.")]
+    year_first: Annotated[bool | None, Option("Whether 21/03/14 is in the year 21.")]
+    century: Annotated[
+        int | None,
+        Option("The earliest year that two digits can mean, such as 1930.", None, "YEAR", _YEAR),
+    ]
+    spellings: Annotated[
+        Literal["join", "keep"] | None, Option("Whether York and york are one level, or two.")
+    ]
     encoding: Annotated[str | None, Option("The text's encoding, such as cp1250.", metavar="NAME")]
     sheet: Annotated[str | int | None, Option("The sheet of a workbook.", metavar="NAME")]
     header: Annotated[bool | None, Option("Whether the first row names the columns.")]
+    header_line: Annotated[
+        int | None, Option("The line that names the columns, counted from 1.", None, "LINE", _COUNT)
+    ]
+    skip_lines: Annotated[
+        Any, Option("Lines to skip, such as 2, 2-3 or 40-.", metavar="LINES", repeatable=True)
+    ]
 
 
 class ReadingOptions(FileOptions, total=False):
@@ -91,11 +107,23 @@ class SplitOptions(TypedDict, total=False):
     test_size: Annotated[
         float | None, Option("Hold out this share of rows to score on.", None, "SHARE", _FRACTION)
     ]
+    split_by: Annotated[
+        Any, Option("Keep each group of this column on one side of every split.", metavar="COLUMN")
+    ]
+    time: Annotated[
+        str | None,
+        Option("The column that orders the rows. Splits then train on the past.", metavar="COLUMN"),
+    ]
     seed: Annotated[int, Option("The seed of splits, folds and shuffles.", 0, numbers=_SEED)]
 
 
 class ValidationOptions(SplitOptions, total=False):
-    cv: Annotated[int | None, Option("Score by cross-validation.", None, "FOLDS", _FOLDS)]
+    cv: Annotated[
+        int | Literal["loo"] | None,
+        Option(
+            "Score by cross-validation; loo leaves out one row at a time.", None, "FOLDS", _FOLDS
+        ),
+    ]
     diagnose: Annotated[
         bool | None, Option("Add the MAE and check the residuals (default: if that is cheap).")
     ]
@@ -117,14 +145,21 @@ class DescentOptions(TypedDict, total=False):
 class MethodOptions(DescentOptions, total=False):
     """Each of these belongs to some methods, and the others refuse it."""
 
+    loss: Annotated[
+        Literal["mse", "mae", "quantile", "huber"], Option("The error to minimise.", "mse")
+    ]
+    quantile: Annotated[
+        float | None, Option("The quantile to predict, with the quantile loss.", numbers=_FRACTION)
+    ]
     solver: Annotated[
         Literal["exact", "batch", "minibatch", "sgd"], Option("How to solve.", "exact")
     ]
     covariance: Annotated[
-        Literal["classical", "HC0", "HC1", "HC2", "HC3"],
+        Literal["classical", "HC0", "HC1", "HC2", "HC3", "HAC"],
         Option("The kind of standard errors.", "classical"),
     ]
     cluster: Annotated[Any, _columns("Cluster the standard errors by this column.")]
+    lags: Annotated[int | None, Option("How many periods HAC errors look back.", numbers=_WHOLE)]
     penalty: Annotated[
         Literal["ridge", "lasso", "elasticnet"] | None, Option("Shrink the coefficients.")
     ]

@@ -4,8 +4,11 @@ from typing import Any, Unpack
 
 from lineal.api.model import Model
 from lineal.data.opening import open_source
+from lineal.errors import LinealError, option
 from lineal.fitting.describe import describe
 from lineal.fitting.methods import choose_method
+from lineal.fitting.methods.base import Method
+from lineal.fitting.methods.least_squares import LeastSquares
 from lineal.fitting.validation import Validation
 from lineal.keywords import Options, showing
 from lineal.options import FitOptions
@@ -20,8 +23,19 @@ def fit(data: Any, target: Any = None, **keywords: Unpack[FitOptions]) -> Model:
     """
     options = Options(keywords)
     method = choose_method(options)
-    validation = options.build(Validation)
-    source = open_source(data, target, options, method.needs + validation.needs(method.makes_folds))
+    validation = validation_for(method, options)
+    needs = method.needs + validation.needs(method.makes_folds)
+    source = open_source(data, target, options, needs)
     holdout = validation.holdout(source)
     result = method.fit(holdout.training(source) if holdout else source, validation)
     return Model(describe(result, method, source, validation, holdout))
+
+
+def validation_for(method: Method, options: Options) -> Validation:
+    validation = Validation.of(options, method.needs, method.makes_folds)
+    if validation.cv == "loo" and type(method) is not LeastSquares:
+        raise LinealError(
+            f"{option('cv', 'loo')} works only for least squares, and this is "
+            f"{method.title.lower()}. Give a number of folds."
+        )
+    return validation

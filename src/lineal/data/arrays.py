@@ -124,6 +124,12 @@ class ArraysOrTable(View):
             self.source = self._open_as_table()
         return self.source.reduce(work, merge)
 
+    def reduce_keys(
+        self, work: Callable[[Block], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        self.matrix_block()  # such work would not notice the rows that have to be dropped
+        return self.source.reduce_keys(work, merge)
+
     def matrix_block(self) -> Block | None:
         """Its caller makes no pass that would show a fault, so this one has to look."""
         block = self.source.matrix_block()

@@ -28,10 +28,15 @@ class Needs:
     keys: Mapping[str, Any] = field(default_factory=dict)
     time: str | None = None
     positions: bool = False  # true row numbers, which on a cluster cost a pass
+    all_levels: bool = False  # a term for every level, with none as the reference
 
     def __add__(self, other: Needs) -> Needs:
         keys = {**self.keys, **other.keys}
-        return Needs(keys, self.time or other.time, self.positions or other.positions)
+        positions, all_levels = (
+            self.positions or other.positions,
+            self.all_levels or other.all_levels,
+        )
+        return Needs(keys, self.time or other.time, positions, all_levels)
 
     @property
     def labels(self) -> dict[str, Any]:
@@ -105,6 +110,7 @@ def _roles_of(data: Any, target: Any, options: Options, needs: Needs) -> Roles:
         keys={name: names_of(key) for name, key in needs.keys.items() if _is_names(key)},
         time=needs.time,
         intercept=bool(options.take("intercept")),
+        all_levels=needs.all_levels,
         missing=options.take("missing"),
     )
 
@@ -113,8 +119,9 @@ def _are_plain_arrays(data: Any, roles: Roles) -> bool:
     """Whether each column of a matrix is a term as it stands."""
     if roles.missing == "indicator" and not is_sparse(data):  # each column's mean must be learned
         return False
-    plain = Roles(frequency=roles.frequency, intercept=roles.intercept, missing=roles.missing)
-    return roles == plain and inputs.is_array(data)
+    named = [roles.target, roles.formula, roles.features, roles.weights, roles.time]
+    chosen = roles.exclude or roles.categorical or roles.keys
+    return named.count(None) == len(named) and not chosen and inputs.is_array(data)
 
 
 def _table_source(

@@ -37,6 +37,7 @@ class Roles:
     keys: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     time: str | None = None  # the column of `Block.times`
     intercept: bool = True
+    all_levels: bool = False  # whether categories keep their reference level
     missing: Literal["drop", "indicator", "error"] | None = None
 
     @property

@@ -41,6 +41,7 @@ class Design:
     fills: Mapping[str, float] = field(default_factory=dict)
     flagged: tuple[str, ...] = ()
     bases: Mapping[str, PolyBasis] = field(default_factory=dict)  # by the name of the poly
+    all_levels: bool = False  # under a penalty, where a reference level would not be shrunk
     rules: ColumnRules = field(default_factory=ColumnRules)
     # What follows does not change the blocks of the training data.
     habits: frozenset[Form] = field(default=frozenset(), compare=False)
@@ -58,7 +59,7 @@ class Design:
     @cached_property
     def slots(self) -> tuple[Slot, ...]:
         flagged = {name: Column(name) for name in self.flagged}
-        return slots_of(self.terms, self.is_category, self.intercept, flagged)
+        return slots_of(self.terms, self.is_category, self.intercept, flagged, self.all_levels)
 
     def is_category(self, part: Part) -> bool:
         if isinstance(part, Column):

@@ -47,6 +47,7 @@ def slots_of(
     is_category: Callable[[Part], bool],
     intercept: bool,
     flagged: Mapping[str, Part],
+    all_levels: bool,
 ) -> tuple[Slot, ...]:
     """In the model's order. A column's missing flag follows the first term that uses it."""
     slots, waiting = [], dict(flagged)
@@ -54,7 +55,9 @@ def slots_of(
         choices = [
             [Piece(part, power=power + 1) for power in range(part.degree)]
             if isinstance(part, Poly)
-            else [Piece(part, is_category(part), full)]
+            else [
+                Piece(part, is_category(part), full or (all_levels and not _asked_reference(part)))
+            ]
             for part, full in zip(term.parts, coding, strict=True)
         ]
         slots += [Slot(term.name, pieces) for pieces in product(*choices)]
@@ -129,10 +132,14 @@ def _level_terms(
             yield label, template % label
 
 
+def _asked_reference(part: Part) -> str | None:
+    return part.reference if isinstance(part, Category) else None
+
+
 def _reference(piece: Piece, ordered: Sequence[str]) -> str | None:
     if not ordered:
         return None
-    asked = piece.part.reference if isinstance(piece.part, Category) else None
+    asked = _asked_reference(piece.part)
     level = ordered[0] if asked is None else _named_level(piece.name, asked, ordered)
     return None if piece.full else level
 

@@ -12,9 +12,11 @@ import numpy as np
 from lineal.data.source import Source
 from lineal.data.splits.base import Folds, Holdout, Subset
 from lineal.design.design import Design
+from lineal.fitting.leave_one_out import leave_one_out_scores
 from lineal.fitting.methods.base import Fit, FoldFits, Method
 from lineal.fitting.scores import fold_scores, held_out_scores, training_scores
 from lineal.fitting.validation import Validation
+from lineal.inference.rows import RowModel
 from lineal.inference.statistics import error_statistics
 from lineal.notes import Findings, warn_of
 from lineal.record.record import Record, Training
@@ -28,7 +30,10 @@ def describe(
     scores = Findings()
     if validation.wants_metrics(source):
         scores += training_scores(training_rows, fit)
-    if fit.fold_fits:
+    if validation.cv == "loo":
+        model = RowModel(fit.predictor, fit.uncertainty, source.origin.roles.frequency)
+        scores += leave_one_out_scores(training_rows, model)
+    elif fit.fold_fits:
         scores += fold_scores(training_rows, fit.fold_fits)
     elif folds := validation.folds(training_rows):
         scores += fold_scores(training_rows, _fit_each(folds, method, training_rows, validation))
@@ -47,6 +52,9 @@ def describe(
         needs_rows=method.needs_rows or validation.needs_rows,
         test_size=None if validation.test_size is None else float(validation.test_size),
         seed=int(validation.seed),
+        split_by=None if validation.split_by is None else roles.keys.get("split_by", ("",))[0],
+        time=roles.time if validation.time else None,
+        cut=holdout.cut if holdout else None,
         data_notes=tuple(note.text for note in census.notes),
     )
     found = Findings({"dropped_rows": census.dropped_rows}, census.notes) + fit.findings + scores

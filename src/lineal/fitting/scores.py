@@ -41,13 +41,14 @@ def fold_scores(source: Source, fits: FoldFits) -> Findings:
     scores = reduce_in_pieces(source, partial(_score_folds, fits), merge_each, _PIECE_CELLS, 1)
     fits.folds.check([score.totals.rows for score in scores])
     whole = reduce(Score.merge, scores)
-    each = [_chosen(score) for score in scores]
+    each = [{"rows": score.totals.rows, **_chosen(score)} for score in scores]
     errors = np.array([figures["mse"] for figures in each])
     weights = np.array([score.totals.actual.weight for score in scores])
     figures = {
         "folds": len(scores),
         **_chosen(whole),
         "mse_std_error": float(mean_and_std_error(errors, weights)[1]),
+        "each_fold": each,
     }
     return Findings({"cv": figures}, _unseen(whole.unseen_rows, "cross-validated row"))
 

@@ -114,7 +114,8 @@ def _read_stats(saved: Document) -> dict[str, Any]:
     def figure(value: Any) -> Any:
         if isinstance(value, dict):
             return _read_stats(value)
-        require(not isinstance(value, list), "the statistics")
+        if isinstance(value, list):
+            return [_read_stats(item) for item in value]
         return math.nan if value is None else float(value) if value in ("inf", "-inf") else value
 
     return {name: figure(value) for name, value in saved.items()}

@@ -49,7 +49,7 @@ def training_rows(record: Record, data: Any, y: Any, weights: Any, options: Opti
     if weights is not None and not record.training.weighted:
         raise LinealError(f"The model was fitted without {option('weights')}, so pass none.")
     weights = record.training.weights_column if weights is None else weights
-    return open_new(record, data, y, weights, options, "scoring")
+    return open_new(record, data, y, weights, options, "diagnosing")
 
 
 def scan(

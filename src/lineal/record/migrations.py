@@ -16,7 +16,8 @@ def _from_version_1(saved: Document) -> None:
     if design.pop("kind") == "array":
         require(design["width"] == len(saved["terms"]), "the width")
         design = write_design(array_design(design["width"], design["intercept"], design["float32"]))
-    saved["design"] = design | {"rules": FORMAT_1_RULES.to_json()}
+    saved["design"] = design | {"rules": FORMAT_1_RULES.to_json(), "all_levels": False}
+    saved["training"] |= {"split_by": None, "time": None, "cut": saved["training"]["test_size"]}
     if saved["uncertainty"] and (absorbed := saved["uncertainty"]["absorbed"]):
         absorbed["f"] = saved["stats"].get("absorbed_f")
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from lineal.data.table import Table
 
 # Rows to predict need no target. Rows that lack a value are absent from the blocks.
-Purpose: TypeAlias = Literal["predicting", "scoring", "training"]
+Purpose: TypeAlias = Literal["predicting", "scoring", "diagnosing", "training"]
 
 
 def open_new(
@@ -72,11 +72,22 @@ def new_table_source(
         table = inputs.with_target(table, y, design.response.columns[0])[0]
     table, weights = inputs.with_weights(table, weights)
     if purpose != "training":
-        return read_new(design, table, reading, purpose == "scoring", Roles(weights=weights))
+        roles = _split_roles(record, table) if purpose == "diagnosing" else Roles()
+        return read_new(
+            design, table, reading, purpose != "predicting", replace(roles, weights=weights)
+        )
     # A column that had no gaps has no term to flag one, so its gaps drop their rows.
     design = replace(design, fills={name: design.fills[name] for name in design.flagged})
     roles = Roles(weights=weights, missing="error" if record.training.missing == "error" else None)
     return table_source(table, roles, reading, like=design)
+
+
+def _split_roles(record: Record, table: Table) -> Roles:
+    """The columns that tell which rows were held out, if the table has them."""
+    training = record.training
+    if training.cut is not None and training.split_by in table.columns:
+        return Roles(keys={"split_by": (str(training.split_by),)})
+    return Roles(time=training.time if training.time in table.columns else None)
 
 
 def check_dask_width(record: Record, data: Any) -> None:

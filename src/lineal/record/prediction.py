@@ -123,7 +123,7 @@ def predict_frames(
             yield totals[list(table.columns)].with_columns(nothing)
         warn_of_gaps(gaps, rows)
 
-    return frames()
+    return threads.for_user(frames())
 
 
 def warn_of_gaps(gaps: int, rows: int) -> None:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from lineal.arrays import Floats
+from lineal.data.splits import choose_split
 from lineal.data.splits.base import Holdout
-from lineal.data.splits.random import RandomSplit
 from lineal.design.design import Design
 from lineal.errors import LinealError, option
 from lineal.inference.predictor import Predictor
@@ -31,11 +31,15 @@ class Training:
     needs_rows: str | None = None  # the option that rules `update` out, if one does
     test_size: float | None = None
     seed: int = 0
+    split_by: str | None = None
+    time: str | None = None
+    cut: float | None = None  # rows whose lot is below this were held out
     data_notes: tuple[str, ...] = ()  # the notes about the data, which outlast an update
 
     @property
     def holdout(self) -> Holdout | None:
-        return None if self.test_size is None else Holdout(RandomSplit(self.seed), self.test_size)
+        split = choose_split(self.seed, self.split_by, self.time)
+        return None if self.cut is None else Holdout(split, self.cut)
 
 
 @dataclass(frozen=True, slots=True)

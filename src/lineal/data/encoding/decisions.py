@@ -182,6 +182,7 @@ class Decider:
             choice.categorical & kinds.keys(),
             choice.intercept,
             self._na,
+            all_levels=self.roles.all_levels,
             single=frozenset(name for name in kinds if findings[name].single_precision),
         )
         return design, [*_left_out_notes(left_out, choice), *notes]

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import partial, reduce
 from typing import ClassVar, TypeVar
 
+import numpy as np
+
 from lineal import threads
 from lineal.arrays import Booleans, Floats, Integers
 from lineal.data.opening import Needs
@@ -28,6 +30,10 @@ class Split(ABC):
     @abstractmethod
     def needs(self) -> Needs: ...
 
+    def can_place(self, block: Block) -> bool:
+        """New data may lack the column that the training rows were split by."""
+        return True
+
     @abstractmethod
     def lots(self, block: Block) -> Floats: ...
 
@@ -45,6 +51,8 @@ class Holdout:
     cut: float
 
     def holds(self, block: Block) -> Booleans:
+        if not self.split.can_place(block):
+            return np.zeros(len(block), bool)
         return self.split.lots(block) < self.cut
 
     def trains(self, block: Block) -> Booleans:
