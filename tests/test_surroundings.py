@@ -65,6 +65,18 @@ def test_blas_has_its_threads_while_nested_maps_are_suspended(monkeypatch):
         assert [(item, blas_threads()) for item in items] == [(k, {2}) for k in range(20)]
 
 
+def test_blas_has_its_threads_while_predict_frames_is_suspended(rng, tmp_path, monkeypatch):
+    monkeypatch.setattr(threads, "thread_count", lambda: 2)
+    table = pl.DataFrame({"x": rng.random(20), "y": rng.random(20)})
+    for index in range(8):
+        table.write_parquet(tmp_path / f"{index}.parquet")
+    model = lineal.fit(table, "y")
+    with threadpool_limits(2):
+        seen = [blas_threads() for _ in model.predict_frames(tmp_path)]
+    assert len(seen) > 1
+    assert seen == [{2}] * len(seen)
+
+
 @pytest.mark.parametrize("encoding", ["ascii", "cp932", "cp1252", "utf-8"])
 def test_models_print_in_any_encoding(rng, monkeypatch, encoding):
     table = pl.DataFrame(rng.random((30, 3)), ["größe", "面積", "Δ"])
