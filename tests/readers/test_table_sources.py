@@ -33,7 +33,7 @@ def small_frames(monkeypatch):
     ("make", "heights"),
     [
         (lambda: FRAME, [100] * 2),
-        (FRAME.lazy, [64, 64, 64, 8]),
+        (FRAME.lazy, [67, 67, 66]),
         (FRAME.to_pandas, [100] * 2),
         (FRAME.to_arrow, [100] * 2),
         (FRAME.to_dict, [100] * 2),
@@ -143,7 +143,7 @@ def test_numeric_pandas_columns_are_not_copied(rng):
 def test_arrays_keep_their_precision(rng, order):
     X, y = rng.normal(size=(300, 3)).astype(np.float32, order=order), np.arange(300)
     frame = whole(array_table(X).with_column("y", y, "y"))
-    assert frame.schema == {"x0": pl.Float32, "x1": pl.Float32, "x2": pl.Float32, "y": pl.Float64}
+    assert frame.schema == {"x0": pl.Float32, "x1": pl.Float32, "x2": pl.Float32, "y": pl.Int64}
     assert np.array_equal(frame.to_numpy(), np.c_[X, y])
 
 

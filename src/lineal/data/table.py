@@ -7,16 +7,16 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import reduce
 from typing import Any, TypeVar
 
-import numpy as np
 import polars as pl
 
 from lineal import progress, threads
-from lineal.arrays import Numbers
-from lineal.data.arrays import as_vector
+from lineal.data.series import Column, as_column, named
 from lineal.errors import LinealError, counted
 
 Result = TypeVar("Result")
 Part = Callable[[], pl.DataFrame]
+
+HEAD_ROWS = 1000
 
 
 class Table(ABC):
@@ -36,7 +36,7 @@ class Table(ABC):
     def frames(
         self, columns: Sequence[str], plain_numbers: Collection[str] = ()
     ) -> Iterator[pl.DataFrame]:
-        """At least one frame of these columns, cut at the same rows whatever is asked for.
+        """All the rows of these columns, in at least one frame.
 
         Typed sources keep their types. Text comes as written, in String columns, with null for
         an empty cell. `plain_numbers` is a hint for speed: such a column comes as Float64 in the
@@ -50,12 +50,19 @@ class Table(ABC):
         return None
 
     def head(self) -> pl.DataFrame:
-        """The first rows of all columns, cheaply, for provisional decisions."""
-        return next(self.frames(self.columns)).head(1000)
+        """The first rows of all columns, for provisional decisions.
+
+        It may have no rows, if the types say enough or the rows are costly to fetch.
+        """
+        return next(self.frames(self.columns)).head(HEAD_ROWS)
 
     def with_column(self, name: str, values: Any, role: str) -> Table:
-        """This table and a column of numbers that the user gave apart from it, as `role`."""
-        return _Extended(self, name, as_vector(values, role, self.rows), role)
+        """This table and one more column, which the user gave apart from it as `role`."""
+        return _Extended(self, name, as_column(values, role), role)
+
+    def require_unchanged(self) -> None:
+        """Refuse if the table's files are no longer as they were when it was opened."""
+        return
 
     def describe_as(self, other: Table) -> None:
         """Take over what a table that this one wraps says about its origin."""
@@ -90,42 +97,76 @@ class Table(ABC):
                 advance(frame.height)
 
 
+class TableView(Table):
+    """A table that adds something to another, and otherwise answers as that one does."""
+
+    _own_notes: tuple[str, ...] = ()
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self.describe_as(table)
+        self.rows, self.notes = table.rows, (*self._own_notes, *table.notes)
+
+    def _read(
+        self, columns: Sequence[str], plain_numbers: Collection[str]
+    ) -> Iterator[pl.DataFrame]:
+        yield from self._table.frames(columns, plain_numbers)
+        # A reader may find rows of totals only when it reaches the end.
+        self.notes, self.totals = (*self._own_notes, *self._table.notes), self._table.totals
+
+    def head(self) -> pl.DataFrame:
+        return self._table.head()
+
+    def locate(self, position: int) -> str:
+        return self._table.locate(position)
+
+    def require_unchanged(self) -> None:
+        self._table.require_unchanged()
+
+
 def pick(frame: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
     """Like `select`, which would take a name such as `*` or `^a$` for a pattern."""
-    return frame[list(columns)] if columns else pl.DataFrame(height=frame.height)
+    return frame[list(columns)] if columns else no_columns(frame.height)
 
 
-class _Extended(Table):
-    """A table with one more column, such as a target that is given apart from the features."""
+def no_columns(height: int) -> pl.DataFrame:
+    """A frame that has only its number of rows."""
+    return pl.Series("rows", dtype=pl.Null).clear(height).to_frame().drop("rows")
 
-    def __init__(self, table: Table, column: str, values: Numbers, role: str) -> None:
-        self._table, self._column, self._values, self._role = table, column, values, role
-        self.describe_as(table)
-        self.columns, self.rows = (*table.columns, column), table.rows
+
+def length_mismatch(role: str, values: int, table: Table, rows: int) -> LinealError:
+    return LinealError(
+        f"{role} has {counted(values, 'value')}, but {table.name} has {counted(rows, 'row')}."
+    )
+
+
+class _Extended(TableView):
+    """A table with one more column, whose values are paired with the rows by position."""
+
+    def __init__(self, table: Table, column: str, values: Column, role: str) -> None:
+        super().__init__(table)
+        self._column, self._values, self._role = column, values, role
+        self.columns = (*table.columns, column)
+        if table.rows is not None:
+            self._require_length(table.rows)
 
     def frames(
         self, columns: Sequence[str], plain_numbers: Collection[str] = ()
     ) -> Iterator[pl.DataFrame]:
         own = [name for name in columns if name != self._column] or self._table.columns[:1]
         start = 0
-        for frame in self._table.frames(own, set(plain_numbers) - {self._column}):
-            yield pick(self._extend(frame, start), columns)
+        for frame in self._read(own, set(plain_numbers) - {self._column}):
+            if start + frame.height <= len(self._values):
+                yield pick(self._extend(frame, start), columns)
             start += frame.height
-        if start != len(self._values):
-            raise self._mismatch()
+        self._require_length(start)
 
     def head(self) -> pl.DataFrame:
-        return self._extend(self._table.head(), 0)
-
-    def locate(self, position: int) -> str:
-        return self._table.locate(position)
+        return self._extend(self._table.head().head(len(self._values)), 0)
 
     def _extend(self, frame: pl.DataFrame, start: int) -> pl.DataFrame:
-        values = np.ascontiguousarray(self._values[start : start + frame.height], np.float64)
-        if len(values) != frame.height:
-            raise self._mismatch()
-        return frame.hstack([pl.Series(self._column, values)])
+        return frame.hstack([named(self._column, self._values[start : start + frame.height])])
 
-    def _mismatch(self) -> LinealError:
-        values = counted(len(self._values), "value")
-        return LinealError(f"{self._role} has {values}, not one for each row of {self.name}.")
+    def _require_length(self, rows: int) -> None:
+        if rows != len(self._values):
+            raise length_mismatch(self._role, len(self._values), self, rows)

@@ -1,24 +1,27 @@
-"""Tables whose rows are in memory: data frames, Arrow tables, mappings and arrays."""
+"""Tables whose rows are in memory: data frames, Arrow tables, mappings, records and arrays."""
 
-import datetime
 import math
-import numbers
-import sys
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import cache, partial
-from typing import Any, TypeAlias
+from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from lineal import threads
-from lineal.arrays import Numbers, as_numbers, require_aligned
+from lineal.arrays import as_numbers, require_aligned
 from lineal.data.readers.common import clean_names, frame_rows
-from lineal.data.table import Table
+from lineal.data.series import (
+    Column,
+    as_column,
+    from_arrow,
+    from_pandas,
+    from_polars,
+    is_instance,
+    named,
+)
+from lineal.data.table import HEAD_ROWS, Table, no_columns
 from lineal.errors import LinealError
-
-# NumPy columns stay as they are until they are sliced, so a strided one is never copied whole.
-Column: TypeAlias = pl.Series | Numbers
 
 
 class MemoryTable(Table):
@@ -29,57 +32,73 @@ class MemoryTable(Table):
     def __init__(self, labels: Sequence[object], load: Callable[[int], Column], rows: int) -> None:
         self.columns, self.unnamed = clean_names(labels)
         self.rows = self._height = rows
-        self._load = cache(load)
+        self._load = load
         self._places = {name: place for place, name in enumerate(self.columns)}
+        self._loaded: dict[str, Column] = {}
+        self._step = _frame_rows(rows, len(labels))
 
     def _columns(self, names: Sequence[str]) -> dict[str, Column]:
-        return {name: self._load(self._places[name]) for name in names}
+        for name in names:
+            if name not in self._loaded:
+                column = self._load(self._places[name])
+                # A table of one frame is converted once, and then serves every pass as it is.
+                self._loaded[name] = named(name, column) if self._height <= self._step else column
+        return {name: self._loaded[name] for name in names}
 
     def _slice(self, columns: Mapping[str, Column], size: int, start: int) -> pl.DataFrame:
         if not columns:
-            return pl.DataFrame(height=min(size, self._height - start))
+            return no_columns(min(size, self._height - start))
+        if self._height <= self._step:
+            return pl.DataFrame(list(columns.values())).slice(start, size)
         return pl.DataFrame(
-            [_series(name, column[start : start + size]) for name, column in columns.items()]
+            [named(name, column[start : start + size]) for name, column in columns.items()]
         )
 
     def frames(
         self, columns: Sequence[str], plain_numbers: Collection[str] = ()
     ) -> Iterator[pl.DataFrame]:
-        loaded, step = self._columns(columns), self._frame_rows()
+        loaded, starts = self._columns(columns), range(0, max(self._height, 1), self._step)
         copies = any(isinstance(c, np.ndarray) and not c.flags.contiguous for c in loaded.values())
         run = threads.ordered_map if copies else map
-        return run(partial(self._slice, loaded, step), range(0, max(self._height, 1), step))
-
-    def _frame_rows(self) -> int:
-        """A large table is cut into an even number of equal frames, so threads finish together."""
-        usual = frame_rows(len(self.columns))
-        if 4 * self._height <= usual:
-            return usual
-        pairs = math.ceil(self._height / (4 * usual))  # Slices copy little, so they can be large.
-        return math.ceil(self._height / (2 * pairs))
+        return run(partial(self._slice, loaded, self._step), starts)
 
     def head(self) -> pl.DataFrame:
-        return self._slice(self._columns(self.columns), 1000, 0)
+        return self._slice(self._columns(self.columns), HEAD_ROWS, 0)
 
     def whole(self) -> pl.DataFrame:
         return self._slice(self._columns(self.columns), self._height, 0)
 
 
+def _frame_rows(height: int, width: int) -> int:
+    """A large table is cut into an even number of equal frames, so threads finish together."""
+    usual = frame_rows(width)
+    if 4 * height <= usual:
+        return usual
+    pairs = math.ceil(height / (4 * usual))  # Slices copy little, so they can be large.
+    return math.ceil(height / (2 * pairs))
+
+
 def memory_table(data: Any) -> MemoryTable | None:
-    """A frame, an Arrow table or a mapping of columns as a table; None for anything else."""
+    """A frame, an Arrow table, columns by name or rows by name. None for anything else."""
     if isinstance(data, pl.DataFrame):
-        return MemoryTable(data.columns, data.to_series, data.height)
+        columns = data.get_columns()
+        return MemoryTable(data.columns, lambda place: from_polars(columns[place]), data.height)
     if is_instance(data, "pandas", "DataFrame"):
-        labels = [_flat_label(label) for label in data.columns]
-        return MemoryTable(labels, lambda place: _from_pandas(data.iloc[:, place]), len(data))
+        return _pandas_table(data)
+    if is_instance(data, "pandas", "Series"):
+        return _records_table([dict(zip(map(_flat_label, data.index), data, strict=True))])
     if is_instance(data, "pyarrow", "Table") or is_instance(data, "pyarrow", "RecordBatch"):
-        return MemoryTable(data.column_names, lambda place: pl.Series(data[place]), len(data))
+        return arrow_table(data, recorded_categories(data.schema))
     if isinstance(data, np.ndarray) and data.dtype.names:
         return _mapping_table({name: data[name] for name in data.dtype.names})
     if isinstance(data, Mapping):
         return _mapping_table(data)
-    if hasattr(data, "__arrow_c_stream__"):
-        return memory_table(pl.DataFrame(data))
+    if isinstance(data, list | tuple) and all(isinstance(row, Mapping) for row in data):
+        return _records_table(data)
+    if hasattr(data, "__arrow_c_stream__") and not isinstance(data, pl.Series):
+        import pyarrow as pa
+
+        return None if isinstance(data, pa.ChunkedArray) else memory_table(pa.table(data))
     return None
 
 
@@ -92,6 +111,35 @@ def array_table(X: Any) -> Table:
     return MemoryTable(names, matrix.T.__getitem__, len(matrix))
 
 
+def arrow_table(data: Any, recorded: Mapping[str, bool]) -> MemoryTable:
+    """An Arrow table or batch, with the categories that `recorded_categories` found."""
+    schema = data.schema
+
+    def load(place: int) -> Column:
+        field = schema.field(place)
+        column = from_arrow(data[place], field, recorded.get(field.name, False))
+        if field.name in recorded and column.dtype not in (pl.Enum, pl.Categorical):
+            # Parquet keeps no order for a dictionary of numbers, only the fact that it was one.
+            return column.cast(pl.String).cast(pl.Categorical)
+        return column
+
+    return MemoryTable(schema.names, load, len(data))
+
+
+def recorded_categories(schema: Any) -> dict[str, bool]:
+    """The categories in an Arrow schema, and whether the order of each one's levels was chosen.
+
+    That of a pandas categorical always counts as chosen.
+    """
+    from pyarrow.types import is_dictionary
+
+    recorded = {field.name: field.type.ordered for field in schema if is_dictionary(field.type)}
+    for column in (schema.pandas_metadata or {}).get("columns", ()):
+        if column.get("pandas_type") == "categorical" and column.get("field_name") in schema.names:
+            recorded[column["field_name"]] = True
+    return recorded
+
+
 def to_polars(frame: Any) -> pl.DataFrame:
     """A pandas or Arrow frame with the names and types that `open_table` would give it."""
     table = memory_table(frame)
@@ -100,27 +148,34 @@ def to_polars(frame: Any) -> pl.DataFrame:
     return table.whole()
 
 
-def is_instance(value: object, module: str, name: str) -> bool:
-    """Test for an optional library's class, without importing the library."""
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+def _pandas_table(frame: Any) -> MemoryTable:
+    labels = frame.columns.tolist()
+    by_label = frame.columns.is_unique and all(type(label) is str for label in labels)
 
+    def load(place: int) -> Column:  # pandas finds a column twice as fast by its label.
+        return from_pandas(frame[labels[place]] if by_label else frame.iloc[:, place])
 
-def _series(name: str, column: Column) -> pl.Series:
-    if isinstance(column, pl.Series):
-        return column.alias(name)
-    dtype = column.dtype.newbyteorder("=")
-    if dtype.kind == "f":
-        dtype = np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64)
-    return pl.Series(name, np.require(column, dtype, ("C", "A")))
+    return MemoryTable([_flat_label(label) for label in labels], load, len(frame))
 
 
 def _flat_label(label: object) -> object:
     return "_".join(str(part) for part in label if part != "") if type(label) is tuple else label
 
 
+def _records_table(rows: Sequence[Mapping[Any, Any]]) -> MemoryTable:
+    """A key that a row lacks is a missing value."""
+    labels = list(dict.fromkeys(label for row in rows for label in row))
+
+    def load(place: int) -> Column:
+        cells = np.fromiter((row.get(labels[place]) for row in rows), object, len(rows))
+        return as_column(cells, str(labels[place]))
+
+    return MemoryTable(labels, load, len(rows))
+
+
 def _mapping_table(data: Mapping[Any, Any]) -> MemoryTable:
     require_aligned(*data.values())
-    columns = [_from_values(label, values) for label, values in data.items()]
+    columns = [as_column(values, f"The column {label!r}") for label, values in data.items()]
     for label, column in zip(data, columns, strict=True):
         if len(column) != len(columns[0]):
             raise LinealError(
@@ -128,91 +183,3 @@ def _mapping_table(data: Mapping[Any, Any]) -> MemoryTable:
                 f"{next(iter(data))!r} has {len(columns[0]):,}."
             )
     return MemoryTable(list(data), columns.__getitem__, len(columns[0]) if columns else 0)
-
-
-def _from_values(label: object, values: Any) -> Column:
-    if isinstance(values, pl.Series):
-        return values
-    if is_instance(values, "pandas", "Series"):
-        return _from_pandas(values)
-    if isinstance(values, np.ma.MaskedArray):
-        values = values.tolist()
-    array = np.array(values, object) if isinstance(values, list | tuple) else np.asarray(values)
-    if array.ndim > 1:
-        raise LinealError(f"The column {label!r} has {array.ndim} dimensions instead of one.")
-    return _from_numpy(np.atleast_1d(array))
-
-
-def _from_numpy(array: Numbers) -> Column:
-    if array.dtype.kind in "biuf":
-        return array
-    if array.dtype.kind in "mM":
-        unit = np.datetime_data(array.dtype)[0]
-        return pl.Series(array if unit == "ns" else array.astype(f"{array.dtype.kind}8[us]"))
-    return _from_objects(array.tolist())
-
-
-def _from_pandas(column: Any) -> Column:
-    dtype = column.dtype
-    if isinstance(dtype, np.dtype) and dtype.kind != "O":
-        return _from_numpy(column.to_numpy())
-    if dtype.name == "category":
-        levels = _series("", _from_pandas(dtype.categories.to_series()))
-        codes = pl.Series(column.cat.codes.to_numpy()).replace(-1, None)
-        labels = levels.cast(pl.String)
-        if labels.n_unique() == len(labels) and not labels.null_count():
-            labels = labels.cast(pl.Enum(labels))
-        return labels.gather(codes)
-    if getattr(dtype, "storage", None) == "pyarrow":
-        return pl.Series(column.array.__arrow_array__())
-    if getattr(dtype, "tz", None) is not None:
-        instants = _series("", _from_pandas(column.dt.tz_convert(None)))
-        try:
-            return instants.dt.replace_time_zone("UTC").dt.convert_time_zone(str(dtype.tz))
-        except pl.exceptions.PolarsError:  # a fixed offset, which Polars has no name for
-            return instants.dt.replace_time_zone("UTC")
-    if hasattr(dtype, "numpy_dtype"):  # nullable numbers and booleans
-        values = _series("", column.to_numpy(dtype.numpy_dtype, na_value=0))
-        missing = column.isna().to_numpy()
-        return values.set(pl.Series(missing), None) if missing.any() else values
-    if dtype.name.startswith("Sparse"):
-        return _from_pandas(column.sparse.to_dense())
-    if dtype.name.startswith("period"):
-        return _from_pandas(column.dt.to_timestamp())
-    return _from_objects(column.to_numpy(object, na_value=None).tolist())
-
-
-def _from_objects(values: list[Any]) -> pl.Series:
-    """Python objects of one kind keep it. A mixture becomes text, like a column of a file."""
-    kinds = set(map(type, values)) - {type(None)}
-    if len(kinds) > 1 or any(kind.__name__ in ("NAType", "NaTType") for kind in kinds):
-        values = [None if _is_missing(value) else value for value in values]
-        kinds = set(map(type, values)) - {type(None)}
-    if kinds <= {str}:
-        return pl.Series(values, dtype=pl.String)
-    if kinds <= {bool, np.bool_}:
-        return _converted(values, bool, pl.Boolean())
-    try:
-        if all(issubclass(kind, numbers.Integral) for kind in kinds):
-            return _converted(values, int, pl.Int64())
-        if all(issubclass(kind, numbers.Real) or kind.__name__ == "Decimal" for kind in kinds):
-            return _converted(values, float, pl.Float64())
-        if len(kinds) == 1 and issubclass(kinds.pop(), datetime.date | datetime.timedelta):
-            return pl.Series(values)
-    except (TypeError, OverflowError, pl.exceptions.PolarsError):
-        pass  # too large, or in several time zones: text holds them all
-    return _converted(values, _text, pl.String())
-
-
-def _converted(values: list[Any], convert: Callable[[Any], Any], dtype: pl.DataType) -> pl.Series:
-    return pl.Series([None if value is None else convert(value) for value in values], dtype=dtype)
-
-
-def _text(value: object) -> str:
-    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
-
-
-def _is_missing(value: object) -> bool:
-    if isinstance(value, float | np.floating):
-        return bool(value != value)
-    return type(value).__name__ in ("NAType", "NaTType")

@@ -1,12 +1,11 @@
 """Several files as one table, matched by column name."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 
 import polars as pl
 
-from lineal.data.readers.common import at_least_one
+from lineal.data.readers.common import at_least_one, frame_rows
 from lineal.data.table import Part, Table
 from lineal.errors import LinealError, listed, option
 
@@ -19,17 +18,19 @@ class JoinedTable(Table):
         self._names = _shared_names(tables)
         self.columns = tuple(dict.fromkeys(name for names in self._names for name in names))
         self.unnamed = frozenset().union(*(table.unnamed for table in tables))
-        self.notes = tuple(dict.fromkeys(note for table in tables for note in table.notes))
         self.paths = tuple(path for table in tables for path in table.paths)
-        self.totals = tuple(
-            _renamed(totals, list(names))
-            for table, names in zip(tables, self._names, strict=True)
-            for totals in table.totals
-        )
         self.stored_bytes = sum(table.stored_bytes for table in tables)
         self.separator = "".join(sorted({table.separator or "" for table in tables})) or None
-        if repeated := [path for path, count in Counter(self.paths).items() if count > 1]:
-            self.notes += (f"{listed(repeated)} came more than once, and each time counts.",)
+        self._gather_findings()
+
+    def _gather_findings(self) -> None:
+        """Collect the notes and totals, some of which a table finds only when it is read."""
+        self.notes = tuple(dict.fromkeys(note for table in self._tables for note in table.notes))
+        self.totals = tuple(
+            _renamed(totals, list(names))
+            for table, names in zip(self._tables, self._names, strict=True)
+            for totals in table.totals
+        )
 
     def _require(self, columns: Sequence[str]) -> None:
         for table, names in zip(self._tables, self._names, strict=True):
@@ -52,13 +53,15 @@ class JoinedTable(Table):
                 height += frame.height
                 yield _renamed(frame, columns)
             self._heights[index] = height
+        self._gather_findings()
 
     def frames(
         self, columns: Sequence[str], plain_numbers: Collection[str] = ()
     ) -> Iterator[pl.DataFrame]:
         self._require(columns)
         empty = pl.DataFrame(schema=dict.fromkeys(columns, pl.String))
-        return at_least_one(self._frames(columns, plain_numbers), empty)
+        frames = at_least_one(self._frames(columns, plain_numbers), empty)
+        return _join_small(frames, frame_rows(len(self.columns)))
 
     def parts(
         self, columns: Sequence[str], plain_numbers: Collection[str] = ()
@@ -72,9 +75,13 @@ class JoinedTable(Table):
         return parts
 
     def head(self) -> pl.DataFrame:
-        pairs = zip(self._tables, self._names, strict=True)
-        heads = (_renamed(table.head(), list(names)) for table, names in pairs)
-        first = next(at_least_one(heads, pl.DataFrame()))
+        heads = []
+        for table, names in zip(self._tables, self._names, strict=True):
+            heads.append(_renamed(table.head(), list(names)))
+            if heads[-1].height:
+                break
+        # Among heads without rows, one with stored types says more than an empty text file's.
+        first = max(heads, key=lambda head: (head.height, -head.dtypes.count(pl.String())))
         nothing = pl.Series([None] * first.height, dtype=pl.String)
         return pl.DataFrame(
             {name: first.get_column(name, default=nothing) for name in self.columns}
@@ -89,20 +96,40 @@ class JoinedTable(Table):
             position -= self._heights[index]
         else:
             table = self._tables[-1]
-        return f"{table.locate(position)} of {table.name}"
+        # A table of several files names the file itself.
+        return table.locate(position) + ("" if len(table.paths) > 1 else f" of {table.name}")
+
+
+def _join_small(frames: Iterable[pl.DataFrame], rows: int) -> Iterator[pl.DataFrame]:
+    """Join neighbours of the same types, up to this many rows. Each frame has a fixed cost."""
+    waiting: list[pl.DataFrame] = []
+    height = 0
+    for frame in frames:
+        if waiting and (height + frame.height > rows or frame.dtypes != waiting[0].dtypes):
+            yield pl.concat(waiting, rechunk=True)
+            waiting, height = [], 0
+        if not waiting and 2 * frame.height > rows:
+            yield frame
+        else:
+            waiting.append(frame)
+            height += frame.height
+    if waiting:
+        yield pl.concat(waiting, rechunk=True)
 
 
 def _shared_names(tables: Sequence[Table]) -> list[dict[str, str]]:
     """For each table, its own names by their first spelling in any table, letter case aside."""
     exact = [{name: name for name in table.columns} for table in tables]
     if any(len(set(map(str.casefold, names))) < len(names) for names in exact):
-        return exact  # here case tells columns apart
+        return exact  # One table has names that differ only in case, so case must count.
     first: dict[str, str] = {}
     return [{first.setdefault(name.casefold(), name): name for name in names} for names in exact]
 
 
 def _renamed(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
-    return frame.rename(dict(zip(frame.columns, names, strict=True))) if names else frame
+    if frame.columns == list(names):
+        return frame
+    return frame.rename(dict(zip(frame.columns, names, strict=True)))
 
 
 def _read_part(part: Part, names: Sequence[str]) -> pl.DataFrame:
