@@ -93,8 +93,8 @@ def test_arrays_with_other_and_unknown_chunks(client, rng):
         dask_tables.dask_array_table(lazy).with_column("y", da.from_array(y, chunks=20), "y")
     )
     assert (ours.columns["x2"], ours.positions) == (X[:, 2].tolist(), list(range(50)))
-    with pytest.raises(LinealError, match="50 rows, but y"):
-        dask_tables.dask_array_table(lazy).with_column("y", y[1:], "y")
+    with pytest.raises(LinealError, match="y has 49 values, but the table has 50 rows"):
+        encoded(dask_tables.dask_array_table(lazy).with_column("y", y[1:], "y"))
 
 
 def test_predictions_stay_lazy(client, shops, rng):
@@ -118,7 +118,7 @@ def test_workers_read_files(workers, shops, tmp_path, monkeypatch):
 
 
 def test_an_absent_scheduler_is_named(shops, tmp_path, monkeypatch):
-    monkeypatch.setattr(dask_tables, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(dask_tables.files, "_CONNECT_SECONDS", 0.2)
     shops.to_csv(tmp_path / "shops.csv", index=False)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))

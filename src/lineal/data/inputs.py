@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from lineal.errors import LinealError, listed, option
 from lineal.keywords import Options
 from lineal.names import names_of
 from lineal.options import FileOptions
-from lineal.summary.block import MISSING, Factor
+from lineal.summary.block import Factor
 
 if TYPE_CHECKING:
     from lineal.data.table import Table
@@ -56,6 +56,12 @@ def is_array(data: Any) -> bool:
     return is_sparse(data) or (hasattr(type(data), "__array__") and not named and not is_dask(data))
 
 
+def is_row(data: Any, columns: Collection[str]) -> bool:
+    """Whether this is one row of a pandas frame, rather than one column: its index names these."""
+    is_series = hasattr(type(data), "iloc") and data.ndim == 1 and data.index.dtype.kind == "O"
+    return is_series and any(name in data.index for name in columns)
+
+
 def open_data(data: Any, options: Options, numbered: bool = True) -> Table:
     """Any data as a table. Rows on a cluster are `numbered` by a pass that counts them."""
     from lineal.data import dask_tables
@@ -88,8 +94,11 @@ def with_target(table: Table, y: Any, wanted: str | None = None) -> tuple[Table,
 
 
 def with_weights(table: Table, weights: Any) -> tuple[Table, str | Floats | None]:
-    """Weights as a column's name or an array. Dask's stay on the workers, as a column."""
-    if not is_dask(weights):
+    """Weights as a column's name or an array. Where Dask holds rows, they become a column."""
+    from lineal.data.dask_tables.base import DistributedTable
+
+    on_dask = is_dask(weights) or isinstance(table, DistributedTable)
+    if weights is None or isinstance(weights, str) or not on_dask:
         return table, weights_of(weights)
     name = _free_name(None, None, table.columns, "weights")
     return table.with_column(name, weights, "weights"), name
@@ -105,22 +114,24 @@ def key_factor(labels: Any, name: str, rows: int | None) -> Factor:
     """Labels that the user gave apart from the data, one a row."""
     from lineal.data.columns.cells import cells_of
     from lineal.data.columns.missing import Absent
-    from lineal.data.readers import to_polars
+    from lineal.data.readers.forking import refuse_if_stuck
+    from lineal.data.series import as_series
 
-    if np.ndim(labels) != 1 or rows not in (None, len(labels)):
+    refuse_if_stuck()
+    column = as_series(labels, option(name)).alias(name)
+    if rows not in (None, len(column)):
         raise LinealError(f"{option(name)} takes a column's name, or one label a row.")
-    codes, levels = cells_of(to_polars({name: labels}).to_series(), Absent(), True).levels("text")
+    codes, levels = cells_of(column, Absent(), True).levels("text")
     return Factor(codes, levels.to_list())
 
 
 def with_labels(table: Table, labels: Any, role: str) -> tuple[Table, str]:
-    """The table with one more column that tells the same rows apart, and that column's name."""
+    """The table with these labels as one more column, and that column's name."""
+    from lineal.data.readers.forking import refuse_if_stuck
+
+    refuse_if_stuck()
     name = _free_name(None, None, table.columns, role)
-    if not is_dask(labels):
-        key = key_factor(labels, role, table.rows)
-        codes = [np.nan if label == MISSING else code for code, label in enumerate(key.labels)]
-        labels = np.array(codes)[key.codes]
-    return table.with_column(name, labels, role), name
+    return table.with_column(name, labels, option(role)), name
 
 
 def _free_name(y: Any, wanted: str | None, taken: tuple[str, ...], default: str = "y") -> str:

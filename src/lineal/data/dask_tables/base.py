@@ -1,0 +1,230 @@
+"""What Dask frames, Dask arrays and files on a scheduler share: passes over partitions."""
+
+from __future__ import annotations
+
+import copy
+from abc import abstractmethod
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from itertools import accumulate, pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+
+from lineal.data.changes import Fingerprint
+from lineal.data.dask_tables.graphs import delayed, is_dask, reduction, shuffles
+from lineal.data.readers.common import frame_rows
+from lineal.data.series import as_column, as_series
+from lineal.data.table import Table, length_mismatch, pick
+from lineal.errors import LinealError
+
+Result = TypeVar("Result")
+Loader = Callable[[Any], Iterator[pl.DataFrame]]  # cuts a computed partition into frames
+Marked = tuple[Result, Fingerprint]
+
+_PARTITION_SPAN = 2**36  # positions set aside for a partition whose length is not counted
+
+
+@dataclass(frozen=True, slots=True)
+class _Beside:
+    """A column that was given apart from the table, and is paired with its rows by position."""
+
+    name: str
+    values: Any  # a column in memory, or a Dask array of known length
+    role: str
+
+    def sample(self) -> pl.Series:
+        values = np.empty(0, self.values.dtype) if is_dask(self.values) else self.values[:0]
+        return as_series(values, self.role).alias(self.name)
+
+    def pieces(self, lengths: Sequence[int]) -> list[Any]:
+        if is_dask(self.values):
+            return list(self.values.rechunk((tuple(lengths),)).to_delayed(optimize_graph=False))
+        edges = pairwise([0, *accumulate(lengths)])
+        return [delayed(self.values[start:end], traverse=False) for start, end in edges]
+
+
+class DistributedTable(Table):
+    """Rows are `numbered` by a pass that counts them.
+
+    Without that, positions are still distinct and in order, but they depend on the partitions.
+    """
+
+    name = "the table"
+    _shuffles: frozenset[str] = frozenset()
+
+    def __init__(self, numbered: bool) -> None:
+        self._numbered = numbered
+        self._beside: tuple[_Beside, ...] = ()
+        self._seen: Fingerprint | None = None
+
+    @abstractmethod
+    def _head(self) -> pl.DataFrame:
+        """`head`, without the columns that are paired by position."""
+
+    @abstractmethod
+    def _partitions(
+        self, columns: Sequence[str], plain_numbers: Collection[str]
+    ) -> tuple[list[Any], Loader]:
+        """At least one delayed partition, and the way from a computed one to these columns."""
+
+    @abstractmethod
+    def _lengths(self) -> Sequence[int]:
+        """The number of rows in each partition that `_partitions` last returned."""
+
+    def _compute(self, task: Any) -> Any:
+        return task.compute()
+
+    def _count(self, partitions: Sequence[Any]) -> list[int]:
+        return list(self._compute(delayed([delayed(len)(part) for part in partitions])))
+
+    def with_column(self, name: str, values: Any, role: str) -> Table:
+        if shuffles(values) != self._shuffles:
+            raise unordered(role)
+        values = as_vector(values, role) if is_dask(values) else as_column(values, role)
+        table = copy.copy(self)
+        table.columns, table._numbered = (*self.columns, name), True
+        table._beside = (*self._beside, _Beside(name, values, role))
+        return table
+
+    def head(self) -> pl.DataFrame:
+        head = self._head()
+        if not self._beside:
+            return head
+        return head.clear().hstack([column.sample() for column in self._beside])
+
+    def _inputs(
+        self, columns: Sequence[str], plain_numbers: Collection[str]
+    ) -> tuple[Callable[..., Iterator[pl.DataFrame]], list[tuple[Any, ...]]]:
+        """A function that gives one partition's frames, and its delayed arguments for each."""
+        beside = [column for column in self._beside if column.name in columns]
+        names = tuple(column.name for column in beside)
+        own = [name for name in columns if name not in names] or self.columns[:1]
+        partitions, load = self._partitions(own, set(plain_numbers) - set(names))
+        pieces = [self._pieces(column) for column in beside]
+        arguments = list(zip(partitions, *pieces, strict=True))
+        return partial(_frames, load, names, tuple(columns)), arguments
+
+    def _pieces(self, column: _Beside) -> list[Any]:
+        lengths = self._lengths()
+        if sum(lengths) != len(column.values):
+            raise length_mismatch(column.role, len(column.values), self, sum(lengths))
+        return column.pieces(lengths)
+
+    def frames(
+        self, columns: Sequence[str], plain_numbers: Collection[str] = ()
+    ) -> Iterator[pl.DataFrame]:
+        frames, arguments = self._inputs(columns, plain_numbers)
+        for row in arguments:
+            yield from frames(*self._compute(delayed(list(row))))
+
+    @staticmethod
+    def locate(position: int) -> str:  # It is static so that it travels without the table.
+        partition, row = divmod(position, _PARTITION_SPAN)
+        return f"row {row + 1:,}" + (f" of partition {partition - 1:,}" if partition else "")
+
+    def reduce(
+        self,
+        columns: Sequence[str],
+        plain_numbers: Collection[str],
+        work: Callable[[pl.DataFrame, int], Result],
+        merge: Callable[[Result, Result], Result],
+    ) -> Result:
+        frames, arguments = self._inputs(columns, plain_numbers)
+        starts: Sequence[int] = [_PARTITION_SPAN * (k + 1) for k in range(len(arguments))]
+        if self._numbered:
+            starts = [0, *accumulate(self._lengths()[:-1])] if len(arguments) > 1 else [0]
+        marked = partial(_marked, work, self._marker())
+        merge_marked = partial(_merge_marked, merge)
+        task = reduction(
+            partial(_reduce_partition, frames, marked, merge_marked),
+            merge_marked,
+            [(start, *row) for start, row in zip(starts, arguments, strict=True)],
+        )
+        found: Marked[Result] = self._compute(task)
+        self._require_same(found[1])
+        return found[0]
+
+    def _marker(self) -> Callable[[pl.DataFrame, int], Fingerprint]:
+        return partial(Fingerprint.of, ordered=self._numbered)
+
+    def _require_same(self, fingerprint: Fingerprint) -> None:
+        self._seen = self._seen or fingerprint
+        if not fingerprint.matches(self._seen):
+            raise LinealError(
+                "The Dask collection changed while it was being read: it gave other rows, or "
+                "another order, when it was computed again. Pass the result of its .persist()."
+            )
+
+
+def unordered(role: str) -> LinealError:
+    return LinealError(
+        f"The rows cannot be paired with {role}: after a merge, sort or shuffle, Dask gives them "
+        f"in no fixed order. Make {role} a column of the Dask frame, or .persist() the frame first."
+    )
+
+
+def as_array(values: Any) -> Any:
+    import dask.array as da
+
+    return values.to_dask_array() if hasattr(values, "to_dask_array") else da.asarray(values)
+
+
+def with_known_chunks(array: Any) -> Any:
+    return array.copy().compute_chunk_sizes() if np.isnan(array.shape).any() else array
+
+
+def as_vector(values: Any, role: str) -> Any:
+    vector = with_known_chunks(as_array(values))
+    if vector.ndim == 0 or vector.shape[1:] not in ((), (1,)):
+        raise LinealError(f"{role} must hold one value a row, but its shape is {vector.shape}.")
+    return vector[:, 0] if vector.ndim == 2 else vector
+
+
+def cut(frame: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    return frame.iter_slices(frame_rows(frame.width)) if frame.height else iter([frame])
+
+
+def _frames(
+    load: Loader, names: Sequence[str], columns: Sequence[str], partition: Any, *pieces: Any
+) -> Iterator[pl.DataFrame]:
+    beside = [as_series(piece, name) for name, piece in zip(names, pieces, strict=True)]
+    start = 0
+    for frame in load(partition):
+        if any(start + frame.height > len(column) for column in beside):
+            raise LinealError("The table changed while it was being read: it has more rows now.")
+        yield pick(frame.hstack([c.slice(start, frame.height) for c in beside]), columns)
+        start += frame.height
+
+
+def _reduce_partition(
+    frames: Callable[..., Iterator[pl.DataFrame]],
+    work: Callable[[pl.DataFrame, int], Result],
+    merge: Callable[[Result, Result], Result],
+    start: int,
+    *arguments: Any,
+) -> Result:
+    def results() -> Iterator[Result]:
+        position = start
+        for frame in frames(*arguments):
+            yield work(frame, position)
+            position += frame.height
+
+    return reduce(merge, results())
+
+
+def _marked(
+    work: Callable[[pl.DataFrame, int], Result],
+    mark: Callable[[pl.DataFrame, int], Fingerprint],
+    frame: pl.DataFrame,
+    start: int,
+) -> Marked[Result]:
+    return work(frame, start), mark(frame, start)
+
+
+def _merge_marked(
+    merge: Callable[[Result, Result], Result], left: Marked[Result], right: Marked[Result]
+) -> Marked[Result]:
+    return merge(left[0], right[0]), left[1].merge(right[1])
