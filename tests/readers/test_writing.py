@@ -1,6 +1,9 @@
 import csv
 import io
 import os
+import signal
+import subprocess
+import sys
 
 import openpyxl
 import pandas as pd
@@ -18,7 +21,7 @@ READERS = {
     "parquet": pd.read_parquet,
     "arrow": pd.read_feather,
     "jsonl": lambda path: pd.read_json(path, lines=True, dtype=False),
-    "xlsx": lambda path: pd.read_excel(path, dtype={"code": str}),
+    "xlsx": lambda path: pd.read_excel(path, engine="openpyxl", dtype={"code": str}),
 }
 
 
@@ -60,12 +63,11 @@ def test_permissions_are_those_of_a_plain_write(tmp_path):
 
 
 def test_text_never_becomes_a_formula(tmp_path):
-    risky, safe = (
-        ["=1+1", "@SUM(A1)", "-2+ABS(3)"],
-        ["-5", "+44 (20) 7946", "+1(555)0100", "@name", "=", "-"],
-    )
+    risky = ["=1+1", "@SUM(A1)", "-2+ABS(3)", "+A1+B1", "-A1*2", "+$b$2", "-1+2", " +x!A1", "-rate"]
+    safe = ["-5", "+44 (20) 7946", "+1(555)0100", "@name", "=", "-", "-1.5e-3", "-$1,200", "-5 kg"]
+    safe += ["-inf", "-3,5 %", "+1-555-0100", "-05:30", "--", "a+b"]
     frame = pl.DataFrame({"=A1": risky + safe})
-    with pytest.warns(LinealWarning, match="4 cells"):
+    with pytest.warns(LinealWarning, match="10 cells"):
         write_frames([frame], tmp_path / "t.csv")
     written = [row[0] for row in csv.reader(io.StringIO((tmp_path / "t.csv").read_text()))]
     assert written == ["'=A1", *(f"'{cell}" for cell in risky), *safe]
@@ -96,3 +98,77 @@ def test_types_that_differ_between_frames_lose_nothing(tmp_path):
 def test_only_text_is_compressed(tmp_path):
     with pytest.raises(LinealError, match="only text"):
         write_frames([pl.DataFrame({"a": [1]})], tmp_path / "out.xlsx.gz")
+
+
+@pytest.mark.parametrize("suffix", READERS)
+def test_bytes_and_names_like_patterns(tmp_path, suffix):
+    frame = pl.DataFrame({"^a$": [b"ab"], "*": [[b"c"]], "a": ["-1"], "^b$": ["x"]})
+    write_frames([frame, frame], path := tmp_path / f"out.{suffix}")
+    back = READERS[suffix](path)
+    assert list(back) == frame.columns
+    assert back["^a$"][1] == (b"ab" if suffix in ("parquet", "arrow") else "ab")
+
+
+def test_categories_may_gain_levels_between_frames(tmp_path):
+    def frame(levels, dtype):
+        return pl.DataFrame({"a": pl.Series(levels[::-1], dtype=dtype)})
+
+    declared = [frame(levels, pl.Enum(levels)) for levels in (["z", "b"], ["z", "b", "a"])]
+    write_frames(declared, tmp_path / "t.parquet")
+    back = pd.read_parquet(tmp_path / "t.parquet")["a"]
+    assert (list(back), list(back.cat.categories)) == (list("bzabz"), list("zba"))
+    for suffix in ("parquet", "arrow"):
+        frames = [frame(levels, pl.Categorical) for levels in (["z"], ["b", "a"])]
+        write_frames(frames, path := tmp_path / f"t.{suffix}")
+        assert list(READERS[suffix](path)["a"]) == list("zab")
+
+
+ENDLESS = """
+import itertools, signal, sys, polars as pl
+from lineal.data.writing import write_frames
+signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+def frames():
+    for number in itertools.count():
+        if number == 3:
+            print(flush=True)
+        yield pl.DataFrame({"a": [1.0]})
+write_frames(frames(), sys.argv[1])
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+@pytest.mark.parametrize("suffix", ["parquet", "arrow"])
+def test_a_signal_stops_the_writing_and_leaves_nothing(tmp_path, suffix):
+    command = [sys.executable, "-c", ENDLESS, tmp_path / f"out.{suffix}"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        try:
+            process.stdout.readline()
+            process.terminate()
+            assert process.wait(30) == 128 + signal.SIGTERM
+        finally:
+            process.kill()
+    assert not list(tmp_path.iterdir())
+
+
+FULL_DISK = """
+import resource, sys, polars as pl
+from lineal import LinealError
+from lineal.data.writing import write_frames
+resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+for name in sys.argv[1:]:
+    for rows in (1, 5000):
+        try:
+            write_frames([pl.DataFrame({"a": pl.int_range(rows, eager=True).sqrt()})], name)
+        except LinealError as error:
+            print(error)
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a limit on the size of files")
+def test_running_out_of_room_is_a_plain_refusal(tmp_path):
+    names = [f"out.{suffix}" for suffix in READERS]
+    command = [sys.executable, "-B", "-c", FULL_DISK, *(tmp_path / name for name in names)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert done.stderr == ""
+    assert all(f"{name}': File too large." in done.stdout for name in names)
+    assert {path.name for path in tmp_path.iterdir()} == set(names) - {"out.xlsx"}

@@ -7,23 +7,28 @@ import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextvars import copy_context
 from functools import partial
 from itertools import chain
 from typing import Any, BinaryIO, cast
 
 import polars as pl
-import polars.selectors as cs
 
 from lineal import threads
 from lineal.data.atomic import PathLike, atomic_output
+from lineal.data.series import as_text
+from lineal.data.writing_columnar import write_arrow, write_parquet
 from lineal.errors import LinealError, counted, listed, warn
 
 Frames = Iterator[pl.DataFrame]
 Writer = Callable[[Frames, BinaryIO], None]
 
-# What a spreadsheet would run. -5, +1(555)0100 and @name are not among them.
-_FORMULA = r"^\s*(=\s*[^\s=]|[-+@].*([A-Za-z][\w.]*\(|\|.*!))"
+# A spreadsheet runs a cell that starts with an equals sign or a sign, and some that start with @.
+_FORMULA = r"^\s*(=\s*[^\s=]|[-+].*[\p{L}\d]|@.*[(|!+*/&^]|@\$?[A-Z]{1,3}\$?\d+\s*$)"
+# These start with a sign too, but are values: amounts with their units, times and phone numbers.
+_SIGNED_VALUE = (
+    r"^\s*([-+] ?\p{Sc}? ?[\d.,][\d.,:'\s]*([eE][-+]?\d+)?[\p{L}\p{Sc}%°\s]*"
+    r"|[-+](?i:inf|infinity|nan)|\+\d[\d ().-]{7,})\s*$"
+)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 
@@ -41,7 +46,7 @@ def write_frames(
     with atomic_output(path, inputs) as file:
         try:
             write(iter(frames), file)
-        except pl.exceptions.PolarsError as error:
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             reason = str(error).partition("\n")[0]
             raise LinealError(f"Cannot write {os.fspath(path)!r}: {reason!r}.") from error
 
@@ -55,8 +60,8 @@ def _writer(name: str) -> Writer:
     writers: dict[str, Writer] = {
         **dict.fromkeys((".csv", ".txt", ""), partial(_write_delimited, ",")),
         ".tsv": partial(_write_delimited, "\t"),
-        **dict.fromkeys((".parquet", ".pq"), partial(_sink, pl.LazyFrame.sink_parquet)),
-        **dict.fromkeys((".arrow", ".feather", ".ipc"), partial(_sink, pl.LazyFrame.sink_ipc)),
+        **dict.fromkeys((".parquet", ".pq"), write_parquet),
+        **dict.fromkeys((".arrow", ".feather", ".ipc"), write_arrow),
         **dict.fromkeys((".jsonl", ".ndjson"), _write_json_lines),
         ".xlsx": _write_workbook,
     }
@@ -91,72 +96,55 @@ def _write_delimited(separator: str, frames: Frames, file: BinaryIO) -> None:
 
 def _delimited(separator: str, frame: pl.DataFrame) -> tuple[bytes, int]:
     """The rows as text, and how many cells were kept from being formulas."""
-
-    def render(rows: pl.DataFrame) -> bytes:
-        buffer = io.BytesIO()
-        rows.write_csv(buffer, include_header=False, separator=separator)
-        return buffer.getvalue()
-
-    frame = _flat(frame)
-    data = render(frame)
-    if not any(mark in data for mark in (b"=", b"(", b"|")):
-        return data, 0
-    text = frame.with_columns((cs.categorical() | cs.enum()).cast(pl.String))
-    risky = cs.string().str.contains(_FORMULA)
-    count = sum(int(cells.sum()) for cells in text.select(risky))
-    if count:
-        data = render(text.with_columns(cs.string().str.replace(_FORMULA, "'$0")))
-    return data, count
+    columns, guarded = [], 0
+    for cells in frame.get_columns():
+        cells = _flat(cells)
+        if cells.dtype in (pl.String, pl.Categorical, pl.Enum):
+            cells, count = _without_formulas(cells.cast(pl.String))
+            guarded += count
+        columns.append(cells)
+    buffer = io.BytesIO()
+    _renumbered(columns).write_csv(buffer, include_header=False, separator=separator)
+    return buffer.getvalue(), guarded
 
 
-def _flat(frame: pl.DataFrame) -> pl.DataFrame:
+def _renumbered(columns: Iterable[pl.Series]) -> pl.DataFrame:
+    """Polars would take a name such as `^a$` for a pattern."""
+    return pl.DataFrame([cells.alias(str(place)) for place, cells in enumerate(columns)])
+
+
+def _without_formulas(cells: pl.Series) -> tuple[pl.Series, int]:
+    """Put an apostrophe before each cell that a spreadsheet would run, and count those."""
+    # Most columns of a text file hold numbers, and parsing those is quicker than searching them.
+    if cells.cast(pl.Float64, strict=False).null_count() == cells.null_count():
+        return cells, 0
+    cells = cells.alias("")
+    risky = cells.str.contains(_FORMULA).fill_null(False)
+    if risky.any():
+        risky &= ~cells.str.contains(_SIGNED_VALUE).fill_null(True)
+    count = int(risky.sum())
+    return ("'" + cells).zip_with(risky, cells) if count else cells, count
+
+
+def _flat(cells: pl.Series) -> pl.Series:
     """Turn to text the types that a cell cannot hold."""
-    odd = [
-        pl.Series(cells.name, [None if v is None else str(v) for v in cells.to_list()], pl.String)
-        for cells in frame
-        if cells.dtype.is_nested() or cells.dtype in (pl.Duration, pl.Binary, pl.Object)
-    ]
-    return frame.with_columns(odd) if odd else frame
+    is_odd = cells.dtype.is_nested() or cells.dtype in (pl.Duration, pl.Binary, pl.Object)
+    return as_text(cells) if is_odd else cells
 
 
 def _write_json_lines(frames: Frames, file: BinaryIO) -> None:
     for frame in frames:
-        file.write(frame.write_ndjson().encode())
+        columns = [as_text(c) if _holds_bytes(c.dtype) else c for c in frame.get_columns()]
+        file.write(pl.DataFrame(columns).write_ndjson().encode())
 
 
-def _sink(sink: Callable[..., Any], frames: Frames, file: BinaryIO) -> None:
-    """Feed a Polars writer, which pulls the frames from a thread of its own."""
-    from polars.io.plugins import register_io_source
-
-    first = next(frames)
-    failures: list[BaseException] = []
-    context = copy_context()
-
-    def source(*_: object) -> Frames:
-        yield first
-        try:
-            while (frame := context.run(next, frames, None)) is not None:
-                yield _conformed(frame, first.schema)
-        except BaseException as error:  # Polars would wrap it beyond recognition
-            failures.append(error)
-
-    sink(register_io_source(source, schema=first.schema), file)
-    if failures:
-        raise failures[0]
-
-
-def _conformed(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
-    """The frame in the first one's types, if that changes no value."""
-    for cells in frame:
-        if cells.dtype != (dtype := schema[cells.name]):
-            changed = cells.cast(dtype, strict=False)
-            if not changed.cast(cells.dtype, strict=False).equals(cells):
-                raise LinealError(
-                    f"The column {cells.name!r} is {dtype} in one input and {cells.dtype} in "
-                    "another, and this format has one type a column. Write .csv or .jsonl."
-                )
-            frame = frame.with_columns(changed)
-    return frame
+def _holds_bytes(dtype: Any) -> bool:
+    """Whether JSON has no way to write the type, or a part of it."""
+    if isinstance(dtype, pl.Struct):
+        return any(_holds_bytes(field.dtype) for field in dtype.fields)
+    if isinstance(dtype, pl.List | pl.Array):
+        return _holds_bytes(dtype.inner)
+    return dtype in (pl.Binary, pl.Object)
 
 
 def _write_workbook(frames: Frames, file: BinaryIO) -> None:
@@ -168,22 +156,30 @@ def _write_workbook(frames: Frames, file: BinaryIO) -> None:
         "nan_inf_to_errors": True,
         "remove_timezone": True,
     }
-    with (
-        tempfile.TemporaryDirectory(prefix="lineal-") as folder,
-        xlsxwriter.Workbook(file, {**options, "tmpdir": folder}) as book,
-    ):
-        sheet = book.add_worksheet()
-        for number, row in enumerate(_sheet_rows(frames)):
-            for place, value in enumerate(row):
-                if isinstance(value, int) and abs(value) >= 10**15:  # more digits than Excel has
-                    value = str(value)
-                if not isinstance(value, str):
-                    sheet.write(number, place, value if value == value else None)
-                elif sheet.write_string(number, place, value):
-                    raise LinealError(
-                        f"Row {number:,} has a cell longer than Excel's {_CELL_CHARACTERS:,} "
-                        "characters. Write .csv or .parquet."
-                    )
+    # The archive is made in memory, since one that fails on disk complains again when it is freed.
+    archive = io.BytesIO()
+    with tempfile.TemporaryDirectory(prefix="lineal-") as folder:
+        book = xlsxwriter.Workbook(archive, {**options, "tmpdir": folder})
+        _fill_sheet(book.add_worksheet(), frames)
+        try:
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from None
+    file.write(archive.getbuffer())
+
+
+def _fill_sheet(sheet: Any, frames: Frames) -> None:
+    for number, row in enumerate(_sheet_rows(frames)):
+        for place, value in enumerate(row):
+            if isinstance(value, int) and abs(value) >= 10**15:  # Excel would round it.
+                value = str(value)
+            if not isinstance(value, str):
+                sheet.write(number, place, value if value == value else None)
+            elif sheet.write_string(number, place, value):
+                raise LinealError(
+                    f"Row {number:,} has a cell longer than Excel's {_CELL_CHARACTERS:,} "
+                    "characters. Write .csv or .parquet."
+                )
 
 
 def _sheet_rows(frames: Frames) -> Iterator[Iterable[Any]]:
@@ -197,4 +193,4 @@ def _sheet_rows(frames: Frames) -> Iterator[Iterable[Any]]:
             )
         if index == 0:
             yield frame.columns
-        yield from _flat(frame).iter_rows()
+        yield from _renumbered(map(_flat, frame)).iter_rows()
