@@ -65,7 +65,7 @@ def test_fold_scores_give_unseen_levels_the_average_effect(rng, monkeypatch, man
         rows[:2, :4] = X[train, :4].mean(axis=0)
         errors[~train] = (y - rows @ coef - constant)[~train]
     assert model.stats["cv"]["mse"] == pytest.approx(np.mean(errors**2), rel=1e-9)
-    assert any("cross-validated rows had a level" in note for note in model.notes)
+    assert any("2 cross-validated rows had a level" in note for note in model.notes)
     np.testing.assert_allclose(model.coef, reference(X, y, 0.05, 0)[0], atol=1e-9)
 
 

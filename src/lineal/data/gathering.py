@@ -21,12 +21,13 @@ class Gathered:
     block: Block
     layout: Layout
 
-    def shares(self, rows: Block) -> Floats:
-        """For each term that is a level, its share of these rows' weight."""
+    def shares(self) -> Floats:
+        """For each term that is a level, its share of the rows' weight."""
         shares = np.zeros(len(self.layout.terms) + 1)  # the last is for REFERENCE
-        for factor, terms in zip(rows.factors, self.layout.levels, strict=True):
-            weights = np.bincount(factor.codes, rows.weights, len(factor.labels))
-            shares[[terms[label] for label in factor.labels]] = weights / weights.sum()
+        for factor, terms in zip(self.block.factors, self.layout.levels, strict=True):
+            seen = seen_levels(factor)
+            weights = np.bincount(seen.codes, self.block.weights)
+            shares[[terms[label] for label in seen.labels]] = weights / weights.sum()
         return shares[:-1]
 
 

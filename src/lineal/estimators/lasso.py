@@ -20,6 +20,7 @@ from lineal.fitting.problems import prepare
 from lineal.solvers.penalised.objective import Penalty
 from lineal.solvers.penalised.path import solve_at
 from lineal.solvers.penalised.problem import Problem
+from lineal.summary.equations import Profile
 
 
 class _Net(LinearEstimator):
@@ -116,13 +117,17 @@ class _NetCV(_Net):
             prepared = prepare(
                 source, ListedFolds(splits_of(self.cv, training, groups), len(training.y))
             )
-        whole = prepared.problem
+        whole, makers = prepared.problem, list(prepared.folds)
         effort, penalties = effort_of(self.tol, self.max_iter), map(self._penalty, ratios)
         grids: list[Floats] = []
         errors = []
         for penalty in penalties:
+
+            def on_every_fold(_: Profile, penalty: Penalty = penalty) -> Penalty:
+                return penalty
+
             grids.append(read_alphas(self.alphas, self.eps, whole, penalty))
-            folds = cross_validate(prepared.folds, penalty, grids[-1], effort)
+            folds = cross_validate(makers, prepared.layout, on_every_fold, grids[-1], effort)
             warn_unless_converged(fold.path for fold in folds)
             errors.append(np.transpose([fold.errors for fold in folds]))
         ratio, step = divmod(int(np.mean(errors, axis=2).argmin()), len(grids[0]))

@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 
 from lineal import threads
-from lineal.arrays import Floats, Integers
+from lineal.arrays import Floats
+from lineal.inference.predictor import Predictor
 from lineal.solvers.penalised.objective import Effort, Path, Penalty, dot
 from lineal.solvers.penalised.path import solve
 from lineal.solvers.penalised.problem import Centre, Problem
+from lineal.solvers.solution import Solution
 from lineal.summary.block import REFERENCE, Layout
+from lineal.summary.equations import Profile
 
 
 @dataclass(frozen=True, slots=True)
 class Fold:
     train: Problem
     test: Problem  # centred, whether or not the model has an intercept
-    # For each category, the term of each level; and each term's share of the training weight.
-    categories: Sequence[Integers]
-    shares: Floats
+    # Of the training rows. Its layout has every term, but only the levels that those rows have.
+    profile: Profile
 
     def errors(self, coefs: Floats, target: int = 0) -> Floats:
         """The held-out MSE of each row of `coefs`."""
@@ -37,24 +39,22 @@ class Fold:
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.asarray(np.where(spread > 0, 1 - errors / spread, errors == 0).mean(axis=0))
 
-    def average_unseen(self, coefs: Floats) -> None:
+    def average_unseen(self, coefs: Floats, whole: Layout) -> None:
         """Give the levels that have no training rows their category's mean effect, in place."""
-        for levels in self.categories:
-            terms = levels[levels != REFERENCE]
-            shares = self.shares[terms]
+        for levels, trained in zip(whole.levels, self.profile.layout.levels, strict=True):
+            if len(trained) == len(levels):
+                continue
+            terms = np.array([term for term in levels.values() if term != REFERENCE])
+            shares = self.profile.shares[terms]
             average = (coefs[:, terms] @ shares)[:, None]
             coefs[:, terms[shares == 0]] = average
             # An unseen reference has an effect of 0, so the average moves into the intercept.
-            no_reference = len(terms) < len(levels) and shares.sum() > 1 - 1e-12
-            if no_reference and np.allclose(self.train.x_mean[terms], shares):
+            lost_reference = len(terms) < len(levels) and REFERENCE not in trained.values()
+            if lost_reference and np.allclose(self.train.x_mean[terms], shares):
                 coefs[:, terms] -= average
 
 
-def category_terms(layout: Layout) -> list[Integers]:
-    return [np.fromiter(terms.values(), np.intp) for terms in layout.levels]
-
-
-# Folds that hold rows are large, so each is made when its turn comes.
+# A fold can be large, so each is made when its turn comes.
 FoldMaker: TypeAlias = Callable[[], Fold]
 
 
@@ -64,20 +64,31 @@ class FoldPath:
 
     path: Path
     centre: Centre  # of the training rows
+    profile: Profile  # likewise
     errors: Floats  # the held-out MSE at each alpha
     weight: float  # of the held-out rows
 
+    def predictor(self, place: int) -> Predictor:
+        """The fold's fit at one of the alphas."""
+        coef, centre = self.path.coefs[place].copy(), self.centre
+        solution = Solution.through(coef, centre.x_mean, float(centre.y_mean[0]), 0.0)
+        return Predictor.of(solution, self.profile)
+
 
 def cross_validate(
-    folds: Sequence[FoldMaker], penalty: Penalty, alphas: Floats, effort: Effort
+    folds: Iterable[FoldMaker],
+    layout: Layout,
+    penalty_of: Callable[[Profile], Penalty],
+    alphas: Floats,
+    effort: Effort,
 ) -> list[FoldPath]:
-    """Solve and score the path of a single target on each fold."""
+    """Solve and score a single target's path on each fold, with a penalty from its own rows."""
 
     def score(make: FoldMaker) -> FoldPath:
         fold = make()
-        (path,) = solve(fold.train, penalty, alphas, effort)
-        fold.average_unseen(path.coefs)
+        (path,) = solve(fold.train, penalty_of(fold.profile), alphas, effort)
+        fold.average_unseen(path.coefs, layout)
         centre = Centre(fold.train.weight, fold.train.x_mean, fold.train.y_mean)
-        return FoldPath(path, centre, fold.errors(path.coefs), fold.test.weight)
+        return FoldPath(path, centre, fold.profile, fold.errors(path.coefs), fold.test.weight)
 
     return list(threads.ordered_map(score, folds))

@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
@@ -19,12 +19,13 @@ from lineal.data.splits.base import Folds
 from lineal.design.design import Design
 from lineal.errors import LinealError, counted, listed, option
 from lineal.fitting.exact import check_magnitudes, check_sizes, single_precision_terms
-from lineal.fitting.penalised_folds import Fold, FoldMaker, category_terms
+from lineal.fitting.penalised_folds import Fold, FoldMaker
 from lineal.fitting.precision import summarise_source, usual_backend
 from lineal.solvers.exact import alias_tolerance
-from lineal.solvers.penalised.problem import CentredRows, Covariances, Precise, Problem, Sample
-from lineal.summary.block import Block, Layout, NotFinite
+from lineal.solvers.penalised.problem import CentredRows, Covariances, Precise, Problem, RawRows
+from lineal.summary.block import Block, Label, Layout, NotFinite
 from lineal.summary.equations import Equations, Profile, equations, profile
+from lineal.summary.levels import seen_levels
 from lineal.summary.summary import MAX_TERMS, Backend, Summary
 
 _NARROW = 64  # columns, whose covariances cost next to nothing however few the rows
@@ -36,8 +37,9 @@ _MOST_ENTRIES = 50_000_000  # of rows that are brought into memory for that
 @dataclass(frozen=True, slots=True)
 class Prepared:
     problem: Problem
+    layout: Layout
     profile: Callable[[], Profile]  # of the first target; the estimators never ask for it
-    folds: list[FoldMaker]
+    folds: Iterator[FoldMaker]
 
 
 def prepare(source: Source, folds: Folds | None = None) -> Prepared:
@@ -57,13 +59,14 @@ def prepare(source: Source, folds: Folds | None = None) -> Prepared:
     check_magnitudes(system, layout, design)
     return Prepared(
         _rereadable(_covariances(system, design.intercept), source),
+        layout,
         partial(profile, whole, layout),
-        [partial(_fold_of_summaries, *pair, layout, design) for pair in pairs],
+        (partial(_fold_of_summaries, *pair, layout, design) for pair in pairs),
     )
 
 
 def centred_rows(block: Block, intercept: bool) -> CentredRows:
-    rows = CentredRows.of(Sample(block.numbers, block.targets, block.weights, intercept))
+    rows = CentredRows.of(RawRows(block.numbers, block.targets, block.weights, intercept))
     if not rows.variances.sum() + rows.y_variances.sum() < 1e280:
         raise NotFinite
     return rows
@@ -95,9 +98,15 @@ def _fold_of_summaries(train: Summary, test: Summary, layout: Layout, design: De
     return Fold(
         _covariances(equations(train, layout), design.intercept),
         _covariances(equations(test, layout), True),
-        category_terms(layout),
-        profile(train, layout).shares,
+        profile(train, _with_only(layout, train.labels)),
     )
+
+
+def _with_only(layout: Layout, labels: Sequence[Sequence[Label]]) -> Layout:
+    """The same terms, but knowing only these levels of each factor."""
+    pairs = zip(layout.levels, labels, strict=True)
+    levels = tuple({label: terms[label] for label in seen} for terms, seen in pairs)
+    return replace(layout, levels=levels)
 
 
 def _rereadable(problem: Problem, source: Source) -> Problem:
@@ -144,7 +153,8 @@ def _from_rows(source: Source, folds: Folds | None) -> Prepared:
         folds.check([folds.held_out(k, bare).weighted_rows for k in range(folds.count)])
         makers = [partial(_fold_of_rows, rows, folds, design, k) for k in range(folds.count)]
     problem = _rereadable(_problem_of(block, design.intercept), source)
-    return Prepared(problem, partial(_profile_of_rows, rows, problem, design), makers)
+    described = partial(_checked_profile, rows, problem, design)
+    return Prepared(problem, rows.layout, described, iter(makers))
 
 
 def _problem_of(block: Block, intercept: bool) -> Problem:
@@ -155,26 +165,29 @@ def _problem_of(block: Block, intercept: bool) -> Problem:
 
 def _fold_of_rows(rows: Gathered, folds: Folds, design: Design, index: int) -> Fold:
     train, test = folds.training(index, rows.block), folds.held_out(index, rows.block)
-    return Fold(
-        _problem_of(train, design.intercept),
-        centred_rows(test, True),
-        category_terms(rows.layout),
-        rows.shares(train),
-    )
+    layout = _with_only(rows.layout, [seen_levels(factor).labels for factor in train.factors])
+    problem = _problem_of(train, design.intercept)
+    described = _profile_of_rows(Gathered(train, layout), problem, design.intercept)
+    return Fold(problem, centred_rows(test, True), described)
 
 
-def _profile_of_rows(rows: Gathered, problem: Problem, design: Design) -> Profile:
-    centred = problem if design.intercept else centred_rows(rows.block, True)
-    spreads = np.sqrt(np.append(centred.variances, centred.y_variances))
-    sizes = np.maximum(spreads, np.abs(np.append(centred.x_mean, centred.y_mean)))
+def _checked_profile(rows: Gathered, problem: Problem, design: Design) -> Profile:
+    found = _profile_of_rows(rows, problem, design.intercept)
+    spreads = np.append(found.x_spread, np.sqrt(found.y_variance))
+    sizes = np.maximum(spreads, np.abs(np.append(found.x_mean, found.y_mean)))
     check_sizes(sizes, [*rows.layout.terms, design.target])
+    return found
+
+
+def _profile_of_rows(rows: Gathered, problem: Problem, intercept: bool) -> Profile:
+    centred = problem if intercept else centred_rows(rows.block, True)
     return Profile(
         layout=rows.layout,
         rows=rows.block.weighted_rows,
         weight=centred.weight,
         x_mean=centred.x_mean,
-        x_spread=spreads[:-1],
-        shares=rows.shares(rows.block),
+        x_spread=np.sqrt(centred.variances),
+        shares=rows.shares(),
         y_mean=float(centred.y_mean[0]),
         y_variance=float(centred.y_variances[0]),
     )

@@ -15,9 +15,9 @@ _METHODS = (
     ("solver", "batch", "descent.BatchDescent"),
     ("solver", "sgd", "descent.StochasticDescent"),
     ("solver", "minibatch", "descent.MinibatchDescent"),
-    ("penalty", "ridge", "penalised.Ridge"),
-    ("penalty", "lasso", "penalised.Lasso"),
-    ("penalty", "elasticnet", "penalised.ElasticNet"),
+    ("penalty", "ridge", "penalised.RidgePenalty"),
+    ("penalty", "lasso", "penalised.LassoPenalty"),
+    ("penalty", "elasticnet", "penalised.ElasticNetPenalty"),
     ("positive", True, "penalised.NonNegative"),
 )
 

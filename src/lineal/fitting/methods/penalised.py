@@ -20,7 +20,6 @@ from lineal.fitting.penalised_folds import FoldPath, cross_validate
 from lineal.fitting.problems import prepare
 from lineal.fitting.scores import mean_and_std_error
 from lineal.fitting.validation import Validation
-from lineal.inference.predictor import Predictor
 from lineal.names import matching, nearest
 from lineal.notes import Findings, Note
 from lineal.solvers.penalised.alphas import search_alphas
@@ -38,7 +37,7 @@ _NO_ERRORS = "Such estimates have no standard errors or p-values."
 
 
 @dataclass(frozen=True)
-class Ridge(Method):
+class RidgePenalty(Method):
     title = "Ridge"
     usual_l1_ratio: ClassVar[float] = 0.0
 
@@ -79,7 +78,7 @@ class Ridge(Method):
             else np.array([float(self.alpha or 0)])
         )
 
-        fold_paths = cross_validate(prepared.folds, penalty, alphas, _SCORING)
+        fold_paths = cross_validate(prepared.folds, profile.layout, self._penalty, alphas, _SCORING)
         chosen, means, std_errors = self._choose(fold_paths, len(alphas))
         (path,) = solve(problem, penalty, alphas, _SCORING if search else Effort())
         final = path.take(np.array([chosen]))
@@ -102,7 +101,7 @@ class Ridge(Method):
         notes += [self._choice(len(fold_paths), chosen == len(alphas) - 1)] * search
         notes += _shortfall_notes((fold.path for fold in fold_paths), "a fold")
         notes += _shortfall_notes([final], "the fit")
-        predictors = [_predictor(fold, chosen, profile) for fold in fold_paths]
+        predictors = [fold.predictor(chosen) for fold in fold_paths]
         fold_fits = FoldFits(folds, predictors) if folds else None
         return Fit(solution, profile, Findings(notes=notes), fold_fits=fold_fits)
 
@@ -152,13 +151,13 @@ class Ridge(Method):
 
 
 @dataclass(frozen=True)
-class Lasso(Ridge):
+class LassoPenalty(RidgePenalty):
     title = "Lasso"
     usual_l1_ratio = 1.0
 
 
 @dataclass(frozen=True)
-class ElasticNet(Ridge):
+class ElasticNetPenalty(RidgePenalty):
     title = "Elastic net"
     usual_l1_ratio = 0.5
 
@@ -178,20 +177,13 @@ class NonNegative(Method):
         return "positive"
 
     def fit(self, source: Source, validation: Validation) -> Fit:
-        fit = Ridge(0.0, True, None, positive=True, cv_rule="best").fit(source, validation)
+        fit = RidgePenalty(0.0, True, None, positive=True, cv_rule="best").fit(source, validation)
         objective = Note(f"The fit minimises MSE/2, with no coefficient below 0. {_NO_ERRORS}")
         return replace(
             fit,
             solution=replace(fit.solution, alpha=None, path=None),
             findings=Findings(notes=[objective, *fit.findings.notes[1:]]),
         )
-
-
-def _predictor(fold: FoldPath, chosen: int, profile: Profile) -> Predictor:
-    coef, centre = fold.path.coefs[chosen].copy(), fold.centre
-    return Predictor.of(
-        Solution.through(coef, centre.x_mean, float(centre.y_mean[0]), 0.0), profile
-    )
 
 
 def _factors(given: Mapping[str, float], layout: Layout) -> Floats:

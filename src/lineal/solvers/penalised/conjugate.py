@@ -34,7 +34,7 @@ def conjugate_path(
     """Solve at falling alphas, each from the one before."""
     conditions = Conditions(penalty, problem.variances, problem.y_variances[target])
     coef, gradient = np.zeros(len(penalty.l2)), problem.xy[:, target]
-    system, parts = _System(problem), []
+    system, parts = _NormalMatrix(problem), []
     for alpha in alphas:
         l2 = alpha * penalty.l2
         scalings = [reciprocal(problem.variances + l2)]
@@ -56,7 +56,7 @@ def conjugate_path(
     return Path.joined(parts)
 
 
-class _System:
+class _NormalMatrix:
     """The covariance matrix, as a product with a vector. Its pieces do not depend on threads."""
 
     def __init__(self, problem: CentredRows) -> None:
@@ -130,7 +130,7 @@ class _Goal:
 
 
 def _iterate(
-    system: _System, start: Floats, gradient: Floats, scaling: Floats, goal: _Goal, most: int
+    system: _NormalMatrix, start: Floats, gradient: Floats, scaling: Floats, goal: _Goal, most: int
 ) -> tuple[Floats, int]:
     from lineal.kernels.conjugate import conjugate_step
 

@@ -24,7 +24,7 @@ _MEMORY = 5  # sweeps between extrapolations
 _FEWEST = 256  # columns that may join the sweeps at once, however few are in them
 
 
-class _Descent:
+class _Sweeps:
     """The coefficients and the residual of one target."""
 
     def __init__(self, problem: CentredRows, target: int, start: Floats) -> None:
@@ -89,7 +89,7 @@ def descend(
     start: Floats,
 ) -> Path:
     """Solve at falling alphas from `start`, on rows that are stored by column."""
-    state = _Descent(problem, target, start)
+    state = _Sweeps(problem, target, start)
     conditions = Conditions(penalty, problem.variances, problem.y_variances[target])
     per_spread = reciprocal(np.sqrt(problem.variances))
     y_spread = np.sqrt(conditions.y_variance) or 1.0

@@ -11,7 +11,7 @@ from lineal import threads
 from lineal.arrays import Floats
 from lineal.solvers.penalised.dual import RowSpectrum
 from lineal.solvers.penalised.objective import dot, reciprocal
-from lineal.solvers.penalised.problem import CentredRows, Covariances, Sample
+from lineal.solvers.penalised.problem import CentredRows, Covariances, RawRows
 from lineal.solvers.penalised.ridge import Spectrum, spectra
 
 _ROWS_A_TASK = 8192
@@ -26,7 +26,7 @@ class LeftOut:
     errors: Floats | None
 
 
-def tall_left_out(problem: Covariances, rows: Sample, alphas: Floats, keep: bool) -> LeftOut:
+def tall_left_out(problem: Covariances, rows: RawRows, alphas: Floats, keep: bool) -> LeftOut:
     """Divide each residual by one minus its leverage, in one more pass over the rows."""
     count, shape = len(rows.y), (len(problem.y_mean), len(alphas))
     squares, errors = np.empty(shape), np.empty((*shape, count)) if keep else None
@@ -38,7 +38,7 @@ def tall_left_out(problem: Covariances, rows: Sample, alphas: Floats, keep: bool
 
 
 def _score(
-    problem: Covariances, rows: Sample, spectrum: Spectrum, kept: Floats | None, task: range
+    problem: Covariances, rows: RawRows, spectrum: Spectrum, kept: Floats | None, task: range
 ) -> Floats:
     basis, coordinates = spectrum.basis.T, spectrum.coordinates(problem.xy)
     squares = np.zeros(coordinates.shape[:2])

@@ -29,7 +29,9 @@ def refine(problem: Problem, target: int, penalty: Penalty, alpha: float, path: 
     if not _in_doubt(problem, target, applied, path.coefs[0]):
         return path
     terms = np.flatnonzero(problem.variances > 0)
-    system = _System.of(problem.precise(), terms, target, applied.take(terms), problem.weight)
+    system = _ScaledProducts.of(
+        problem.precise(), terms, target, applied.take(terms), problem.weight
+    )
     found, settled = _search(system, path.coefs[0, terms] / system.units)
     if found is None:
         return path
@@ -72,7 +74,7 @@ def _scale(squares: Floats) -> Floats:
 
 
 @dataclass(frozen=True, slots=True)
-class _System:
+class _ScaledProducts:
     """The terms and then one target, scaled exactly to norms near 1, with the ridge added."""
 
     products: Twofold
@@ -84,7 +86,7 @@ class _System:
     @classmethod
     def of(
         cls, precise: Precise, terms: Integers, target: int, penalty: Penalty, weight: float
-    ) -> _System:
+    ) -> _ScaledProducts:
         used = np.append(terms, len(precise.rounding) + target)
         ridge = Twofold.of(np.diag(np.append(penalty.l2 * weight, 0)))
         products = precise.products[np.ix_(used, used)] + ridge
@@ -111,7 +113,7 @@ class _System:
         return (self.products[:-1, -1] - explained).high
 
 
-def _search(system: _System, coef: Floats) -> tuple[Floats | None, bool]:
+def _search(system: _ScaledProducts, coef: Floats) -> tuple[Floats | None, bool]:
     """Let one term enter or leave at a time. Also gives whether none is left that wants to."""
     penalty, size = system.penalty, len(coef)
     signed = (penalty.l1 > 0) | penalty.positive

@@ -15,7 +15,7 @@ from lineal.summary.twofold import Twofold
 
 
 @dataclass(frozen=True, slots=True)
-class Sample:
+class RawRows:
     """Rows as they were given."""
 
     X: Any  # an array of any real dtype, or a SciPy sparse one
@@ -81,7 +81,7 @@ class CentredRows(Centre):
     intercept: bool
 
     @classmethod
-    def of(cls, sample: Sample) -> CentredRows:
+    def of(cls, sample: RawRows) -> CentredRows:
         X, y, weights, intercept = sample.X, sample.y, sample.weights, sample.intercept
         shares = np.ones(len(y)) if weights is None else weights
         centre = _centre_dense if isinstance(X, np.ndarray) else _centre_sparse
