@@ -3,6 +3,7 @@
 import datetime as dt
 import gzip
 import pickle
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -299,6 +300,16 @@ def test_times_in_a_sheet_may_pass_midnight(tmp_path, epoch):
         cell.number_format = "h:mm"
     book.save(tmp_path / "t.xlsx")
     assert lineal.fit(tmp_path / "t.xlsx", "y").coef == pytest.approx([2])
+
+
+def test_an_opendocument_sheet(tmp_path):
+    cell = '<table:table-cell office:value-type="float" office:value="{}"/>'.format
+    rows = "".join(f"<table:table-row>{cell(x)}{cell(y)}</table:table-row>" for _, x, y in DATA)
+    with zipfile.ZipFile(tmp_path / "t.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="S">{rows}</table:table>')
+    assert rows_of(open_table(tmp_path / "t.ods", Reading())) == written(row[1:] for row in DATA)
 
 
 @pytest.mark.parametrize("error", ["#SPILL!", "#NAME?", "#CALC!", "#DIV/0!"])

@@ -101,6 +101,8 @@ def test_a_file_as_people_save_it_equals_the_clean_one(opened, name):
         ('"x" "y"\n"1" 2 3\n"2" 4 5\n', ("column_1", "x", "y"), 2),
         ('"x","y"\n"1",2,3\n"2",4,5\n', ("column_1", "x", "y"), 2),
         ("x\ty\nFiat\t2\t3\nKia\t4\t5\n", ("column_1", "x", "y"), 2),
+        ('"1.5","2.5"\n3,4\n5,6\n', ("1.5", "2.5"), 2),
+        ('"1.5","2.5"\n"3","4"\n', ("column_1", "column_2"), 2),
         ("#,a\n1,2\n", ("#", "a"), 1),
         ("a,b\n", ("a", "b"), 0),
         ("floor area\n1\n2\n", ("floor area",), 2),

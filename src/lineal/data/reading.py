@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
 
-from lineal.errors import LinealError, check_flag, option
+from lineal.errors import LinealError, option
 
 LineNumbers = int | str | range | Iterable[int | str | range]
 FILE_END = sys.maxsize  # where a span of lines such as "40-" stops
@@ -24,6 +24,9 @@ class Reading:
     separator: str | None = None
     decimal: str | None = None
     day_first: bool | None = None
+    year_first: bool | None = None
+    century: int | None = None
+    spellings: str | None = None
     encoding: str | None = None
     sheet: str | int | None = None
     header: bool | None = None
@@ -31,9 +34,6 @@ class Reading:
     skip_lines: LineNumbers | None = None
 
     def __post_init__(self) -> None:
-        for name in ("day_first", "header"):
-            if (value := getattr(self, name)) is not None:
-                check_flag(name, value)
         if self.skip_lines is not None:
             object.__setattr__(self, "skip_lines", _merged(_spans(self.skip_lines)) or None)
         if (line := self.header_line) is None:

@@ -8,7 +8,7 @@ import codecs
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from lineal.data.readers.common import clean_names
@@ -200,6 +200,10 @@ def _find_table(
         rows[0] = ["", *rows[0]]
     if not width:
         raise LinealError(f"{file.name} holds no table.")
+    if reading.header is None and len(rows) > 1 and len(rows[0]) == width > 1:
+        # R quotes every name, even one that looks like a number, and no number in the data.
+        quoted = lines[0].count('"') >= 2 * width > lines[starts[1]].count('"')
+        reading = replace(reading, header=True) if quoted else reading
     starts.append(len(lines))
     numbers = [line_in_file(start + 1, reading.skipped) for start in starts]
     try:

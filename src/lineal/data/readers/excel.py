@@ -125,13 +125,20 @@ def _choose_sheet(
     """The first sheet that is neither hidden nor a cover, and a note if there was a choice."""
     names = book.sheet_names if asked is None else [_named_sheet(book.sheet_names, name, asked)]
     shown = {tab.name for tab in book.sheets_metadata if tab.visible == SheetVisibleEnum.Visible}
-    sheets = (book.get_sheet_by_name(sheet, load_merged_cells=True) for sheet in names)
+    sheets = (_load_sheet(book, sheet) for sheet in names)
     if not (filled := [sheet for sheet in sheets if sheet.height]):
         raise LinealError(f"{name} has nothing in {listed(names)}.")
     chosen = min(filled, key=lambda one: (one.name not in shown, min(one.width, one.height) < 2))
     others = [sheet.name for sheet in filled if sheet is not chosen]
     note = f"Read the sheet {chosen.name!r}, not {listed(others)}. Choose with {option('sheet')}."
     return chosen, (note,) if others else ()
+
+
+def _load_sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # as in OpenDocument files
+        return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _named_sheet(names: list[str], name: str, asked: str | int) -> str:

@@ -5,7 +5,7 @@ import polars as pl
 from lineal.data.readers.decoding import as_text
 from lineal.data.readers.memory import MemoryTable
 from lineal.data.readers.stream import File
-from lineal.data.readers.text import _strict_json as strict_json
+from lineal.data.readers.text import strict_json as strict_json
 from lineal.data.reading import Reading
 from lineal.data.table import Table
 

@@ -17,6 +17,7 @@ from lineal.data.readers.common import blank_rows
 from lineal.data.readers.decoding import detect_encoding, windows_note
 from lineal.data.readers.dialect import SPACES, BadLineError, Dialect, records, wrong_width
 from lineal.data.readers.stream import QUOTED, Chunk, File, count_byte
+from lineal.data.table import no_columns
 from lineal.errors import option, warn
 
 _COMMENT = re.compile(r"#(?!\d|[A-Z/0]+!|N/A|NAME\?)")  # not #12, nor a spreadsheet's error
@@ -46,7 +47,7 @@ def parse(
         name: plain_or_text(frame[key]) if key in numbers else frame[key]
         for name, key in zip(columns, wanted, strict=True)
     }
-    return pl.DataFrame(found) if columns else pl.DataFrame(height=frame.height)
+    return pl.DataFrame(found) if columns else no_columns(frame.height)
 
 
 def _without_header(data: bytes, header: bytes) -> bytes:

@@ -185,7 +185,7 @@ def _json_schema(file: File, chunk: Chunk) -> pl.Schema:
         return pl.Schema()
     with reading_errors(file.name):
         try:
-            return pl.scan_ndjson(_strict_json(data), infer_schema_length=None).collect_schema()
+            return pl.scan_ndjson(strict_json(data), infer_schema_length=None).collect_schema()
         except pl.exceptions.PolarsError:
             for before, line in enumerate(data.split(b"\n")):
                 if line.strip() and not _is_json_object(line):
@@ -194,7 +194,7 @@ def _json_schema(file: File, chunk: Chunk) -> pl.Schema:
             raise
 
 
-def _strict_json(data: bytes) -> bytes:
+def strict_json(data: bytes) -> bytes:
     """Respell the NaN and Infinity that Python writes, and JSON does not have."""
     if b"NaN" not in data and b"Infinity" not in data:
         return data
@@ -214,5 +214,5 @@ def _parse_json(
     file: File, schema: dict[str, pl.DataType], columns: Sequence[str], chunk: Chunk
 ) -> pl.DataFrame:
     with reading_errors(file.name):
-        frame = pl.read_ndjson(_strict_json(chunk[1]), schema=schema)
+        frame = pl.read_ndjson(strict_json(chunk[1]), schema=schema)
     return frame.rename(dict(zip(schema, columns, strict=True))) if columns else pick(frame, ())
