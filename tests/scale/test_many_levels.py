@@ -48,8 +48,10 @@ def test_an_absorbed_category_equals_indicator_columns(sales, monkeypatch, rng, 
     close(model.coef, dense.coef)
     close(model.coefficients()[shown, 1:], dense.coefficients()[shown, 1:])
     close(model.diagnostics(sales), dense.diagnostics(sales))
-    for name in {"rank", "mse", "aic", "breusch_pagan", "cv"} & dense.stats.keys():
+    for name in {"rank", "mse", "aic", "breusch_pagan"} & dense.stats.keys():
         assert model.stats[name] == pytest.approx(dense.stats[name], rel=1e-8)
+    if "cv" in options:
+        assert model.stats["cv"]["mse"] == pytest.approx(dense.stats["cv"]["mse"], rel=1e-8)
     if not robust:
         new = sales.with_columns(pl.col("shop").replace("s07", "new"))
         close(model.intervals(new, unseen="average"), dense.intervals(new, unseen="average"))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -69,7 +68,8 @@ def solve_summary(summary: Summary, design: Design, effort: Effort = "usual") ->
     system = compact_equations(summary, layout)
     check_magnitudes(system, layout, design)
     single = single_precision_terms(summary, layout, design)
-    found = solve(system, design.intercept, single[system.terms], effort)
+    precedence = np.asarray(layout.precedence)[system.terms] if len(layout.precedence) else None
+    found = solve(system, design.intercept, single[system.terms], effort, precedence)
     if found is None:
         return None
     solution = _solution(found, system, len(layout.terms), design.intercept)
@@ -80,9 +80,11 @@ def single_precision_terms(summary: Summary, layout: Layout, design: Design) -> 
     """For each term, whether its values were stored as float32."""
     single = np.zeros(len(layout.terms) + 1, bool)  # the last is for REFERENCE
     if any(design.single_precision):
-        places: list[Any] = [*layout.numbers, *level_terms(summary, layout)]
-        for terms, rounded in zip(places, design.single_precision, strict=True):
-            single[terms] = rounded
+        numbers, rounded = np.asarray(layout.numbers, np.intp), design.single_precision
+        single[numbers] = rounded[: len(numbers)]
+        counts = [len(labels) for labels in summary.labels]
+        if counts:
+            single[level_terms(summary, layout)] = np.repeat(rounded[len(numbers) :], counts)
     return single[:-1]
 
 

@@ -39,4 +39,4 @@ def with_enough_digits(source: Source, attempt: Callable[[Backend], Result | Non
 def summarise_source(source: Source, backend: Backend) -> Summary:
     summary = source.reduce(partial(summarise, backend=backend), Summary.merge)
     check_rows(summary.rows)
-    return summary
+    return summary.settled()

@@ -84,13 +84,14 @@ class Predictor:
         return summary.squared_norm(*map(np.subtract, ours, theirs))
 
     def _residual(self, summary: Summary) -> list[Floats]:
-        """The residual as a combination of the summary's columns, then of each factor's levels."""
+        """The residual as a combination of the summary's columns, then of its levels."""
         slopes, centre, base = self._numeric_plane()
         offset = (summary.shift[-1] - base) - (summary.shift[1:-1] - centre) @ slopes
-        return [np.concatenate([[offset], -slopes, [1.0]])] + [
-            -self.effects(index, self.terms_of(index, labels))
+        effects = [
+            self.effects(index, self.terms_of(index, labels))
             for index, labels in enumerate(summary.labels)
         ]
+        return [np.concatenate([[offset], -slopes, [1.0]]), -np.concatenate([[], *effects])]
 
     def _numeric_plane(self) -> tuple[Floats, Floats, float]:
         """Slopes, centre and base over the numeric columns, with every indicator at zero."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, replace
+from itertools import combinations, pairwise
 from typing import Any, get_type_hints
 
 import numpy as np
@@ -16,9 +17,10 @@ from lineal.inference.absorbed import AbsorbedUncertainty
 from lineal.inference.uncertainty import Uncertainty
 from lineal.record.record import Record, Training
 from lineal.solvers.solution import Solution
+from lineal.summary.adding import Pairs
 from lineal.summary.block import REFERENCE, Label, Layout
 from lineal.summary.equations import Profile
-from lineal.summary.levels import Crossing, LevelSums
+from lineal.summary.levels import Levels, starts_of
 from lineal.summary.summary import Summary
 from lineal.summary.twofold import Twofold
 
@@ -184,38 +186,58 @@ def _write_summary(summary: Summary) -> dict[str, Any]:
         "shift": summary.shift,
         "noise": summary.noise,
         "products": asdict(summary.products),
-        "levels": [asdict(sums) for sums in summary.levels],
-        "crossings": [
-            {"factors": pair, **asdict(crossing)} for pair, crossing in summary.crossings.items()
-        ],
+        **(_write_levels(summary.levels) if summary.labels else {"levels": [], "crossings": []}),
     }
 
 
+def _write_levels(levels: Levels) -> dict[str, Any]:
+    """A file has an entry for each factor, and one for each pair of factors."""
+    starts, pairs, factors, crossings = levels.starts, levels.pairs, [], []
+    for labels, plain, ends in zip(levels.labels, levels.plain, pairwise(starts), strict=True):
+        own = slice(*ends)
+        sums = {"squares": asdict(levels.squares[own]), "sums": asdict(levels.sums[own])}
+        factors.append({"labels": labels, "weights": levels.weights[own], **sums, "plain": plain})
+    left, right = np.searchsorted(starts, [pairs.left, pairs.right], side="right") - 1
+    for i, j in combinations(range(len(factors)), 2):
+        found = pairs.where(np.flatnonzero((left == i) & (right == j)))
+        places = {"left": found.left - starts[i], "right": found.right - starts[j]}
+        crossings.append({"factors": (i, j), **places, "sums": asdict(found.sums)})
+    return {"levels": factors, "crossings": crossings}
+
+
 def _read_summary(saved: Document, layout: Layout) -> Summary:
-    size, levels, crossings = len(layout.numbers) + 2, [], {}
-    for own, known in zip(saved["levels"], layout.levels, strict=True):
-        labels = [_label(label) for label in own["labels"]]
-        require(sorted(labels) == sorted(known), "the summary's levels")
-        count, plain = len(labels), typed(own["plain"], bool)
-        squares, sums = _twofold(own["squares"], count), _twofold(own["sums"], count, size)
-        levels.append(LevelSums(labels, _floats(own["weights"], count), squares, sums, plain))
-    for own in saved["crossings"]:
-        i, j = _indices(own["factors"], len(levels)).tolist()
-        left = _indices(own["left"], len(levels[i].labels))
-        right = _indices(own["right"], len(levels[j].labels)).reshape(len(left))
-        crossings[i, j] = Crossing(left, right, _twofold(own["sums"], len(left)))
-    require(2 * len(crossings) == len(levels) * (len(levels) - 1), "the summary's crossings")
+    size = len(layout.numbers) + 2
+    shift = _floats(saved["shift"], size)
     return Summary(
         typed(saved["rows"], int),
         1,
-        _floats(saved["shift"], size),
+        shift,
         _twofold(saved["products"], size, size),
         _floats(saved["noise"], size),
         typed(saved["precise"], bool),
         _number(saved["log_weights"]),
-        levels=tuple(levels),
-        crossings=crossings,
+        level_parts=(_read_levels(saved, layout, shift),) if layout.levels else (),
     )
+
+
+def _read_levels(saved: Document, layout: Layout, shift: Floats) -> Levels:
+    labels = [[_label(label) for label in own["labels"]] for own in saved["levels"]]
+    require([*map(sorted, labels)] == [*map(sorted, layout.levels)], "the summary's levels")
+    starts, pairs = starts_of(labels), []
+    weights, squares = np.zeros(starts[-1]), Twofold.zeros(starts[-1])
+    sums = Twofold.zeros(starts[-1], len(shift))
+    for own, (start, end) in zip(saved["levels"], pairwise(starts), strict=True):
+        weights[start:end] = _floats(own["weights"], end - start)
+        squares[start:end] = _twofold(own["squares"], end - start)
+        sums[start:end] = _twofold(own["sums"], end - start, len(shift))
+    crossed = [tuple(own["factors"]) for own in saved["crossings"]]
+    require(crossed == [*combinations(range(len(labels)), 2)], "the summary's crossings")
+    for own, (i, j) in zip(saved["crossings"], crossed, strict=True):
+        left = _indices(own["left"], len(labels[i]))
+        right = _indices(own["right"], len(labels[j])).reshape(len(left))
+        pairs.append(Pairs(starts[i] + left, starts[j] + right, _twofold(own["sums"], len(left))))
+    plain = [typed(own["plain"], bool) for own in saved["levels"]]
+    return Levels(labels, plain, shift, weights, squares, sums, Pairs.chained(pairs))
 
 
 def _twofold(saved: Document, *shape: int) -> Twofold:

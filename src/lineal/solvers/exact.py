@@ -60,10 +60,12 @@ def solve(
     intercept: bool,
     single_precision: Sequence[bool] | Booleans | bool = False,
     effort: Effort = "usual",
+    precedence: Integers | None = None,
 ) -> Solved | None:
     """Solve, or give None where only a precise summary can keep the accuracy promise.
 
-    `single_precision` says which of the equations' terms were stored as float32.
+    `single_precision` says which of the equations' terms were stored as float32. Where terms
+    explain each other, those of lower `precedence` are kept, and among equals the earlier ones.
     """
     summary, count = equations.summary, 1 + len(equations.terms)
     single = np.broadcast_to(single_precision, count - 1)
@@ -72,24 +74,26 @@ def solve(
     first = 0 if has_constant else 1
     products, tolerance, noise = products[first:, first:], tolerance[first:], summary.noise[first:]
 
-    quick = None
-    if not summary.precise:
-        quick = _solve_quickly(products.high, tolerance, noise, has_constant)
-    if quick is not None:
+    rough = False
+    if not summary.precise and (
+        quick := _solve_quickly(products.high, tolerance, noise, has_constant)
+    ):
         found, rough = quick
     elif summary.precise or effort != "usual":
+        # Only this solver finds aliased terms, so only here does their order matter.
+        order = np.arange(len(noise))
+        if precedence is not None:
+            order[1 - first : count - first] = np.argsort(precedence, kind="stable") + 1 - first
         squares = summary.products.high.diagonal()[first:]
-        found, rough = _solve_precisely(products, tolerance, noise, squares, summary.rows), False
+        found = _solve_precisely(products, tolerance, noise, squares, summary.rows, order)
         doubtful = effort == "last resort" and not summary.precise
         if doubtful and not _holds_up(found, products.high, noise, has_constant):
             return None
     else:
         return None
 
-    coef, whitener = found.coef, found.whitener
-    if len(found.kept) < count:
-        coef, whitener = Twofold.zeros(count, summary.targets), np.zeros((count, len(found.kept)))
-        coef[first + found.kept], whitener[first + found.kept] = found.coef, found.whitener
+    coef, whitener = Twofold.zeros(count, summary.targets), np.zeros((count, len(found.kept)))
+    coef[first + found.kept], whitener[first + found.kept] = found.coef, found.whitener
     aliased = sorted(found.null_vectors)
     null_vectors = np.array([found.null_vectors[j][1 - first :] for j in aliased])
     return Solved(
@@ -177,19 +181,22 @@ def _holds_up(found: Factorisation, products: Floats, noise: Floats, has_constan
 
 
 def _solve_precisely(
-    products: Twofold, tolerance: Floats, noise: Floats, squares: Floats, rows: int
+    products: Twofold, tolerance: Floats, noise: Floats, squares: Floats, rows: int, order: Integers
 ) -> Factorisation:
-    """Factorise with every column scaled, exactly, to a norm near 1."""
+    """Factorise the columns in the given order, each scaled exactly to a norm near 1."""
     count = len(tolerance)
-    scale = 1 / power_of_two_above(np.sqrt(squares))
+    scale, regressors = 1 / power_of_two_above(np.sqrt(squares)), order[:count]
     found = factorise_precisely(
-        products.scaled(scale * scale[:, None]), tolerance * scale[:count], noise * scale, rows
+        products.scaled(scale * scale[:, None])[order][:, order],
+        (tolerance * scale[:count])[regressors],
+        (noise * scale)[order],
+        rows,
     )
-    kept = scale[found.kept, None]
+    kept, back = order[found.kept], np.argsort(regressors)
     return Factorisation(
-        found.kept,
-        found.whitener * kept,
-        found.coef.scaled(kept / scale[count:]),
+        kept,
+        found.whitener * scale[kept, None],
+        found.coef.scaled(scale[kept, None] / scale[count:]),
         found.residual / scale[count:] ** 2,
-        {j: vector * scale[:count] for j, vector in found.null_vectors.items()},
+        {int(order[j]): vector[back] * scale[:count] for j, vector in found.null_vectors.items()},
     )

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lineal.arrays import Floats, Integers, Numbers
+from lineal.arrays import Booleans, Floats, Integers, Numbers
 from lineal.summary.twofold import Twofold, congruence, exact_sum
 
 _ROUNDING = 1e-15  # of a float64 quadratic form, relative to the squares of its terms
 _FEW_COLUMNS = 200
+_PANEL = 96  # columns that are brought up to date by one matrix product
 _TRUSTED = 1e4  # a pivot this many times its rounding error can be divided by
 
 
@@ -62,17 +63,17 @@ def factorise_precisely(
             current[:rank, :rank], basis[:count, :rank], tolerance, noise[:count], rows
         )
         coef = step.whitener @ (step.whitener.T @ current[:rank, rank:])
-        clean_rounds = clean_rounds + 1 if step.whitener.shape[1] == rank else 0
-        if round_number and (clean_rounds > 2 or (clean_rounds and _is_diagonal(current, rank))):
+        regressors, gone = basis[:, :rank] @ step.combinations, live[step.aliased]
+        null_vectors.update(zip(gone.tolist(), regressors[:count, step.aliased].T, strict=True))
+        live = live[~step.aliased]
+        # A round is clean if it judged every column, and no other column leans on an aliased one.
+        stays = np.append(~step.aliased, np.ones(size - count, bool))
+        clean = len(live) == step.whitener.shape[1] and not basis[gone][:, stays].any()
+        clean_rounds = clean_rounds + 1 if clean else 0
+        if round_number and clean and (clean_rounds > 2 or _is_diagonal(current, ~step.aliased)):
             break
-        regressors = basis[:, :rank] @ step.combinations
-        targets = basis[:, rank:] - basis[:, :rank] @ coef
-        for place in step.aliased:
-            null_vectors[int(live[place])] = regressors[:count, place].copy()
-        basis = np.hstack([regressors, targets])
-        if step.aliased:
-            basis[live[step.aliased]] = 0
-            basis, live = np.delete(basis, step.aliased, axis=1), np.delete(live, step.aliased)
+        basis = np.hstack([regressors, basis[:, rank:] - basis[:, :rank] @ coef])[:, stays]
+        basis[gone] = 0
         current = congruence(products, basis.T)
     else:
         raise ArithmeticError("the elimination did not settle")
@@ -88,62 +89,76 @@ def factorise_precisely(
 class _Step:
     combinations: Floats  # unit upper triangular: each column less its fit on accepted ones
     whitener: Floats  # one column for each accepted regressor
-    aliased: list[int]
+    aliased: Booleans
 
 
 def _eliminate(
     products: Floats, basis: Floats, tolerance: Floats, noise: Floats, rows: float
 ) -> _Step:
     """One float64 elimination. A column that float64 cannot judge waits for the next round."""
-    squares = np.abs(products.diagonal())
+    size, squares = len(products), np.abs(products.diagonal())
 
     def negligible(combinations: Floats) -> Floats:
-        result: Floats = (tolerance @ np.abs(combinations)) ** 2 + noise**2 @ combinations**2
+        original = basis @ combinations
+        result: Floats = (tolerance @ np.abs(original)) ** 2 + noise**2 @ original**2
         return result
 
-    whole = whitener_of(products)
-    if whole is not None:
-        trusted = _TRUSTED * _ROUNDING * (squares @ whole**2) < 1
-        if (trusted & (negligible(basis @ whole) < 1)).all():
-            return _Step(whole / whole.diagonal(), whole, [])
+    def is_sound(whitener: Floats) -> Booleans:
+        trusted = _TRUSTED * _ROUNDING * (squares @ whitener**2) < 1
+        return trusted & (negligible(whitener) < 1)
 
+    whitener = whitener_of(products)
+    if whitener is not None and is_sound(whitener).all():
+        return _Step(whitener / whitener.diagonal(), whitener, np.zeros(size, bool))
+
+    least_pivots = np.maximum(_TRUSTED * _ROUNDING * squares, negligible(np.eye(size)))
+    while True:
+        accepted, whitener = _whiten_some(products, least_pivots)
+        if (sound := is_sound(whitener)).all():
+            break
+        least_pivots[accepted[~sound]] = np.inf
+
+    # Each column is fitted on the accepted columns that come before it.
+    earlier = accepted[:, None] < np.arange(size)
+    combinations = np.eye(size) - whitener @ (whitener.T @ products * earlier)
+    # This form is an upper bound on the residual even where the fit is inexact.
+    pivots = np.einsum("ij,ij->j", combinations, products @ combinations)
+    rounding = _ROUNDING * (squares @ combinations**2)
+    doubt = np.where(pivots > _TRUSTED * rounding, 0, 100 * rounding)
+    aliased = pivots + doubt <= negligible(combinations)
+    aliased[accepted] = False
+    # Once the rank equals the number of rows, every later column is aliased. Where there are
+    # many of them, saying so now saves a costly round.
+    if len(accepted) == rows and size > 2 * rows + _FEW_COLUMNS:
+        aliased[accepted[-1] + 1 :] |= aliased[: accepted[-1]].sum() == accepted[-1] + 1 - rows
+    return _Step(combinations, whitener, aliased)
+
+
+def _whiten_some(products: Floats, least_pivots: Floats) -> tuple[Integers, Floats]:
+    """Cholesky's method, passing over each column whose pivot is too small.
+
+    Gives the accepted columns, and a whitener that is zero in the rows of the others.
+    """
     size = len(products)
-    combinations = np.eye(size)
-    # These arrays cover only the accepted columns, in the order of their acceptance.
-    whitener, accepted_products = np.zeros((2, size, size))
-    accepted_basis = np.zeros((size, len(basis)))
-    accepted = np.zeros(size, np.intp)
-    aliased: list[int] = []
-    rank = 0
-    for j in range(size):
-        shared, known = products[j, accepted[:rank]], whitener[:rank, :rank]
-        fit = known @ (shared @ known)
-        # This form is an upper bound on the residual even where the fit is inexact.
-        pivot = products[j, j] + fit @ (accepted_products[:rank, :rank] @ fit - 2 * shared)
-        rounding = _ROUNDING * (squares[j] + fit**2 @ squares[accepted[:rank]])
-        floor = negligible(basis[:, j] - fit @ accepted_basis[:rank])
-        combinations[accepted[:rank], j] = -fit
-        trusted_pivot = pivot > _TRUSTED * rounding
-        # Once the rank equals the number of rows, every later column is aliased. Where there are
-        # many of them, saying so now saves a costly round.
-        spanned = rank == rows == j - len(aliased) and size > 2 * rows + _FEW_COLUMNS
-        if spanned or pivot + (0 if trusted_pivot else 100 * rounding) <= floor:
-            aliased.append(j)
-        elif trusted_pivot:
-            accepted[rank], accepted_basis[rank] = j, basis[:, j]
-            whitener[: rank + 1, rank] = np.append(-fit, 1) / np.sqrt(pivot)
-            row = products[j, accepted[: rank + 1]]
-            accepted_products[rank, : rank + 1] = accepted_products[: rank + 1, rank] = row
-            rank += 1
-    spread_out = np.zeros((size, rank))
-    spread_out[accepted[:rank]] = whitener[:rank, :rank]
-    return _Step(combinations, spread_out, aliased)
+    upper = np.zeros((size, size))
+    for start in range(0, size, _PANEL):
+        end = min(start + _PANEL, size)
+        panel = products[start:end, start:] - upper[:start, start:end].T @ upper[:start, start:]
+        for j in range(start, end):
+            row = panel[j - start, j - start :] - upper[start:j, j] @ upper[start:j, j:]
+            if row[0] > least_pivots[j]:
+                upper[j, j:] = row / math.sqrt(row[0])
+    accepted = np.flatnonzero(upper.diagonal())
+    whitener = np.zeros((size, len(accepted)))
+    whitener[accepted] = _invert_upper(upper[accepted][:, accepted])
+    return accepted, whitener
 
 
-def _is_diagonal(products: Floats, rank: int) -> bool:
-    norms = np.sqrt(products.diagonal()[:rank])
-    correlations = products[:rank, :rank] / norms / norms[:, None]
-    return bool(np.abs(correlations).sum() - rank < 1e-6 * rank + 1e-15)
+def _is_diagonal(products: Floats, chosen: Booleans) -> bool:
+    places = np.flatnonzero(chosen)
+    norms = np.sqrt(products.diagonal()[places])
+    correlations = products[places][:, places] / norms / norms[:, None]
+    return bool(np.abs(correlations).sum() - len(places) < 1e-6 * len(places) + 1e-15)
 
 
 def _invert_upper(upper: Numbers) -> Floats:

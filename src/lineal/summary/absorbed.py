@@ -13,7 +13,7 @@ import numpy as np
 from lineal.arrays import Floats, Integers
 from lineal.errors import LinealError
 from lineal.summary.block import REFERENCE, Layout
-from lineal.summary.equations import Equations, Places, equations, level_terms
+from lineal.summary.equations import Equations, Places, equations
 from lineal.summary.summary import Summary
 from lineal.summary.twofold import Twofold, inner
 
@@ -60,22 +60,25 @@ class AbsorbedEquations(Equations):
 
 def compact_equations(summary: Summary, layout: Layout) -> Equations:
     """`equations`, with the largest category absorbed if it has very many levels."""
-    sizes = [len(sums.labels) if sums.plain else 0 for sums in summary.levels]
+    sizes = [len(labels) for labels in summary.labels]
+    if max(sizes, default=0) > ABSORB_ABOVE:
+        sizes = [size * plain for size, plain in zip(sizes, summary.levels.plain, strict=True)]
     if max(sizes, default=0) <= ABSORB_ABOVE:
         return equations(summary, layout)
     large = int(np.argmax(sizes))
-    places, own = Places.of(summary, layout, [large]), summary.levels[large]
+    places, levels = Places.of(summary, layout, [large]), summary.levels
     if sizes[large] * places.size > _MAX_CELLS:
         raise LinealError(
             f"{layout.factor_names[large]!r} has {sizes[large]:,} levels and the model has "
             f"{len(places.terms):,} other terms. The limit on their product is {_MAX_CELLS:,}."
         )
+    own, first, pairs = levels.belongs_to([large]), levels.starts[large], levels.pairs
     sums = Twofold.zeros(sizes[large], places.size + 1)
-    sums[:, places.numeric] = own.sums
-    for (i, j), crossing in summary.crossings.items():
-        if i == large:
-            sums[crossing.left, places.levels[j][crossing.right]] = crossing.sums
-        elif j == large:
-            sums[crossing.right, places.levels[i][crossing.left]] = crossing.sums
-    others, terms = equations(summary, layout, [large]), level_terms(summary, layout)[large]
-    return AbsorbedEquations(others.summary, others.terms, large, terms, own.squares, sums[:, :-1])
+    sums[:, places.numeric] = levels.sums[own]
+    for near, far in ((pairs.left, pairs.right), (pairs.right, pairs.left)):
+        chosen = own[near]
+        sums[near[chosen] - first, places.levels[far[chosen]]] = pairs.sums[chosen]
+    terms, weights = places.level_terms[own], levels.squares[own]
+    return AbsorbedEquations(
+        places.expand(summary), places.terms, large, terms, weights, sums[:, :-1]
+    )

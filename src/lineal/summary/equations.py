@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -91,12 +92,11 @@ class Equations:
         )
 
 
-def level_terms(summary: Summary, layout: Layout) -> list[Integers]:
-    """For each factor, the term of each of the summary's levels."""
-    return [
-        np.array([terms[label] for label in sums.labels], np.intp)
-        for terms, sums in zip(layout.levels, summary.levels, strict=True)
-    ]
+def level_terms(summary: Summary, layout: Layout) -> Integers:
+    """The term of each of the summary's levels, or REFERENCE."""
+    own = zip(layout.levels, summary.labels, strict=True)
+    terms = chain.from_iterable(map(known.__getitem__, labels) for known, labels in own)
+    return np.fromiter(terms, np.intp)
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,47 +106,50 @@ class Places:
     terms: Integers  # those that have a column
     size: int
     numeric: Integers  # for each of the summary's own columns
-    levels: list[Integers]  # for each factor. A reference level goes to a spare last column.
+    level_terms: Integers
+    levels: Integers  # each level's column. A level that has none goes to a spare last one.
 
     @staticmethod
-    def of(summary: Summary, layout: Layout, without: Collection[int] = ()) -> Places:
-        terms, has_column = level_terms(summary, layout), np.ones(len(layout.terms), bool)
-        for factor in without:
-            has_column[terms[factor][terms[factor] != REFERENCE]] = False
-        check_terms(int(has_column.sum()))
-        size = 1 + int(has_column.sum()) + summary.targets
-        column_of = np.append(np.cumsum(has_column), size)
-        numeric = np.r_[0, column_of[list(layout.numbers)], size - summary.targets : size]
-        return Places(np.flatnonzero(has_column), size, numeric, [column_of[own] for own in terms])
+    def of(summary: Summary, layout: Layout, without: Sequence[int] = ()) -> Places:
+        terms, has_column = level_terms(summary, layout), np.ones(len(layout.terms) + 1, bool)
+        if without:
+            has_column[terms[summary.levels.belongs_to(without)]] = False
+        has_column[REFERENCE] = False
+        own = np.flatnonzero(has_column)
+        check_terms(len(own))
+        size = 1 + len(own) + summary.targets
+        column_of = np.where(has_column, np.cumsum(has_column), size)
+        numbers = column_of[np.asarray(layout.numbers, np.intp)]
+        numeric = np.concatenate([[0], numbers, np.arange(1 + len(own), size)])
+        return Places(own, size, numeric, terms, column_of[terms])
+
+    def expand(self, summary: Summary) -> Summary:
+        """The summary of these columns."""
+        size, numeric, levels = self.size, self.numeric, summary.levels
+        own = np.flatnonzero(self.levels < size)
+        columns, sums = self.levels[own], levels.sums[own]
+        products = Twofold.zeros(size + 1, size + 1)
+        products[numeric[:, None], numeric] = summary.products
+        if len(own):
+            left, right = self.levels[levels.pairs.left], self.levels[levels.pairs.right]
+            products[left, right] = products[right, left] = levels.pairs.sums
+            products[columns[:, None], numeric] = products[numeric, columns[:, None]] = sums
+            products[columns, columns] = levels.squares[own]
+        products = products[:size, :size]
+
+        shift = np.zeros(size)
+        shift[numeric] = summary.shift
+        noise = summary.noise[0] * np.sqrt(products.high.diagonal() / summary.weight)
+        noise[numeric] = summary.noise
+        return replace(summary, shift=shift, products=products, noise=noise, level_parts=())
 
 
-def equations(summary: Summary, layout: Layout, without: Collection[int] = ()) -> Equations:
+def equations(summary: Summary, layout: Layout, without: Sequence[int] = ()) -> Equations:
     """Give each level of a summary's factors a column, but for the factors in `without`."""
-    if not summary.levels:
+    if not summary.level_parts:
         return Equations(summary, np.arange(len(layout.terms)))
     places = Places.of(summary, layout, without)
-    size, numeric, columns = places.size, places.numeric, places.levels
-    products = Twofold.zeros(size + 1, size + 1)
-    products[np.ix_(numeric, numeric)] = summary.products
-    for factor, sums in enumerate(summary.levels):
-        if factor not in without:
-            products[np.ix_(columns[factor], numeric)] = sums.sums
-            products[np.ix_(numeric, columns[factor])] = sums.sums.T
-            products[columns[factor], columns[factor]] = sums.squares
-    for (i, j), crossing in summary.crossings.items():
-        if i not in without and j not in without:
-            left, right = columns[i][crossing.left], columns[j][crossing.right]
-            products[left, right] = products[right, left] = crossing.sums
-    products = products[:size, :size]
-
-    shift = np.zeros(size)
-    shift[numeric] = summary.shift
-    noise = summary.noise[0] * np.sqrt(products.high.diagonal() / summary.weight)
-    noise[numeric] = summary.noise
-    expanded = replace(
-        summary, shift=shift, products=products, noise=noise, levels=(), crossings={}
-    )
-    return Equations(expanded, places.terms)
+    return Equations(places.expand(summary), places.terms)
 
 
 def means_and_variances(summary: Summary) -> tuple[Floats, Floats]:
@@ -167,10 +170,11 @@ def profile(summary: Summary, layout: Layout) -> Profile:
     x_mean, x_variance, shares = np.zeros((3, len(layout.terms) + 1))  # the last is for REFERENCE
     numbers = np.asarray(layout.numbers, np.intp)
     x_mean[numbers], x_variance[numbers] = mean[1:target], variance[1:target]
-    for terms, sums in zip(level_terms(summary, layout), summary.levels, strict=True):
-        x_mean[terms] = sums.sums.high[:, 0] / summary.weight
-        x_variance[terms] = np.maximum(sums.squares.high / summary.weight - x_mean[terms] ** 2, 0)
-        shares[terms] = sums.weights / summary.weight
+    if summary.level_parts:
+        terms, levels = level_terms(summary, layout), summary.levels
+        x_mean[terms] = means = levels.sums.high[:, 0] / summary.weight
+        x_variance[terms] = np.maximum(levels.squares.high / summary.weight - means**2, 0)
+        shares[terms] = levels.weights / summary.weight
     return Profile(
         layout,
         summary.rows,

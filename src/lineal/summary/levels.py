@@ -1,141 +1,190 @@
-"""A category's part of the summary: sums for each level, keyed by label."""
+"""The categories' part of the summary: sums for each level and for each pair of levels."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import repeat
+from itertools import accumulate, combinations, pairwise, repeat
 
 import numpy as np
 
-from lineal.arrays import Floats, Integers
+from lineal import threads
+from lineal.arrays import Booleans, Floats, Integers
 from lineal.errors import LinealError, listed
-from lineal.summary import twofold
-from lineal.summary.block import Factor, Label
-from lineal.summary.twofold import Twofold
+from lineal.summary import products
+from lineal.summary.adding import Adder, Pairs, Values, indicator_products, product
+from lineal.summary.block import Block, Factor, Label
+from lineal.summary.twofold import Twofold, exact_sum
 
 MAX_LEVELS = 1_000_000
-_RUN = 256  # terms added one after another, where the number of levels allows so few
+_THREADED_ROWS = 100_000
 
 
 @dataclass(frozen=True, slots=True)
-class LevelSums:
-    """With w the weight and v the factor's value (1 for a plain category), for each seen level:"""
+class Levels:
+    """Sums for the levels that some row has, which are numbered through all of the factors.
 
-    labels: Sequence[Label]
+    Below, w is a row's weight and v its factor's value, which is 1 for a plain category.
+    """
+
+    labels: Sequence[Sequence[Label]]  # for each factor
+    plain: Sequence[bool]  # for each factor, whether it has no values
+    shift: Floats
     weights: Floats  # Σ w
     squares: Twofold  # Σ w v²
     sums: Twofold  # Σ w v ([1, numbers, targets] - shift), one row a level
-    plain: bool
+    pairs: Pairs  # Σ w v v' for two factors' levels, with the earlier factor's on the left
 
-    def moved(self, by: Twofold) -> LevelSums:
-        """The sums after `by` is added to each column."""
-        return replace(self, sums=self.sums + self.sums[:, :1] * by)
+    @property
+    def starts(self) -> list[int]:
+        return starts_of(self.labels)
 
-    def merge(self, other: LevelSums) -> tuple[LevelSums, Integers]:
-        """The merged sums, and the place there of each of `other`'s levels."""
-        labels, places = place_labels(self.labels, other.labels)
+    @property
+    def size(self) -> int:
+        """About how many numbers it holds."""
+        return self.sums.high.size + len(self.pairs.left)
 
-        def added(mine: Twofold, theirs: Twofold) -> Twofold:
-            total = Twofold.zeros(len(labels), *mine.high.shape[1:])
-            total[: len(self.labels)] = mine
-            total[places] = total[places] + theirs
-            return total
+    def belongs_to(self, factors: Sequence[int]) -> Booleans:
+        """For each level, whether it is of one of these factors."""
+        chosen = np.zeros(len(self.labels), bool)
+        chosen[list(factors)] = True
+        return np.repeat(chosen, [len(own) for own in self.labels])
 
-        weights = added(Twofold.of(self.weights), Twofold.of(other.weights)).high
-        squares, sums = added(self.squares, other.squares), added(self.sums, other.sums)
-        return LevelSums(labels, weights, squares, sums, self.plain), places
-
-
-@dataclass(frozen=True, slots=True)
-class Crossing:
-    """Σ w v v' for each pair of levels of two factors that occurs."""
-
-    left: Integers
-    right: Integers
-    sums: Twofold
+    def shifted_to(self, shift: Floats) -> Levels:
+        if shift is self.shift or (shift == self.shift).all():
+            return self
+        moved = self.sums + self.sums[:, :1] * exact_sum(self.shift, -shift)
+        return replace(self, shift=shift, sums=moved)
 
     @staticmethod
-    def of(left: Integers, right: Integers, values: Twofold | Floats | None) -> Crossing:
-        """Total `values`, or count rows, for each distinct pair of codes."""
-        width = int(right.max(initial=0)) + 1
-        keys = left.astype(np.int64) * width + right
-        if keys.max(initial=0) <= 4 * len(keys):
-            seen = np.bincount(keys) > 0
-            pairs, codes = np.flatnonzero(seen), (np.cumsum(seen) - 1)[keys]
-        else:
-            pairs, codes = np.unique(keys, return_inverse=True)
-        return Crossing(pairs // width, pairs % width, Adder(codes, len(pairs)).total(values))
-
-    def merge(self, other: Crossing, left_places: Integers, right_places: Integers) -> Crossing:
-        return Crossing.of(
-            np.concatenate([self.left, left_places[other.left]]),
-            np.concatenate([self.right, right_places[other.right]]),
-            Twofold(
-                np.concatenate([self.sums.high, other.sums.high]),
-                np.concatenate([self.sums.low, other.sums.low]),
-            ),
-        )
+    def joined(parts: Sequence[Levels], shift: Floats) -> Levels:
+        """The sums over the rows of all the parts, whose levels are matched by their labels."""
+        if len(parts) == 1:
+            return parts[0].shifted_to(shift)
+        matched = [match_labels(own) for own in zip(*(part.labels for part in parts), strict=True)]
+        labels = [own for own, _ in matched]
+        *starts, count = starts_of(labels)
+        weights, pairs = np.zeros(count), []
+        squares, sums = Twofold.zeros(count), Twofold.zeros(count, len(shift))
+        for index, part in enumerate(parts):
+            places = np.concatenate(
+                [start + own[index] for start, (_, own) in zip(starts, matched, strict=True)]
+            )
+            weights[places] += part.weights
+            squares[places] += part.squares
+            sums[places] += part.shifted_to(shift).sums
+            pairs.append(part.pairs.renumbered(places, places))
+        return Levels(labels, parts[0].plain, shift, weights, squares, sums, Pairs.joined(pairs))
 
 
-class Adder:
-    """Totals of vectors by code. Runs of rows are added apart, so that rounding stays small."""
+def sum_levels(
+    block: Block, factors: Sequence[Factor], shift: Floats, precise: bool
+) -> tuple[Levels, float]:
+    """The sums of factors with no unused label, and their error relative to the columns' norms."""
+    starts = starts_of([factor.labels for factor in factors])
+    numbers, count = [np.arange(*ends) for ends in pairwise(starts)], starts[-1]
+    weights = product(precise, block.weights)
+    columns = (products.precisely_shifted if precise else products.shifted)(block, shift)
+    if weights is not None:
+        columns = columns * weights  # type: ignore[operator]
+    sums, pairs, error = Twofold.zeros(count, len(shift)), [], 0.0
 
-    def __init__(self, codes: Integers, count: int) -> None:
-        self.codes, self.count = codes.astype(np.intp, copy=False), count
-        self._runs = max(1, min(len(codes) // (_RUN * max(count, 1)), 4096))
-        self._bins = self.codes
-        if self._runs > 1:
-            self._bins = self.codes * self._runs
-            whole = len(codes) - len(codes) % self._runs
-            self._bins[:whole].reshape(-1, self._runs)[:] += np.arange(self._runs)
-        run_lengths = np.bincount(self._bins, minlength=count * self._runs)
-        self.rows = run_lengths.reshape(count, self._runs).sum(axis=1)
-        # The relative error of a float64 total.
-        self.error = 1e-16 * float(np.sqrt(run_lengths.max(initial=0)))
+    # Factors of few levels go through one matrix product, and the others through tables.
+    few = [index for index, factor in enumerate(factors) if has_few_levels(factor)]
+    if few:
+        places = np.concatenate([numbers[index] for index in few])
+        sums[places], together = _sum_together([factors[i] for i in few], weights, columns)
+        pairs.append(together.renumbered(places, places))
+    others = sorted(set(range(len(factors))).difference(few))
+    adders = {index: Adder(factors[index].codes, len(numbers[index])) for index in others}
 
-    def total(self, values: Twofold | Floats | None) -> Twofold:
-        """Precise for a Twofold, quick for float64, and the count of rows for None."""
-        if values is None:
-            return Twofold.of(self.rows.astype(np.float64))
-        if isinstance(values, Twofold):
-            return twofold.sums_by_code(self.codes, values, self.count)
-        runs = np.bincount(self._bins, values, self.count * self._runs)
-        return Twofold.of(runs.reshape(self.count, self._runs).sum(axis=1, dtype=np.float64))
+    def add_level_sums(index: int) -> None:
+        values, own = factors[index].values, slice(starts[index], starts[index + 1])
+        for j in range(len(shift)):
+            column = columns[j] if j else weights
+            sums[own, j] = adders[index].total(product(precise, column, values))
+
+    def table(pair: tuple[int, int]) -> Pairs:
+        first, second = factors[pair[0]], factors[pair[1]]
+        values = product(precise, weights, first.values, second.values)
+        found = Pairs.of(first.codes, second.codes, values)
+        return found.renumbered(numbers[pair[0]], numbers[pair[1]])
+
+    if others:
+        each = threads.ordered_map if len(block) > _THREADED_ROWS else map
+        list(each(add_level_sums, others))
+        crossed = combinations(range(len(factors)), 2)
+        pairs += each(table, [pair for pair in crossed if not adders.keys().isdisjoint(pair)])
+        error = 0.0 if precise else max(adder.error for adder in adders.values())
+
+    level_weights, squares = sums.high[:, 0].copy(), sums[np.arange(count), 0]
+    for index, adder in adders.items():
+        if (values := factors[index].values) is not None:
+            level_weights[numbers[index]] = adder.total(block.weights).high
+            squares[numbers[index]] = adder.total(product(precise, weights, values, values))
+    labels, plain = [f.labels for f in factors], [f.values is None for f in factors]
+    return Levels(labels, plain, shift, level_weights, squares, sums, Pairs.chained(pairs)), error
 
 
-def place_labels(first: Sequence[Label], second: Sequence[Label]) -> tuple[list[Label], Integers]:
-    """`first` and then the new labels of `second`, and the place there of each of `second`."""
-    if first == second:
-        return list(first), np.arange(len(first))
+def starts_of(labels: Sequence[Sequence[Label]]) -> list[int]:
+    """The number of each factor's first level, and then the count of all levels."""
+    return [0, *accumulate(map(len, labels))]
+
+
+def has_few_levels(factor: Factor) -> bool:
+    """Whether indicator columns are the quicker way to work with a factor.
+
+    Their cost grows with the square of the levels. That of a table is a little for each row, and
+    as much again as 8,000 rows to set it up.
+    """
+    rows = len(factor.codes)
+    return factor.values is None and len(factor.labels) ** 2 * rows <= 256 * (rows + 8_000)
+
+
+def _sum_together(
+    factors: Sequence[Factor], weights: Values, columns: Twofold | Floats
+) -> tuple[Twofold, Pairs]:
+    *starts, count = starts_of([factor.labels for factor in factors])
+    codes = np.array([factor.codes for factor in factors], np.int32)
+    codes += np.array(starts, np.int32)[:, None]
+    pairs, sums = indicator_products(codes, count, weights, columns)
+    left, right = np.nonzero(np.triu(pairs.high, 1))
+    return sums, Pairs(left, right, pairs[left, right])
+
+
+def match_labels(parts: Sequence[Sequence[Label]]) -> tuple[Sequence[Label], list[Integers]]:
+    """All labels in the order in which they first come, and the place there of each part's."""
+    first = parts[0]
+    if all(part is first or part == first for part in parts[1:]):
+        return first, [np.arange(len(first))] * len(parts)
+    labels = list(first)
+    places: list[Integers] = [np.arange(len(first))]
     index = dict(zip(first, range(len(first)), strict=True))
-    places = np.fromiter(map(index.get, second, repeat(-1)), np.intp, len(second))
-    new = np.flatnonzero(places < 0)
-    places[new] = np.arange(len(first), len(first) + len(new))
-    if len(first) + len(new) > MAX_LEVELS:
+    for part in parts[1:]:
+        own = np.fromiter(map(index.get, part, repeat(-1)), np.intp, len(part))
+        new = np.flatnonzero(own < 0)
+        own[new] = numbers = range(len(labels), len(labels) + len(new))
+        labels += map(part.__getitem__, new.tolist())
+        index.update(zip(labels[numbers.start :], numbers, strict=True))
+        places.append(own)
+    if len(labels) > MAX_LEVELS:
         raise LinealError(
             f"A column has over {MAX_LEVELS:,} levels or groups, which is the limit. "
             f"Its values begin {listed(first[:3])}."
         )
-    return [*first, *(second[place] for place in new.tolist())], places
+    return labels, places
+
+
+def place_labels(first: Sequence[Label], second: Sequence[Label]) -> tuple[list[Label], Integers]:
+    """`first` and then the new labels of `second`, and the place there of each of `second`."""
+    labels, places = match_labels([first, second])
+    return list(labels), places[1]
 
 
 def seen_levels(factor: Factor) -> Factor:
     """The factor without labels that no row has."""
-    seen = np.bincount(factor.codes, minlength=len(factor.labels)) > 0
-    if seen.all():
+    counts = np.bincount(factor.codes, minlength=len(factor.labels))
+    if np.count_nonzero(counts) == len(counts):
         return factor
-    labels = [factor.labels[place] for place in np.flatnonzero(seen).tolist()]
-    return Factor((np.cumsum(seen) - 1)[factor.codes], labels, factor.values)
-
-
-def product(precise: bool, *vectors: Twofold | Floats | None) -> Twofold | Floats | None:
-    """The product of those vectors that are given, or None."""
-    result: Twofold | Floats | None = None
-    for vector in vectors:
-        if vector is None:
-            continue
-        if precise and not isinstance(vector, Twofold):
-            vector = Twofold.of(vector)
-        result = vector if result is None else result * vector  # type: ignore[operator]
-    return result
+    labels = [factor.labels[place] for place in np.flatnonzero(counts).tolist()]
+    return Factor((np.cumsum(counts > 0) - 1)[factor.codes], labels, factor.values)

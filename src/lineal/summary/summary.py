@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from enum import Enum
-from functools import reduce
-from itertools import combinations
+from functools import cached_property
 
 import numpy as np
 
@@ -14,14 +13,13 @@ from lineal import threads
 from lineal.arrays import Floats
 from lineal.errors import LinealError, option
 from lineal.summary import products
-from lineal.summary.block import Block, Factor, Label, NotFinite
-from lineal.summary.levels import Adder, Crossing, LevelSums, product, seen_levels
+from lineal.summary.block import Block, Label, NotFinite
+from lineal.summary.levels import Levels, has_few_levels, seen_levels, sum_levels
 from lineal.summary.twofold import Twofold, congruence, exact_sum, power_of_two_above
 
 MAX_TERMS = 5_000  # in a matrix of terms by terms
 
 _SAMPLE_ROWS = 64
-_LEVEL_ROWS = 262_144
 
 
 class Backend(Enum):
@@ -32,7 +30,7 @@ class Backend(Enum):
     PRECISE = "about 30 digits"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Summary:
     """Weighted sums and cross-products of the columns `[1, numbers, targets] - shift`."""
 
@@ -45,23 +43,35 @@ class Summary:
     precise: bool
     log_weights: float = 0.0  # Σ log w, for the likelihood
     whole_weights: bool = True
-    levels: tuple[LevelSums, ...] = ()
-    crossings: Mapping[tuple[int, int], Crossing] = field(default_factory=dict)
+    # The categories' sums, for separate rows. There are none if the rows have no categories.
+    level_parts: tuple[Levels, ...] = ()
 
     @property
     def weight(self) -> float:
         return float(self.products.high[0, 0])
 
+    @cached_property
+    def levels(self) -> Levels:
+        return Levels.joined(self.level_parts, self.shift)
+
     @property
-    def labels(self) -> list[Sequence[Label]]:
-        return [sums.labels for sums in self.levels]
+    def labels(self) -> Sequence[Sequence[Label]]:
+        """Each factor's levels."""
+        return self.levels.labels if self.level_parts else []
+
+    def settled(self) -> Summary:
+        """The same summary, in the least memory."""
+        return replace(self, level_parts=(self.levels,)) if len(self.level_parts) > 1 else self
 
     def merge(self, other: Summary) -> Summary:
         if not (self.rows and other.rows):
             return self if self.rows else other
         shift = _common_shift(self, other)
         first, second = self.shifted_to(shift), other.shifted_to(shift)
-        merged = [a.merge(b) for a, b in zip(first.levels, second.levels, strict=True)]
+        parts = self.level_parts + other.level_parts
+        # Parts wait until they outgrow the first, so that many levels merge in linear time.
+        if parts and sum(part.size for part in parts[1:]) > parts[0].size:
+            parts = (Levels.joined(parts, shift),)
         return Summary(
             self.rows + other.rows,
             self.targets,
@@ -71,25 +81,21 @@ class Summary:
             self.precise and other.precise,
             self.log_weights + other.log_weights,
             self.whole_weights and other.whole_weights,
-            tuple(sums for sums, _ in merged),
-            {
-                (i, j): crossing.merge(other.crossings[i, j], merged[i][1], merged[j][1])
-                for (i, j), crossing in self.crossings.items()
-            },
+            parts,
         )
 
-    def squared_norm(self, columns: Floats, *levels: Floats) -> float:
-        """Σ w c², for c a combination of the shifted columns and of each factor's levels."""
+    def squared_norm(self, columns: Floats, effects: Floats) -> float:
+        """Σ w c², for c a combination of the shifted columns and of the levels."""
         if self.precise:
             scale = power_of_two_above(np.sqrt(self.products.high.diagonal()))
             row, scaled = (columns * scale)[None], self.products.scaled(1 / scale / scale[:, None])
             total = congruence(scaled, row)[0, 0]
         else:
             total = columns @ self.products.high @ columns
-        for own, sums in zip(levels, self.levels, strict=True):
-            total += own @ (own * sums.squares.high + 2 * sums.sums.high @ columns)
-        for (i, j), crossing in self.crossings.items():
-            total += 2 * crossing.sums.high @ (levels[i][crossing.left] * levels[j][crossing.right])
+        if self.level_parts:
+            levels, pairs = self.levels, self.levels.pairs
+            total += effects @ (effects * levels.squares.high + 2 * levels.sums.high @ columns)
+            total += 2 * pairs.sums.high @ (effects[pairs.left] * effects[pairs.right])
         return max(float(total), 0.0)
 
     def shifted_to(self, shift: Floats) -> Summary:
@@ -104,7 +110,6 @@ class Summary:
             shift=shift,
             products=self.products + (change + change.T),
             noise=self.noise + np.abs(by.high) * self.noise[0],
-            levels=tuple(sums.moved(by) for sums in self.levels),
         )
 
 
@@ -129,9 +134,14 @@ def summarise(
     rows, logs, whole = (
         (len(block), 0.0, True) if block.weights is None else count_weights(block.weights)
     )
+    parts: tuple[Levels, ...] = ()
+    if block.factors:
+        factors = [seen_levels(factor) for factor in block.factors]
+        check_terms(sum(len(factor.labels) - 1 for factor in filter(has_few_levels, factors)))
+        levels, level_error = sum_levels(block, factors, shift, precise)
+        parts, error = (levels,), max(error, level_error)
     noise = np.sqrt(error * squares)
-    summary = Summary(rows, block.targets.shape[1], shift, sums, noise, precise, logs, whole)
-    return _with_levels(summary, block) if block.factors else summary
+    return Summary(rows, block.targets.shape[1], shift, sums, noise, precise, logs, whole, parts)
 
 
 def check_terms(count: int) -> None:
@@ -200,59 +210,3 @@ def _common_shift(first: Summary, second: Summary) -> Floats:
     offset = sums / (heavy.weight + light.weight)
     offset[0] = 0
     return np.where(4 * offset * sums > squares, heavy.shift + offset, heavy.shift)
-
-
-def _with_levels(summary: Summary, block: Block) -> Summary:
-    """Add the sums of the block's categories to the summary of its numeric columns."""
-    precise, size = summary.precise, len(summary.shift)
-    blank = replace(summary, products=Twofold.zeros(size, size), noise=np.zeros(size), rows=1)
-
-    def work(piece: Block) -> tuple[Summary, float]:
-        factors = [seen_levels(factor) for factor in piece.factors]
-        adders = [Adder(factor.codes, len(factor.labels)) for factor in factors]
-        crossings = {
-            (i, j): Crossing.of(
-                a.codes, b.codes, product(precise, piece.weights, a.values, b.values)
-            )
-            for (i, a), (j, b) in combinations(enumerate(factors), 2)
-        }
-        levels = _level_sums(piece, factors, adders, summary)
-        error = max(adder.error for adder in adders)
-        return replace(blank, levels=levels, crossings=crossings), error
-
-    parts = list(threads.ordered_map(work, block.pieces(_LEVEL_ROWS)))
-    merged = reduce(lambda a, b: a.merge(b), (part for part, _ in parts))
-    noise = summary.noise
-    if not precise:
-        error = max(error for _, error in parts)
-        noise = np.maximum(noise, np.sqrt(error * summary.products.high.diagonal()))
-    return replace(summary, noise=noise, levels=merged.levels, crossings=merged.crossings)
-
-
-def _level_sums(
-    block: Block, factors: list[Factor], adders: list[Adder], summary: Summary
-) -> tuple[LevelSums, ...]:
-    precise = summary.precise
-    scales = [product(precise, block.weights, factor.values) for factor in factors]
-    sums = [Twofold.zeros(adder.count, len(summary.shift)) for adder in adders]
-    for j, column in enumerate(_shifted_columns(block, summary)):
-        for adder, scale, total in zip(adders, scales, sums, strict=True):
-            total[:, j] = adder.total(product(precise, scale, column))
-    return tuple(
-        LevelSums(factor.labels, total.high[:, 0], total[:, 0], total, True)
-        if factor.values is None
-        else LevelSums(
-            factor.labels,
-            adder.total(block.weights).high,
-            adder.total(product(precise, scale, factor.values)),
-            total,
-            False,
-        )
-        for factor, adder, scale, total in zip(factors, adders, scales, sums, strict=True)
-    )
-
-
-def _shifted_columns(block: Block, summary: Summary) -> Iterator[Twofold | Floats | None]:
-    yield None
-    for column, shift in zip(block.columns(), summary.shift[1:], strict=True):
-        yield exact_sum(column.astype(np.float64), -shift) if summary.precise else column - shift

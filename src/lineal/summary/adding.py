@@ -1,0 +1,188 @@
+"""Totals of vectors for each level of a category, and for each pair of levels."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from lineal.arrays import Floats, Integers
+from lineal.summary.twofold import Twofold, exact_sum, power_of_two_above
+
+# One value a row: precise, plain, or None where each is 1.
+Values: TypeAlias = Twofold | Floats | None
+
+_RUN = 256  # terms added one after another, where the number of levels allows so few
+_INDICATOR_CELLS = 262_144
+_BAND_PAIRS = 2_000_000
+
+
+class Adder:
+    """Totals of vectors by code. Runs of rows are added apart, so that rounding stays small."""
+
+    def __init__(self, codes: Integers, count: int) -> None:
+        self.codes, self.count = codes.astype(np.intp, copy=False), count
+        self._runs = max(1, min(len(codes) // (_RUN * max(count, 1)), 4096))
+        self._bins = self.codes
+        if self._runs > 1:
+            self._bins = self.codes * self._runs
+            whole = len(codes) - len(codes) % self._runs
+            self._bins[:whole].reshape(-1, self._runs)[:] += np.arange(self._runs)
+        run_lengths = np.bincount(self._bins, minlength=count * self._runs)
+        self.rows = run_lengths.reshape(count, self._runs).sum(axis=1)
+        # The relative error of a float64 total.
+        self.error = 1e-16 * float(np.sqrt(run_lengths.max(initial=0)))
+
+    def total(self, values: Values) -> Twofold:
+        if values is None:
+            return Twofold.of(self.rows.astype(np.float64))
+        if isinstance(values, Twofold):
+            return precise_totals(self.codes, values, self.count)
+        runs = np.bincount(self._bins, values, self.count * self._runs)
+        return Twofold.of(runs.reshape(self.count, self._runs).sum(axis=1, dtype=np.float64))
+
+
+@dataclass(frozen=True, slots=True)
+class Pairs:
+    """A total for each pair of levels that occurs."""
+
+    left: Integers
+    right: Integers
+    sums: Twofold
+
+    @staticmethod
+    def of(left: Integers, right: Integers, values: Values) -> Pairs:
+        width = int(right.max(initial=0)) + 1
+        keys = left.astype(np.int64) * width
+        keys += right
+        if values is None and keys.max(initial=0) <= 4 * len(keys):
+            counts = np.bincount(keys)
+            pairs = np.flatnonzero(counts)
+            sums = Twofold.of(counts[pairs].astype(np.float64))
+        elif values is None:
+            pairs, counts = np.unique(keys, return_counts=True)
+            sums = Twofold.of(counts.astype(np.float64))
+        elif keys.max(initial=0) <= 4 * len(keys):
+            seen = np.bincount(keys) > 0
+            pairs = np.flatnonzero(seen)
+            sums = Adder((np.cumsum(seen) - 1)[keys], len(pairs)).total(values)
+        else:
+            pairs, codes = np.unique(keys, return_inverse=True)
+            sums = Adder(codes, len(pairs)).total(values)
+        left = pairs // width
+        return Pairs(left.astype(np.int32), (pairs - left * width).astype(np.int32), sums)
+
+    @staticmethod
+    def chained(parts: Sequence[Pairs]) -> Pairs:
+        """All of the parts' entries, one after another, so a pair may be there more than once."""
+        none = np.zeros(0, np.int32)
+        return Pairs(
+            np.concatenate([none, *(part.left for part in parts)]),
+            np.concatenate([none, *(part.right for part in parts)]),
+            chained([part.sums for part in parts]),
+        )
+
+    @staticmethod
+    def joined(parts: Sequence[Pairs]) -> Pairs:
+        """The parts' totals added up. Many are taken a band of levels at a time, to save memory."""
+        bands = sum(len(part.left) for part in parts) // _BAND_PAIRS + 1
+        joined = []
+        for band in range(bands):
+            entries = Pairs.chained(
+                [part.where(np.flatnonzero(part.left % bands == band)) for part in parts]
+                if bands > 1
+                else parts
+            )
+            joined.append(Pairs.of(entries.left, entries.right, entries.sums))
+        return Pairs.chained(joined)
+
+    def renumbered(self, left: Integers, right: Integers) -> Pairs:
+        return Pairs(
+            left.astype(np.int32)[self.left], right.astype(np.int32)[self.right], self.sums
+        )
+
+    def where(self, chosen: Integers | slice) -> Pairs:
+        return Pairs(self.left[chosen], self.right[chosen], self.sums[chosen])
+
+
+def chained(parts: Sequence[Twofold]) -> Twofold:
+    """The parts one after another. Low halves that are all zero, as for counts, take no memory."""
+    high = np.concatenate([np.zeros(0), *(part.high for part in parts)])
+    if not any(part.low.any() for part in parts):
+        return Twofold.of(high)
+    return Twofold(high, np.concatenate([part.low for part in parts]))
+
+
+def indicator_products(
+    codes: Integers, count: int, weights: Values, columns: Twofold | Floats
+) -> tuple[Twofold, Twofold]:
+    """With D the indicators of several categories: D w Dᵀ, and D columnsᵀ.
+
+    `codes` has a row for each category, and numbers the levels through all of them. Where levels
+    are few, these two matrix products are far quicker than a table for each pair of categories.
+    """
+    rows = codes.shape[1]
+    column_parts = _exact_parts(columns) if isinstance(columns, Twofold) else [columns]
+    weight_parts = _exact_parts(weights) if isinstance(weights, Twofold) else [weights]
+    pairs = np.zeros((len(weight_parts), count, count))
+    sums = np.zeros((len(column_parts), count, len(column_parts[0])))
+    step = max(512, min(_INDICATOR_CELLS // (count + 1), 4096))
+    for start in range(0, rows, step):
+        piece = slice(start, start + step)
+        matrix = indicators(codes[:, piece], count)
+        for total, part in zip(sums, column_parts, strict=True):
+            total += matrix @ part[:, piece].T
+        for total, weight in zip(pairs, weight_parts, strict=True):
+            if weight is None:
+                matrix = matrix.astype(np.float32)  # counts are exact in it, at twice the speed
+            total += (matrix if weight is None else matrix * weight[piece]) @ matrix.T
+    return _sum_of_parts(pairs), _sum_of_parts(sums)
+
+
+def indicators(codes: Integers, count: int) -> Floats:
+    """Levels × rows, with a 1 for each code in a row's column of `codes`."""
+    rows = codes.shape[1]
+    matrix = np.zeros(count * rows)
+    matrix[codes * rows + np.arange(rows)] = 1
+    return matrix.reshape(count, rows)
+
+
+def precise_totals(codes: Integers, values: Twofold, count: int) -> Twofold:
+    """`np.bincount`, with an error under 1e-30 of the sum of all magnitudes."""
+    return _sum_of_parts([np.bincount(codes, part, count) for part in _exact_parts(values)])
+
+
+def product(precise: bool, *vectors: Values) -> Values:
+    """The product of those vectors that are given, or None."""
+    result: Values = None
+    for vector in vectors:
+        if vector is None:
+            continue
+        if precise and not isinstance(vector, Twofold):
+            vector = Twofold.of(vector)
+        result = vector if result is None else result * vector  # type: ignore[operator]
+    return result
+
+
+def _exact_parts(values: Twofold) -> list[Floats]:
+    """Up to three arrays that sum to the values. The last is tiny, and the others add exactly.
+
+    They are multiples of a power of two so large that no sum along the last axis is rounded.
+    """
+    parts, rest = [], values.high
+    for _ in range(2):
+        anchor = 4 * power_of_two_above(np.abs(rest).sum(axis=-1, keepdims=True))
+        parts.append((rest + anchor) - anchor)
+        rest = rest - parts[-1]
+        if not (rest.any() or values.low.any()):
+            return parts
+    return [*parts, rest + values.low]
+
+
+def _sum_of_parts(parts: Any) -> Twofold:
+    if len(parts) == 1:
+        return Twofold.of(np.asarray(parts[0], np.float64))
+    leading = exact_sum(parts[0], parts[1])
+    return exact_sum(leading.high, leading.low + parts[2]) if len(parts) == 3 else leading
