@@ -27,11 +27,11 @@ def arrays(rng, rows, width):
 
 
 def shops(rng, rows=120):
-    """The reference level and the last one are each seen once."""
+    """The first level and the last one are each seen once."""
     shop = np.array(["a", "z", *rng.choice(list("bcd"), rows - 2)])
     x = rng.normal(size=rows)
     y = 2 * x + 3 * (shop == "c") + 5 * (shop == "b") + rng.normal(size=rows)
-    X = np.column_stack([shop[:, None] == np.array(list("bcdz")), x])
+    X = np.column_stack([shop[:, None] == np.array(list("abcdz")), x])
     return pl.DataFrame({"shop": shop, "x": x, "y": y}), X, y
 
 
@@ -54,19 +54,46 @@ def test_the_stated_objective(rng, penalty, l1_ratio, standardize, intercept, sh
 
 
 @pytest.mark.parametrize("many_levels", [1, 1500])
-def test_fold_scores_give_unseen_levels_the_average_effect(rng, monkeypatch, many_levels):
+@pytest.mark.parametrize("formula, first", [("y ~ shop + x", 0), ("y ~ C(shop, ref='a') + x", 1)])
+def test_fold_scores_give_unseen_levels_the_average_effect(
+    rng, monkeypatch, many_levels, formula, first
+):
     monkeypatch.setattr(problems, "_MANY_LEVELS", many_levels)
     table, X, y = shops(rng)
-    model = lineal.fit(table, "y", penalty="ridge", alpha=0.05, cv=4, standardize=False)
+    X = X[:, first:]
+    model = lineal.fit(table, formula=formula, penalty="ridge", alpha=0.05, cv=4, standardize=False)
     folds, errors = fold_of(np.arange(len(y)), 4, 0), np.empty(len(y))
     for fold in range(4):
         train, rows = folds != fold, X.copy()
         coef, constant = reference(X[train], y[train], 0.05, 0)
-        rows[:2, :4] = X[train, :4].mean(axis=0)
+        rows[:2, :-1] = X[train, :-1].mean(axis=0)
         errors[~train] = (y - rows @ coef - constant)[~train]
     assert model.stats["cv"]["mse"] == pytest.approx(np.mean(errors**2), rel=1e-9)
+    assert model.path["cv_mse"][0] == pytest.approx(np.mean(errors**2), rel=1e-9)
     assert any("2 cross-validated rows had a level" in note for note in model.notes)
     np.testing.assert_allclose(model.coef, reference(X, y, 0.05, 0)[0], atol=1e-9)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("shape", [(80, 6), (30, 90)])
+def test_each_fold_has_its_own_standard_deviations(rng, shape, form):
+    X, y, _ = arrays(rng, *shape)
+    X[0] *= 50
+    folds, errors = fold_of(np.arange(len(y)), 3, 0), np.empty(len(y))
+    for fold in range(3):
+        train = folds != fold
+        coef, constant = reference(X[train], y[train], 0.2, 1, spreads=X[train].std(axis=0))
+        errors[~train] = (y - X @ coef - constant)[~train]
+    model = lineal.fit(form(X), y, penalty="lasso", alpha=0.2, cv=3)
+    assert model.stats["cv"]["mse"] == pytest.approx(np.mean(errors**2), rel=1e-7)
+
+
+def test_a_wide_file_is_solved_from_its_rows(rng, tmp_path, monkeypatch):
+    X, y, _ = arrays(rng, 20, 600)
+    pl.DataFrame(X).with_columns(y=y).write_csv(tmp_path / "wide.csv")
+    monkeypatch.delattr(problems, "summarise_source")
+    model = lineal.fit(tmp_path / "wide.csv", "y", penalty="lasso", alpha=0.2)
+    np.testing.assert_allclose(model.coef, reference(X, y, 0.2, 1, None, X.std(0))[0], atol=1e-7)
 
 
 @pytest.mark.parametrize("penalty", ["ridge", "lasso"])
@@ -105,8 +132,8 @@ def test_penalty_factors_by_column_and_by_term(rng):
     table, X, y = shops(rng)
     factors = {"SHOP": 0, "shop[z]": 1}
     model = lineal.fit(table, "y", penalty="lasso", alpha=100, penalty_factors=factors)
-    free = np.linalg.lstsq(np.column_stack([X[:, :3], np.ones(len(y))]), y)[0]
-    np.testing.assert_allclose(model.coef, [*free[:3], 0, 0], atol=1e-10)
+    free = np.linalg.lstsq(np.column_stack([X[:, :4], np.ones(len(y))]), y)[0]
+    np.testing.assert_allclose(model.coef, [*free[:4], 0, 0], atol=1e-10)
 
 
 @pytest.mark.parametrize("factors, word", [({"shpo": 1}, "'shop'"), ({"x": -1}, "at least 0")])
@@ -135,13 +162,6 @@ def test_constant_columns_and_targets(rng, penalty):
     assert lineal.fit(X, y, penalty=penalty).coef[3] == 0
     flat = lineal.fit(X, np.full(50, 0.7), penalty=penalty)
     assert (flat.intercept, flat.coef.any()) == (0.7, False)
-
-
-def test_too_many_rows_for_a_large_category_are_refused_by_name(rng, monkeypatch):
-    monkeypatch.setattr(problems, "_MANY_LEVELS", 1)
-    monkeypatch.setattr(problems, "_MOST_ENTRIES", 100)
-    with pytest.raises(lineal.LinealError, match="'shop' has 5 levels"):
-        lineal.fit(shops(rng)[0], "y", penalty="ridge")
 
 
 def test_too_few_wide_rows_for_the_folds(rng):

@@ -17,7 +17,10 @@ def exact_net(X, y, l1, l2, positive=False):
     table = np.array([[Fraction(v) for v in row] for row in np.column_stack([X, y]).tolist()])
     table -= table.mean(axis=0)
     moments, width = table.T @ table / len(y), X.shape[1]
-    xx, xy = moments[:-1, :-1] + np.diag([Fraction(l2)] * width), moments[:-1, -1]
+    xx, xy = (
+        moments[:-1, :-1] + np.diag([Fraction(v) for v in np.full(width, l2, float)]),
+        moments[:-1, -1],
+    )
     l1, free = Fraction(l1), not (l1 or positive)
     for signs in product((1,) if free else (0, 1) if positive else (-1, 0, 1), repeat=width):
         signs, coef = np.array(signs, object), np.zeros(width, object)
@@ -55,7 +58,7 @@ def awkward(kind, rng, rows=150):
 def test_ridge(rng, kind, alpha, form):
     X, y = awkward(kind, rng)
     found = lineal.Ridge(alpha).fit(form(X), y).coef_
-    assert standardised_error(found, exact_net(X, y, 0, alpha / len(y)), X) < 1e-8
+    assert standardised_error(found, exact_net(X, y, 0, alpha / len(y)), X) < 1e-10
 
 
 @pytest.mark.parametrize("l1_ratio", [1, 0.5])
@@ -67,7 +70,7 @@ def test_lasso_and_elastic_net_from_a_table(rng, kind, alpha, l1_ratio):
         pl.DataFrame(X), y, penalty="elasticnet", alpha=alpha, l1_ratio=l1_ratio, standardize=False
     )
     truth = exact_net(X, y, alpha * l1_ratio, alpha * (1 - l1_ratio))
-    assert standardised_error(model.coef, truth, X) < 1e-8
+    assert standardised_error(model.coef, truth, X) < 1e-10
 
 
 @pytest.mark.parametrize("kind", ["powers", "near"])
@@ -79,7 +82,7 @@ def test_non_negative_least_squares(rng, kind):
         lineal.fit(X, y, positive=True).coef,
         lineal.LinearRegression(positive=True).fit(X, y).coef_,
     ):
-        assert standardised_error(coef, truth, X) < 1e-8
+        assert standardised_error(coef, truth, X) < 1e-10
 
 
 @pytest.mark.parametrize("positive", [False, True])
@@ -115,5 +118,7 @@ def test_a_category_beside_nearly_dependent_columns(rng, penalty, l1, l2):
     south = rng.random(len(y)) < 0.5
     table = pl.DataFrame(X).with_columns(side=np.where(south, "south", "north"))
     model = lineal.fit(table, y, penalty=penalty, alpha=1e-10, standardize=False)
-    X = np.column_stack([X, south])
-    assert standardised_error(model.coef, exact_net(X, y, l1, l2), X) < 1e-8
+    # The two levels share their difference equally, which halves a penalty on squares.
+    truth = exact_net(np.column_stack([X, south]), y, l1, np.array([l2, l2, l2, l2 / 2]))
+    truth = np.append(truth[:3], [-truth[3] / 2, truth[3] / 2])
+    assert standardised_error(model.coef, truth, np.column_stack([X, ~south, south])) < 1e-10

@@ -7,7 +7,7 @@ from lineal.data.arrays import ArraySource, is_sparse
 from lineal.errors import LinealError
 from lineal.fitting.problems import centred_rows, prepare
 from lineal.solvers.penalised.leave_one_out import LeftOut, tall_left_out, wide_left_out
-from lineal.solvers.penalised.problem import CentredRows, Problem, RawRows
+from lineal.solvers.penalised.problem import CentredRows, Covariances, Problem, RawRows
 
 _MOST = 10_000  # the side of the matrix that leaving rows out must decompose
 
@@ -28,6 +28,7 @@ def leave_one_out(source: ArraySource, alphas: Floats, keep: bool) -> tuple[Prob
         return wide, wide_left_out(wide, alphas / wide.weight)
     problem = prepare(source).problem
     tall = problem.covariances() if isinstance(problem, CentredRows) else problem
+    assert isinstance(tall, Covariances)  # an array has no categories
     matrix: Any = block.numbers
     sample = RawRows(
         matrix.tocsr() if is_sparse(matrix) else matrix, block.targets, block.weights, intercept

@@ -8,21 +8,29 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from operator import add
 
 import numpy as np
 
-from lineal.arrays import DOUBLE_ROUNDING
+from lineal.arrays import DOUBLE_ROUNDING, Booleans
 from lineal.data.arrays import is_sparse
 from lineal.data.gathering import Gathered, gather
 from lineal.data.source import Source, check_rows
 from lineal.data.splits.base import Folds
 from lineal.design.design import Design
-from lineal.errors import LinealError, counted, listed, option
 from lineal.fitting.exact import check_magnitudes, check_sizes, single_precision_terms
 from lineal.fitting.penalised_folds import Fold, FoldMaker
 from lineal.fitting.precision import summarise_source, usual_backend
+from lineal.fitting.sparse_levels import with_sparse_levels
 from lineal.solvers.exact import alias_tolerance
-from lineal.solvers.penalised.problem import CentredRows, Covariances, Precise, Problem, RawRows
+from lineal.solvers.penalised.problem import (
+    CentredRows,
+    Covariances,
+    Precise,
+    Problem,
+    RawRows,
+    SparseCovariances,
+)
 from lineal.summary.block import Block, Label, Layout, NotFinite
 from lineal.summary.equations import Equations, Profile, equations, profile
 from lineal.summary.levels import seen_levels
@@ -30,8 +38,9 @@ from lineal.summary.summary import MAX_TERMS, Backend, Summary
 
 _NARROW = 64  # columns, whose covariances cost next to nothing however few the rows
 _NARROW_SPARSE = 500
-_MANY_LEVELS = 1_500  # above which sparse rows are quicker than a matrix of terms by terms
-_MOST_ENTRIES = 50_000_000  # of rows that are brought into memory for that
+_NARROW_STORED = 500  # columns, above which it pays to count a file's rows before choosing
+_LONGEST_CELL = 32  # bytes that a stored number may take
+_MANY_LEVELS = 1_000  # above which the covariances are kept sparse
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,13 +61,8 @@ def prepare(source: Source, folds: Folds | None = None) -> Prepared:
     )
     design = source.design
     layout = design.layout(whole.labels)
-    if len(layout.terms) - len(layout.numbers) > _MANY_LEVELS:
-        _check_size(whole, layout)
-        return _from_rows(source, folds)
-    system = equations(whole, layout)
-    check_magnitudes(system, layout, design)
     return Prepared(
-        _rereadable(_covariances(system, design.intercept), source),
+        _rereadable(_of_summary(whole, layout, design.intercept, checked=design), source),
         layout,
         partial(profile, whole, layout),
         (partial(_fold_of_summaries, *pair, layout, design) for pair in pairs),
@@ -73,12 +77,41 @@ def centred_rows(block: Block, intercept: bool) -> CentredRows:
 
 
 def _suits_rows(source: Source) -> bool:
-    """Whether the rows are in memory, and either sparse or too few for their width."""
+    """Whether the rows are sparse, or too few for their width."""
     origin, design = source.origin, source.design
-    if origin.cells is None or origin.sparse:
-        return origin.sparse
     width = len(design.features if design.is_plain else design.slots)
-    return width > max(_NARROW, min(origin.cells // (width + 1), MAX_TERMS))
+    if origin.sparse:
+        return True
+    if origin.cells is not None:
+        return width > max(_NARROW, min(origin.cells // (width + 1), MAX_TERMS))
+    may_be_wide = width > _NARROW_STORED and origin.stored_bytes < _LONGEST_CELL * width**2
+    return may_be_wide and source.reduce(len, add) < width
+
+
+def _of_summary(
+    summary: Summary, layout: Layout, intercept: bool, checked: Design | None = None
+) -> Covariances | SparseCovariances:
+    """With `checked`, refuse columns whose squares are out of range, by their names there."""
+    many = len(layout.terms) - len(layout.numbers) > _MANY_LEVELS
+    if many:
+        numeric = replace(summary, levels=(), crossings={})
+        system = Equations(numeric, np.array(layout.numbers, np.intp))
+    else:
+        system = equations(summary, layout)
+    if checked:
+        check_magnitudes(system, layout, checked)
+    dense = _covariances(system, intercept)
+    if many:
+        return with_sparse_levels(dense, summary, layout, intercept)
+    return replace(dense, levels=np.flatnonzero(level_mask(layout)).tolist())
+
+
+def level_mask(layout: Layout) -> Booleans:
+    """Whether each term is a level of a category, alone or times a number."""
+    mask = np.full(len(layout.terms), bool(layout.levels))
+    if layout.levels:
+        mask[list(layout.numbers)] = False
+    return mask
 
 
 def _covariances(system: Equations, intercept: bool) -> Covariances:
@@ -96,8 +129,8 @@ def _covariances(system: Equations, intercept: bool) -> Covariances:
 
 def _fold_of_summaries(train: Summary, test: Summary, layout: Layout, design: Design) -> Fold:
     return Fold(
-        _covariances(equations(train, layout), design.intercept),
-        _covariances(equations(test, layout), True),
+        _of_summary(train, layout, design.intercept),
+        _of_summary(test, layout, True),
         profile(train, _with_only(layout, train.labels)),
     )
 
@@ -129,18 +162,6 @@ def _read_precisely(source: Source) -> Precise:
         summary = summary.shifted_to(np.zeros(len(summary.shift)))
         products = summary.products[1:, 1:]
     return Precise(products, summary.noise[1:], rounding)
-
-
-def _check_size(summary: Summary, layout: Layout) -> None:
-    entries = summary.rows * (len(layout.numbers) + len(layout.levels))
-    if entries > _MOST_ENTRIES:
-        largest = int(np.argmax([len(terms) for terms in layout.levels]))
-        raise LinealError(
-            f"{listed([layout.factor_names[largest]])} has "
-            f"{counted(len(layout.levels[largest]), 'level')}, so a penalised fit needs the rows "
-            f"in memory: {entries:,} values, where the limit is {_MOST_ENTRIES:,}. Leave it out "
-            f"with {option('exclude')}, or fit with no {option('penalty')}."
-        )
 
 
 def _from_rows(source: Source, folds: Folds | None) -> Prepared:

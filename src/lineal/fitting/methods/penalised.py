@@ -11,21 +11,24 @@ from typing import ClassVar
 import numpy as np
 
 from lineal.arrays import DOUBLE_ROUNDING, Floats
+from lineal.data.opening import Needs
 from lineal.data.source import Source
 from lineal.errors import LinealError, listed, option
 from lineal.fitting.advice import aliasing_notes
 from lineal.fitting.methods.base import Fit, FoldFits, Method
 from lineal.fitting.methods.least_squares import fit_with_folds
 from lineal.fitting.penalised_folds import FoldPath, cross_validate
-from lineal.fitting.problems import prepare
+from lineal.fitting.problems import level_mask, prepare
 from lineal.fitting.scores import mean_and_std_error
 from lineal.fitting.validation import Validation
 from lineal.names import matching, nearest
 from lineal.notes import Findings, Note
 from lineal.solvers.penalised.alphas import search_alphas
 from lineal.solvers.penalised.objective import Effort, Path, Penalty, shortfall
-from lineal.solvers.penalised.path import solve
+from lineal.solvers.penalised.path import solve, solve_at
 from lineal.solvers.penalised.precise import refine, training_error
+from lineal.solvers.penalised.problem import Problem
+from lineal.solvers.penalised.ties import breaking_ties, shortest_optimum
 from lineal.solvers.solution import Solution
 from lineal.summary.block import Layout
 from lineal.summary.equations import Profile
@@ -61,6 +64,11 @@ class RidgePenalty(Method):
         return "penalty"
 
     @property
+    def needs(self) -> Needs:
+        # A reference level would escape the penalty, so its spelling would change the fit.
+        return Needs(all_levels=self.alpha != 0 or self.positive)
+
+    @property
     def makes_folds(self) -> bool:
         return self.alpha is None
 
@@ -78,14 +86,13 @@ class RidgePenalty(Method):
             else np.array([float(self.alpha or 0)])
         )
 
-        fold_paths = cross_validate(prepared.folds, profile.layout, self._penalty, alphas, _SCORING)
+        effort = _SCORING if search else Effort()
+        fold_paths = cross_validate(prepared.folds, profile.layout, self._penalty, alphas, effort)
         chosen, means, std_errors = self._choose(fold_paths, len(alphas))
-        (path,) = solve(problem, penalty, alphas, _SCORING if search else Effort())
-        final = path.take(np.array([chosen]))
-        if search and not final.violations[0] < _EXACT:
-            (final,) = solve(problem, penalty, alphas[chosen : chosen + 1], Effort())
-        final = refine(problem, 0, penalty, alphas[chosen], final)
-        coef = path.coefs[chosen] = final.coefs[0]
+        path, final = _final(problem, penalty, alphas, chosen)
+        applied = penalty.times(alphas[chosen])
+        coef = shortest_optimum(problem, applied, final.coefs[0], level_mask(profile.layout))
+        path.coefs[chosen] = coef
 
         columns = {"alpha": alphas, "nonzero": np.count_nonzero(path.coefs, axis=1)}
         columns |= {"cv_mse": means, "cv_std_error": std_errors, "coef": path.coefs}
@@ -120,7 +127,8 @@ class RidgePenalty(Method):
             # A spread that is mere rounding must not pass for a signal in tiny units.
             sizes = np.abs(profile.x_mean)
             spreads = np.where(profile.x_spread > DOUBLE_ROUNDING * sizes, profile.x_spread, sizes)
-        return Penalty.mixed(self.ratio, factors, bool(self.positive), spreads)
+        penalty = Penalty.mixed(self.ratio, factors, bool(self.positive), spreads)
+        return breaking_ties(penalty, profile.x_spread**2, level_mask(profile.layout))
 
     def _choose(self, folds: list[FoldPath], count: int) -> tuple[int, Floats, Floats]:
         """The place of the alpha to use, and each alpha's held-out MSE with its standard error."""
@@ -176,6 +184,10 @@ class NonNegative(Method):
     def needs_rows(self) -> str:
         return "positive"
 
+    @property
+    def needs(self) -> Needs:
+        return Needs(all_levels=True)
+
     def fit(self, source: Source, validation: Validation) -> Fit:
         fit = RidgePenalty(0.0, True, None, positive=True, cv_rule="best").fit(source, validation)
         objective = Note(f"The fit minimises MSE/2, with no coefficient below 0. {_NO_ERRORS}")
@@ -184,6 +196,19 @@ class NonNegative(Method):
             solution=replace(fit.solution, alpha=None, path=None),
             findings=Findings(notes=[objective, *fit.findings.notes[1:]]),
         )
+
+
+def _final(problem: Problem, penalty: Penalty, alphas: Floats, chosen: int) -> tuple[Path, Path]:
+    """The path of all rows, and the solution at the chosen alpha with every digit."""
+    exact, alpha = replace(penalty, tie_breaker=None), alphas[chosen]
+    if len(alphas) == 1:
+        (final,) = solve_at(problem, exact, alpha, Effort())
+        return final, final
+    (path,) = solve(problem, penalty, alphas, _SCORING)
+    final = path.take(np.array([chosen]))
+    if penalty.tie_breaker is not None or not final.violations[0] < _EXACT:
+        (final,) = solve(problem, exact, np.array([alpha]), Effort())
+    return path, refine(problem, 0, exact, alpha, final)
 
 
 def _factors(given: Mapping[str, float], layout: Layout) -> Floats:

@@ -42,7 +42,7 @@ class ActiveSet:
         rounds = np.empty(len(alphas), dtype=np.int64)
         scratch, ridged = scratch_for(len(self.coef)), penalty.l2.any()
         for index, alpha in enumerate(alphas):
-            l1, l2 = alpha * penalty.l1, alpha * penalty.l2
+            l1, l2 = alpha * penalty.l1, penalty.ridge(alpha)
             factored = self._refactor(l2) if ridged else self._count
             self._count, rounds[index] = minimise(
                 self.gram, self._xy, self._norms, l1, l2, penalty.positive,

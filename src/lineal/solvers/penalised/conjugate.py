@@ -1,7 +1,8 @@
-"""Ridge and least squares on sparse rows, by conjugate gradients."""
+"""Ridge and least squares on sparse rows or covariances, by conjugate gradients."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
 from itertools import pairwise
@@ -22,19 +23,24 @@ from lineal.solvers.penalised.objective import (
     dot,
     reciprocal,
 )
-from lineal.solvers.penalised.problem import CentredRows, compressed
+from lineal.solvers.penalised.problem import CentredRows, SparseCovariances, compressed
 
 _ENTRIES_A_PIECE = 400_000
 _MOST_PIECES = 16
 
 
 def conjugate_path(
-    problem: CentredRows, target: int, penalty: Penalty, alphas: Floats, effort: Effort
+    problem: CentredRows | SparseCovariances,
+    target: int,
+    penalty: Penalty,
+    alphas: Floats,
+    effort: Effort,
 ) -> Path:
     """Solve at falling alphas, each from the one before."""
     conditions = Conditions(penalty, problem.variances, problem.y_variances[target])
     coef, gradient = np.zeros(len(penalty.l2)), problem.xy[:, target]
-    system, parts = _NormalMatrix(problem), []
+    times = _NormalMatrix(problem).times if isinstance(problem, CentredRows) else problem.times
+    parts = []
     for alpha in alphas:
         l2 = alpha * penalty.l2
         scalings = [reciprocal(problem.variances + l2)]
@@ -46,9 +52,9 @@ def conjugate_path(
         goal = _Goal(conditions, problem.xy[:, target], l2, effort.tolerance)
         steps = 0
         for scaling in scalings:
-            coef, taken = _iterate(system, coef, gradient, scaling, goal, effort.iterations)
+            coef, taken = _iterate(times, coef, gradient, scaling, goal, effort.iterations)
             steps += taken
-            gradient = problem.xy[:, target] - system.times(coef) if taken else gradient
+            gradient = problem.xy[:, target] - times(coef) if taken else gradient
         part = conditions.check(np.array([alpha]), coef[None], gradient[None], steps)
         slope = gradient - l2 * coef
         met = goal.met(coef, slope, goal.size(slope), DIRECT_TOLERANCE)
@@ -109,7 +115,7 @@ class _Goal:
 
     def __init__(self, conditions: Conditions, xy: Floats, l2: Floats, tolerance: float) -> None:
         self.l2, self._tolerance = l2, tolerance
-        self._per_l2 = reciprocal(l2) if l2.all() else None
+        self._per_l2 = reciprocal(l2) if l2[conditions.variances > 0].all() else None
         # Turns slopes into correlations.
         self.gauge = reciprocal(np.sqrt(conditions.variances) * np.sqrt(conditions.y_variance))
         self._small = tolerance**2 / 4 * self.size(xy)
@@ -130,7 +136,12 @@ class _Goal:
 
 
 def _iterate(
-    system: _NormalMatrix, start: Floats, gradient: Floats, scaling: Floats, goal: _Goal, most: int
+    times: Callable[[Floats], Floats],
+    start: Floats,
+    gradient: Floats,
+    scaling: Floats,
+    goal: _Goal,
+    most: int,
 ) -> tuple[Floats, int]:
     from lineal.kernels.conjugate import conjugate_step
 
@@ -139,6 +150,6 @@ def _iterate(
     for step in range(most):
         if np.isnan(size) or goal.met(coef, slope, size):
             return coef, step
-        product = system.times(direction)
+        product = times(direction)
         size = conjugate_step(product, goal.l2, scaling, goal.gauge, coef, slope, direction)
     return coef, most

@@ -4,12 +4,15 @@ a Gram matrix.
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from lineal.arrays import Floats, Integers
 from lineal.solvers.penalised.objective import (
+    DIRECT_TOLERANCE,
     LEAST_VIOLATION,
     Conditions,
     Effort,
@@ -18,102 +21,172 @@ from lineal.solvers.penalised.objective import (
     dot,
     reciprocal,
 )
-from lineal.solvers.penalised.problem import CentredRows, compressed
+from lineal.solvers.penalised.problem import CentredRows, Problem, SparseCovariances, compressed
+from lineal.solvers.penalised.ties import TRACE, best_shift
 
 _MEMORY = 5  # sweeps between extrapolations
+_ROUND = 60  # sweeps, after which the terms to sweep over are chosen again
 _FEWEST = 256  # columns that may join the sweeps at once, however few are in them
 
 
-class _Sweeps:
-    """The coefficients and the residual of one target."""
+class _Sweeps(ABC):
+    """One target's coefficients, and a vector that is linear in them, which sweeps update."""
 
-    def __init__(self, problem: CentredRows, target: int, start: Floats) -> None:
-        self.problem, self.coef = problem, start.copy()
-        matrix = problem.matrix
-        self._columns = compressed(matrix)
-        self._squares = problem.variances * problem.weight
-        # The offsets' part is left out: it is parallel to the roots, and so to no column.
-        self.residual = problem.targets[target] - (matrix @ start if start.any() else 0)
+    def __init__(self, problem: Problem, coef: Floats, kept: Floats) -> None:
+        self.coef, self.kept, self._spreads = coef.copy(), kept, np.sqrt(problem.variances)
+
+    @abstractmethod
+    def gradient(self) -> Floats: ...
+
+    @abstractmethod
+    def _sweep(self, penalty: Penalty, chosen: Integers) -> float:
+        """Minimise over each chosen term in turn. Give the largest mean squared move of the fit."""
+
+    @abstractmethod
+    def _error(self, chosen: Integers, coef: Floats, kept: Floats) -> float:
+        """The MSE, give or take a constant, where only the chosen terms have coefficients."""
+
+    def shift_categories(self, penalty: Penalty) -> None:  # noqa: B027
+        """Lower the penalty by moves that leave the fit as it is, where any are known."""
 
     def settle(self, penalty: Penalty, chosen: Integers, move: float, most: int) -> int:
         """Sweep over the chosen terms until none moves the fit by `move`. Give the sweeps."""
-        from lineal.kernels.coordinate import sweep
-
-        problem, (starts, rows, values) = self.problem, self._columns
         coefs = np.empty((_MEMORY + 1, len(chosen)))
-        residuals = np.empty((_MEMORY + 1, len(self.residual)))
+        kept = np.empty((_MEMORY + 1, len(self.kept)))
         for count in range(most):
-            total = float(dot(self.residual, problem.roots))
-            largest = sweep(
-                starts, rows, values, problem.offset, self._squares,
-                penalty.l1, penalty.l2, penalty.positive,
-                chosen, self.coef, self.residual, total, problem.weight,
-            )  # fmt: skip
-            if largest <= move**2 * problem.weight:
+            if self._sweep(penalty, chosen) <= move**2:
                 break
             slot = count % len(coefs)
-            coefs[slot], residuals[slot] = self.coef[chosen], self.residual
+            coefs[slot], kept[slot] = self.coef[chosen], self.kept
             if slot == _MEMORY:
-                self._extrapolate(penalty.take(chosen), chosen, coefs, residuals)
+                self._extrapolate(penalty.take(chosen), chosen, coefs, kept)
         return count + 1
 
-    def _extrapolate(
-        self, penalty: Penalty, chosen: Integers, coefs: Floats, residuals: Floats
-    ) -> None:
+    def _extrapolate(self, penalty: Penalty, chosen: Integers, coefs: Floats, kept: Floats) -> None:
         """Anderson's step: the mix of the last sweeps that moves least, kept if it is better."""
-        moves = np.diff(coefs, axis=0) * np.sqrt(self._squares[chosen])
+
+        def objective(coef: Floats, kept: Floats) -> float:
+            squares = self._error(chosen, coef, kept) + penalty.l2 @ coef**2
+            return float(squares / 2 + penalty.l1 @ np.abs(coef))
+
+        moves = np.diff(coefs, axis=0) * self._spreads[chosen]
         with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
             mix = np.linalg.solve(moves @ moves.T, np.ones(_MEMORY))
             mix /= mix.sum()
             coef = coefs[-1] + mix @ (coefs[1:] - coefs[-1])
-            residual = residuals[-1] + mix @ (residuals[1:] - residuals[-1])
+            mixed = kept[-1] + mix @ (kept[1:] - kept[-1])
             allowed = not penalty.positive or coef.min() >= 0
-            now = self._objective(penalty, coefs[-1], self.residual)
-            if allowed and self._objective(penalty, coef, residual) < now:
-                self.coef[chosen], self.residual = coef, residual
+            if allowed and objective(coef, mixed) < objective(coefs[-1], self.kept):
+                self.coef[chosen], self.kept = coef, mixed
 
-    def _objective(self, penalty: Penalty, coef: Floats, residual: Floats) -> float:
-        problem = self.problem
-        squares = residual @ residual
-        if problem.offset.any():
-            squares -= (residual @ problem.roots) ** 2 / problem.weight
-        return float((squares + penalty.l2 @ coef**2) / 2 + penalty.l1 @ np.abs(coef))
+
+class _RowSweeps(_Sweeps):
+    """It keeps the residual, without the offsets' part, which covaries with no centred column."""
+
+    def __init__(self, problem: CentredRows, target: int, start: Floats) -> None:
+        fitted = problem.matrix @ start if start.any() else 0
+        super().__init__(problem, start, problem.targets[target] - fitted)
+        self._problem, self._columns = problem, compressed(problem.matrix)
+
+    def gradient(self) -> Floats:
+        return self._problem.covary(self.kept)
+
+    def _sweep(self, penalty: Penalty, chosen: Integers) -> float:
+        from lineal.kernels.coordinate import sweep
+
+        problem = self._problem
+        return sweep(
+            *self._columns, problem.offset, problem.variances,
+            penalty.l1, penalty.l2, penalty.positive,
+            chosen, self.coef, self.kept, float(dot(self.kept, problem.roots)), problem.weight,
+        )  # fmt: skip
+
+    def _error(self, chosen: Integers, coef: Floats, kept: Floats) -> float:
+        problem = self._problem
+        mean = kept @ problem.roots / problem.weight if problem.offset.any() else 0.0
+        return float(kept @ kept / problem.weight - mean**2)
+
+
+class _CovarianceSweeps(_Sweeps):
+    """It keeps the gradient, without the offset's part."""
+
+    def __init__(self, problem: SparseCovariances, target: int, start: Floats) -> None:
+        self._problem, self._xy = problem, problem.xy[:, target]
+        self._matrix = compressed(problem.xx)
+        super().__init__(problem, start, self._xy - problem.xx @ start)
+
+    def gradient(self) -> Floats:
+        offset = self._problem.offset
+        return np.asarray(self.kept + offset * dot(offset, self.coef))
+
+    def shift_categories(self, penalty: Penalty) -> None:
+        """Moving all levels alike changes only the intercept. Sweeps would do that very slowly."""
+        problem, ridge = self._problem, penalty.l2 + TRACE * self._problem.variances
+        for terms in problem.complete:
+            coef = self.coef[terms]
+            shift = (
+                -coef.min()
+                if penalty.positive
+                else best_shift(coef, penalty.l1[terms], ridge[terms])
+            )
+            self.coef[terms] += shift
+            self.kept -= shift * problem.offset
+
+    def _sweep(self, penalty: Penalty, chosen: Integers) -> float:
+        from lineal.kernels.coordinate import sweep_covariances
+
+        problem = self._problem
+        return sweep_covariances(
+            *self._matrix, problem.offset, problem.variances,
+            penalty.l1, penalty.l2, penalty.positive,
+            chosen, self.coef, self.kept, float(dot(problem.offset, self.coef)),
+        )  # fmt: skip
+
+    def _error(self, chosen: Integers, coef: Floats, kept: Floats) -> float:
+        total = coef @ self._problem.offset[chosen]
+        return float(-coef @ (self._xy + kept)[chosen] - total**2)
 
 
 def descend(
-    problem: CentredRows,
+    problem: CentredRows | SparseCovariances,
     target: int,
     penalty: Penalty,
     alphas: Floats,
     effort: Effort,
     start: Floats,
 ) -> Path:
-    """Solve at falling alphas from `start`, on rows that are stored by column."""
-    state = _Sweeps(problem, target, start)
+    """Solve at falling alphas from `start`. Rows must be stored by column."""
+    state = (
+        _RowSweeps(problem, target, start)
+        if isinstance(problem, CentredRows)
+        else _CovarianceSweeps(problem, target, start)
+    )
+    penalty = replace(penalty, tie_breaker=None)  # too slight for sweeps to follow
     conditions = Conditions(penalty, problem.variances, problem.y_variances[target])
     per_spread = reciprocal(np.sqrt(problem.variances))
     y_spread = np.sqrt(conditions.y_variance) or 1.0
-    gradient = problem.covary(state.residual)
+    gradient = state.gradient()
     # The tolerance is a share of the strongest correlation, which is small among many columns.
     strongest = (np.abs(gradient if not start.any() else problem.xy[:, target]) * per_spread).max()
     tolerance = max(effort.tolerance * strongest / y_spread / 100, LEAST_VIOLATION)
     parts = []
     for alpha in alphas:
-        scaled = penalty.times(alpha * problem.weight)
-        sweeps = 0
+        applied, sweeps = penalty.times(alpha), 0
         while True:
             part = conditions.check(
                 np.array([alpha]), np.array([state.coef]), gradient[None], sweeps, tolerance
             )
             if part.converged[0] or sweeps >= effort.iterations:
                 break
-            urgency = (penalty.pull(gradient) - alpha * penalty.l1) * per_spread
+            urgency = (penalty.pull(gradient) - applied.l1) * per_spread
             chosen, waiting = _choose(urgency, state.coef)
             # There is no use in polishing while other columns wait to join.
             move = max(tolerance * y_spread / 2, waiting / 2)
-            sweeps += state.settle(scaled, chosen, move, effort.iterations - sweeps)
-            gradient = problem.covary(state.residual)
-        parts.append(part)
+            sweeps += state.settle(applied, chosen, move, min(effort.iterations - sweeps, _ROUND))
+            state.shift_categories(applied)
+            gradient = state.gradient()
+        # Sweeps that ran out are still good enough if a direct method's result would pass.
+        parts.append(replace(part, converged=part.violations <= max(tolerance, DIRECT_TOLERANCE)))
     return Path.joined(parts)
 
 

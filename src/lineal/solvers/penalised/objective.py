@@ -8,7 +8,7 @@ A `gradient` here is the covariance of each column with the residual: minus the 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,8 @@ class Penalty:
     l1: Floats
     l2: Floats
     positive: bool = False
+    # A trace of ridge that is the same at every alpha, and picks one of equally good solutions.
+    tie_breaker: Floats | None = None
 
     @classmethod
     def mixed(
@@ -42,10 +44,15 @@ class Penalty:
         return not self.positive and not self.l1.any()
 
     def take(self, terms: Integers | Booleans) -> Penalty:
-        return Penalty(self.l1[terms], self.l2[terms], self.positive)
+        tie_breaker = None if self.tie_breaker is None else self.tie_breaker[terms]
+        return Penalty(self.l1[terms], self.l2[terms], self.positive, tie_breaker)
 
     def times(self, factor: float) -> Penalty:
-        return Penalty(factor * self.l1, factor * self.l2, self.positive)
+        return replace(self, l1=factor * self.l1, l2=factor * self.l2)
+
+    def ridge(self, alpha: Floats | float) -> Floats:
+        """Each term's whole penalty on its square, with the tie breaker."""
+        return alpha * self.l2 if self.tie_breaker is None else alpha * self.l2 + self.tie_breaker
 
     def pull(self, gradient: Floats) -> Floats:
         """How hard the gradient pulls a zero coefficient in a direction that it may take."""
@@ -97,7 +104,7 @@ class Conditions:
         tolerance: float = DIRECT_TOLERANCE,
     ) -> Path:
         """Judge solutions by their gradients. Both have a row for each alpha."""
-        l1, l2 = alphas[:, None] * self.penalty.l1, alphas[:, None] * self.penalty.l2
+        l1, l2 = alphas[:, None] * self.penalty.l1, self.penalty.ridge(alphas[:, None])
         slopes = gradients - l2 * coefs
         pulls = self.penalty.pull(slopes)
         excess = np.where(coefs == 0, pulls - l1, np.abs(slopes - np.copysign(l1, coefs)))

@@ -11,7 +11,7 @@ from lineal.solvers.penalised.coordinate import descend
 from lineal.solvers.penalised.dual import dual_coefs, shortest_solution
 from lineal.solvers.penalised.objective import Conditions, Effort, Path, Penalty
 from lineal.solvers.penalised.precise import refine
-from lineal.solvers.penalised.problem import CentredRows, Covariances, Problem
+from lineal.solvers.penalised.problem import CentredRows, Covariances, Problem, SparseCovariances
 from lineal.solvers.penalised.ridge import ridge_coefs
 from lineal.solvers.penalised.working_set import wide_path
 
@@ -24,11 +24,14 @@ def solve(problem: Problem, penalty: Penalty, alphas: Floats, effort: Effort) ->
     if not penalty.smooth:
         if isinstance(problem, Covariances):
             return [gram_path(problem, target, penalty, alphas) for target in targets]
+        if isinstance(problem, SparseCovariances):
+            zeros = np.zeros(len(penalty.l1))
+            return [descend(problem, target, penalty, alphas, effort, zeros) for target in targets]
         rows = problem.by_column() if problem.sparse else problem
         return [_sparse_solutions(rows, target, penalty, alphas, effort) for target in targets]
     if isinstance(problem, Covariances):
         coefs = ridge_coefs(problem, penalty.l2, alphas)
-    elif problem.sparse:
+    elif isinstance(problem, SparseCovariances) or problem.sparse:
         return [conjugate_path(problem, target, penalty, alphas, effort) for target in targets]
     else:
         coefs = np.empty((len(targets), len(alphas), len(penalty.l2)))

@@ -63,8 +63,10 @@ def _in_doubt(problem: Covariances, target: int, penalty: Penalty, coef: Floats)
         return False
     margin = np.sqrt(variances) * np.sqrt(problem.y_variances[target]) / _MOST_LOSS
     close = penalty.pull(problem.gradients(coef, target)) >= penalty.l1 - margin
+    # A level is as often at its threshold through an exact tie, which more digits cannot settle.
+    close[list(problem.levels)] = False
     terms = np.flatnonzero(((coef != 0) | close) & (variances > 0))
-    system = problem.xx[terms][:, terms] + np.diag(penalty.l2[terms])
+    system = problem.gram(terms) + np.diag(penalty.l2[terms])
     whitener = whitener_of(system)
     return whitener is None or bool((system.diagonal() @ whitener**2).sum() > _MOST_LOSS)
 

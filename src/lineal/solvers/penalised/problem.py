@@ -1,15 +1,16 @@
-"""The two forms of a centred least-squares problem: its covariances, or its rows."""
+"""The forms of a centred least-squares problem: its covariances, dense or sparse, or its rows."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from lineal.arrays import Floats, Integers, Numbers
+from lineal.arrays import DOUBLE_ROUNDING, Floats, Integers, Numbers
 from lineal.solvers.penalised.objective import dot
 from lineal.summary.twofold import Twofold
 
@@ -47,25 +48,67 @@ class Precise:
 
 
 @dataclass(frozen=True)
-class Covariances(Centre):
+class _CrossProducts(Centre, ABC):
     """Centred cross-products over the total weight."""
 
-    xx: Floats
+    xx: Any
     xy: Floats  # terms × targets
     y_variances: Floats
-    precise: Callable[[], Precise] | None = None  # reads the rows again
 
-    @property
-    def variances(self) -> Floats:
-        return self.xx.diagonal()
+    @abstractmethod
+    def times(self, coefs: Floats) -> Floats:
+        """The terms' covariances times a vector of coefficients, or times each row of them."""
 
     def gradients(self, coefs: Floats, target: int) -> Floats:
-        return self.xy[:, target] - coefs @ self.xx
+        return self.xy[:, target] - self.times(coefs)
 
     def errors(self, coefs: Floats, target: int) -> Floats:
         """The MSE of each row of `coefs`, for a plane through the means."""
         explained = dot(coefs, self.xy[:, target] + self.gradients(coefs, target))
         return np.asarray(np.maximum(self.y_variances[target] - explained, 0))
+
+
+@dataclass(frozen=True)
+class Covariances(_CrossProducts):
+    xx: Floats
+    precise: Callable[[], Precise] | None = None  # reads the rows again
+    levels: Sequence[int] = ()  # the terms that are levels of a category
+
+    @property
+    def variances(self) -> Floats:
+        return self.xx.diagonal()
+
+    def times(self, coefs: Floats) -> Floats:
+        return coefs @ self.xx
+
+    def gram(self, terms: Integers) -> Floats:
+        return self.xx[terms][:, terms]
+
+
+@dataclass(frozen=True)
+class SparseCovariances(_CrossProducts):
+    """For categories with many levels, most pairs of which share no row.
+
+    The covariances are the CSR matrix `xx` less the outer product of `offset` with itself.
+    """
+
+    offset: Floats
+    # The terms of each category whose levels add up to the intercept.
+    complete: Sequence[Integers]
+
+    @cached_property
+    def variances(self) -> Floats:
+        squares = self.xx.diagonal()
+        variances = squares - self.offset**2
+        return np.where(variances > DOUBLE_ROUNDING * squares, variances, 0.0)
+
+    def times(self, coefs: Floats) -> Floats:
+        centring = np.multiply.outer(dot(coefs, self.offset), self.offset)
+        return np.asarray((self.xx @ coefs.T).T - centring)
+
+    def gram(self, terms: Integers) -> Floats:
+        offset = self.offset[terms]
+        return np.asarray(self.xx[terms][:, terms].toarray() - np.outer(offset, offset))
 
 
 @dataclass(frozen=True)
@@ -154,6 +197,11 @@ class CentredRows(Centre):
         stored = self.matrix[:, terms].T.toarray()
         return np.asarray(stored - np.outer(self.offset[terms], self.roots))
 
+    def gram(self, terms: Integers) -> Floats:
+        """The covariances among some terms."""
+        columns = self.columns(terms)
+        return columns @ columns.T / self.weight
+
     def covariances(self) -> Covariances:
         """The same problem as a matrix of columns by columns. The rows must be sparse."""
         xx = (self.matrix.T @ self.matrix).toarray() / self.weight
@@ -173,7 +221,7 @@ def compressed(matrix: Any) -> tuple[Integers, Integers, Floats]:
     return matrix.indptr, indices.view(f"u{indices.itemsize}"), np.ascontiguousarray(matrix.data)
 
 
-Problem: TypeAlias = Covariances | CentredRows
+Problem: TypeAlias = Covariances | SparseCovariances | CentredRows
 
 
 def _centre_dense(X: Numbers, shares: Floats | None) -> tuple[Floats, Floats, Floats]:

@@ -55,7 +55,7 @@ class _WorkingSet:
 
 def wide_path(problem: CentredRows, target: int, penalty: Penalty, alphas: Floats) -> list[Path]:
     """Solve at falling alphas, in parts. It stops short if the set would grow too large."""
-    chosen = _WorkingSet(problem, target, bool(penalty.l2.any()))
+    chosen = _WorkingSet(problem, target, bool(penalty.ridge(1.0).any()))
     per_spread = reciprocal(np.sqrt(problem.variances))
     noise = LEAST_VIOLATION * np.sqrt(problem.y_variances[target])
 

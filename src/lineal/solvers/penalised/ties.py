@@ -1,0 +1,83 @@
+"""One answer where several are equally good.
+
+A category's levels add up to the intercept, and a level of one category may be the same rows as
+some levels of another. The lasso then has many optima, and so has a category with no penalty.
+lineal takes the one with the least sum of squared standardised coefficients, which depends on
+neither the names nor the order of the terms.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from lineal.arrays import Booleans, Floats
+from lineal.solvers.penalised.objective import Penalty
+from lineal.solvers.penalised.problem import Problem
+
+TRACE = 1e-9  # of a level's variance: well above rounding, and too little to move a score
+_DEPENDENT = 1e-11  # an eigenvalue of the levels' correlations that is only rounding
+_MOST_TIED = 1_500  # levels whose correlations are decomposed
+
+
+def breaking_ties(penalty: Penalty, variances: Floats, is_level: Booleans) -> Penalty:
+    """The penalty with a trace of ridge on the levels. It settles a whole path, to seven digits."""
+    if penalty.smooth or not is_level.any():
+        return penalty
+    return replace(penalty, tie_breaker=TRACE * variances * is_level)
+
+
+def shortest_optimum(
+    problem: Problem, penalty: Penalty, coef: Floats, is_level: Booleans
+) -> Floats:
+    """Settle the ties of one exact optimum, to every digit. `penalty` includes its alpha."""
+    candidates = is_level & (penalty.l2 == 0) & (problem.variances > 0)
+    if not candidates.any():
+        return coef
+    spreads, gradient = np.sqrt(problem.variances), problem.gradients(coef, 0)
+    margin = 1e-6 * penalty.l1 + 1e-12 * spreads * np.sqrt(problem.y_variances[0])
+    may_enter = penalty.pull(gradient) >= penalty.l1 - margin
+    tied = np.flatnonzero(candidates & ((coef != 0) | may_enter))
+    if not coef[tied].any() or len(tied) > _MOST_TIED:
+        return coef
+    values, vectors = np.linalg.eigh(problem.gram(tied) / spreads[tied] / spreads[tied, None])
+    null = vectors[:, values < _DEPENDENT]
+    if not null.size:
+        return coef
+    signs = np.sign(np.where(coef != 0, coef, gradient)) * (penalty.l1 > 0)
+    signs = np.ones(len(tied)) if penalty.positive else signs[tied]
+    shortest = coef.copy()
+    shortest[tied] = _least_length(coef[tied] * spreads[tied], null, signs) / spreads[tied]
+    # Under a penalty near rounding, a term can look tied when it is not.
+    is_optimal = penalty.l1 @ np.abs(shortest) <= (1 + 1e-9) * (penalty.l1 @ np.abs(coef))
+    return shortest if is_optimal else coef
+
+
+def _least_length(start: Floats, null: Floats, signs: Floats) -> Floats:
+    """The shortest `start + null @ move` that has no entry against its sign."""
+    length = np.linalg.norm(start)
+    point = (start - null @ (start @ null)) / length
+    if (signs * point).min() < -1e-12:
+        from scipy.optimize import nnls
+
+        # Lawson and Hanson's least distance: the move is read off a non-negative fit's residual.
+        limits = np.vstack([null.T * signs, -signs * point - 1e-13])
+        residual = limits @ nnls(limits, np.eye(len(limits))[-1])[0]
+        point += null @ residual[:-1] / (1 - residual[-1])
+    return np.where(np.abs(point) > 1e-11, point * length, 0.0)
+
+
+def best_shift(coef: Floats, l1: Floats, l2: Floats) -> float:
+    """What to add to every coefficient so that their penalty is least. No `l2` is zero.
+
+    The penalty's slope rises with the shift, and jumps wherever a coefficient passes zero.
+    """
+    order = np.argsort(-coef)
+    kinks, total = -coef[order], l1.sum()
+    jumps = np.append(0, 2 * np.cumsum(l1[order])) - total  # before, between and after the kinks
+    jumps[np.abs(jumps) < 1e-12 * total] = 0
+    # The shift at which the slope would vanish, were each stretch between kinks to go on.
+    zeros = -(jumps + l2 @ coef) / l2.sum()
+    stretch = int(np.count_nonzero(zeros[:-1] > kinks))
+    return float(max(zeros[stretch], kinks[stretch - 1]) if stretch else zeros[0])
