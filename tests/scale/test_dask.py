@@ -55,7 +55,12 @@ def test_every_method_equals_the_fit_in_memory(client, table, options):
     model, expected = (lineal.fit(t, "y", **options) for t in (dd.from_pandas(table, 5), table))
     assert_same(model, expected)
     if "cv" in options:
-        assert model.stats["cv"] == pytest.approx(expected.stats["cv"])
+        ours, theirs = model.stats["cv"], expected.stats["cv"]
+        for name, value in theirs.items():
+            if isinstance(value, list):  # each fold's figures
+                assert ours[name] == [pytest.approx(fold) for fold in value]
+            else:
+                assert ours[name] == pytest.approx(value)
 
 
 def test_arrays_take_the_precise_path(client, rng):
@@ -95,7 +100,7 @@ def test_a_worker_killed_in_mid_fit_changes_nothing(client, table, tmp_path):
         return partition
 
     frame = dd.from_pandas(table, 7)
-    model = lineal.fit(frame.map_partitions(die_once, meta=frame._meta), "y")
+    model = lineal.fit(frame.map_partitions(die_once, meta=table[:0]), "y")
     assert marker.exists()
     assert (model.coef == lineal.fit(frame, "y").coef).all()
 

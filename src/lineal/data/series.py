@@ -181,9 +181,11 @@ def categories(levels: Column, codes: Integers, declared: bool) -> pl.Series:
             dtype = pl.Enum(labels)
         except (TypeError, ValueError):  # A level is null, or two are spelled alike.
             dtype = pl.Enum(labels.drop_nulls().unique(maintain_order=True))
-    if codes.min(initial=0) < 0:  # Counted from the end, -1 then picks the null.
+    places = codes.astype(np.uint32)
+    if codes.min(initial=0) < 0:
+        places[codes < 0] = len(labels)
         labels = labels.extend_constant(None, 1)
-    return labels.cast(dtype)[codes]
+    return labels.cast(dtype)[pl.Series("", places)]
 
 
 def _in_zone(instants: pl.Series, zone: str) -> pl.Series:
