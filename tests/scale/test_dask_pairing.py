@@ -3,6 +3,7 @@
 import itertools
 
 import dask
+import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -101,3 +102,27 @@ def test_a_frame_that_changes_between_passes_is_an_error(rows, change):
     assert table.reduce(table.columns, (), lambda frame, start: 1, max) == 1
     with pytest.raises(LinealError, match="changed while"):
         table.reduce(table.columns, (), lambda frame, start: 1, max)
+
+
+@pytest.mark.filterwarnings("ignore:Dropped 1 of")
+@pytest.mark.parametrize("gap", [0.0, np.nan])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"covariance": "HC3"}, {"cv": 3, "test_size": 0.2}, {"penalty": "ridge"}],
+)
+def test_arrays_give_the_fit_in_memory(rows, options, gap):
+    X, y, weights = rows[["x", "k"]].to_numpy(copy=True), rows.y.to_numpy(), rows.w.to_numpy()
+    X[2000, 0] += gap
+    lazy = [da.from_array(values, size) for values, size in [(X, 700), (y, 900), (weights, 800)]]
+    model = lineal.fit(lazy[0], lazy[1], weights=lazy[2], **options)
+    expected = lineal.fit(X, y, weights=weights, **options)
+    np.testing.assert_allclose(model.coef, expected.coef, 1e-8, 1e-14)
+    assert model.stats["rows"] == expected.stats["rows"]
+
+
+def test_an_array_that_changes_between_passes_is_an_error(rows):
+    runs = itertools.count()
+    y = da.from_array(rows.y.to_numpy(), 1000)
+    drifting = y.map_blocks(lambda chunk: chunk + next(runs), meta=np.empty(0))
+    with pytest.raises(LinealError, match="changed while"):
+        lineal.fit(da.from_array(rows[["x"]].to_numpy(), 1000), drifting, covariance="HC1")

@@ -63,6 +63,11 @@ def open_source(data: Any, target: Any, options: Options, needs: Needs) -> Sourc
 
     if not _are_plain_arrays(data, roles) or inputs.has_reading_options(options):
         return as_table()
+    if inputs.is_dask_array(data):
+        from lineal.data.dask_tables.chunks import chunk_source
+
+        weights = options.take("weights")
+        return as_table() if needs.keys else chunk_source(data, target, weights, roles, as_table)
     whole = array_block(as_matrix(data), target, options.take("weights"))
     if not len(whole):
         raise LinealError("X and y are empty, so there are no rows to fit.")
@@ -121,7 +126,8 @@ def _are_plain_arrays(data: Any, roles: Roles) -> bool:
         return False
     named = [roles.target, roles.formula, roles.features, roles.weights, roles.time]
     chosen = roles.exclude or roles.categorical or roles.keys
-    return named.count(None) == len(named) and not chosen and inputs.is_array(data)
+    is_matrix = inputs.is_array(data) or inputs.is_dask_array(data)
+    return named.count(None) == len(named) and not chosen and is_matrix
 
 
 def _table_source(

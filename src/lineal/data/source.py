@@ -56,6 +56,7 @@ class Origin:
     array_width: int | None = None  # of X, if the user gave an array and y
     sparse: bool = False
     weights_column: str | None = None  # if the user named one
+    remote_cells: int = 0  # rows × columns of a Dask array whose chunks are used as they stand
 
     @property
     def is_small(self) -> bool:

@@ -18,7 +18,7 @@ def usual_backend(source: Source) -> Backend:
     """It follows only the size and kind of the source, so that a call always rounds alike."""
     cells = source.origin.cells
     if cells is None:
-        return Backend.BLAS
+        return Backend.KERNEL if source.origin.remote_cells >= COMPILED_CELLS else Backend.BLAS
     if cells <= TINY_CELLS:
         return Backend.PRECISE
     return Backend.KERNEL if cells >= COMPILED_CELLS else Backend.BLAS

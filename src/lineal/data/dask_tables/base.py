@@ -153,10 +153,14 @@ class DistributedTable(Table):
     def _require_same(self, fingerprint: Fingerprint) -> None:
         self._seen = self._seen or fingerprint
         if not fingerprint.matches(self._seen):
-            raise LinealError(
-                "The Dask collection changed while it was being read: it gave other rows, or "
-                "another order, when it was computed again. Pass the result of its .persist()."
-            )
+            raise changed()
+
+
+def changed() -> LinealError:
+    return LinealError(
+        "The data changed while it was being read: Dask gave other rows, or another order, when "
+        "it computed them again. Pass the result of .persist()."
+    )
 
 
 def unordered(role: str) -> LinealError:
@@ -194,7 +198,7 @@ def _frames(
     start = 0
     for frame in load(partition):
         if any(start + frame.height > len(column) for column in beside):
-            raise LinealError("The table changed while it was being read: it has more rows now.")
+            raise changed()
         yield pick(frame.hstack([c.slice(start, frame.height) for c in beside]), columns)
         start += frame.height
 
