@@ -146,7 +146,7 @@ def polars_reads(kind: Any) -> bool:
     """Whether Polars takes this Arrow type as it is, and loses nothing."""
     from pyarrow import BaseExtensionType, types
 
-    if types.is_large_string(kind) or types.is_string_view(kind):
+    if types.is_large_string(kind) or types.is_floating(kind) or types.is_integer(kind):
         return True
     if types.is_timestamp(kind):
         return not (kind.tz or "").startswith(("+", "-"))

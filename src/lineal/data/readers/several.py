@@ -75,13 +75,11 @@ class JoinedTable(Table):
         return parts
 
     def head(self) -> pl.DataFrame:
-        heads = []
         for table, names in zip(self._tables, self._names, strict=True):
-            heads.append(_renamed(table.head(), list(names)))
-            if heads[-1].height:
+            first = _renamed(table.head(), list(names))
+            # A head without rows still tells its stored types, but an empty text file has none.
+            if first.height or any(dtype != pl.String for dtype in first.dtypes):
                 break
-        # Among heads without rows, one with stored types says more than an empty text file's.
-        first = max(heads, key=lambda head: (head.height, -head.dtypes.count(pl.String())))
         nothing = pl.Series([None] * first.height, dtype=pl.String)
         return pl.DataFrame(
             {name: first.get_column(name, default=nothing) for name in self.columns}
