@@ -94,7 +94,7 @@ def _of_summary(
     """With `checked`, refuse columns whose squares are out of range, by their names there."""
     many = len(layout.terms) - len(layout.numbers) > _MANY_LEVELS
     if many:
-        numeric = replace(summary, levels=(), crossings={})
+        numeric = replace(summary, level_parts=())
         system = Equations(numeric, np.array(layout.numbers, np.intp))
     else:
         system = equations(summary, layout)

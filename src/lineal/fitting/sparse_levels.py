@@ -17,41 +17,36 @@ def with_sparse_levels(
     """Add the levels to the covariances of the numeric terms. Their size ignores the row count."""
     from scipy.sparse import csr_array
 
-    count, weight, numbers = len(layout.terms), summary.weight, np.array(layout.numbers, np.intp)
-    # Each of these has a spare last entry, for reference levels.
+    count, weight, levels = len(layout.terms), summary.weight, summary.levels
+    numbers, terms = np.array(layout.numbers, np.intp), level_terms(summary, layout)
+    # Centring the numbers and the targets is enough to centre their products with a level.
+    centre = summary.products.high[0, 1:] / weight if intercept else -summary.shift[1:]
+    sums = levels.sums.high / weight
+    with_numbers, with_targets = np.hsplit(sums[:, 1:] - sums[:, :1] * centre, [len(numbers)])
+    upper = [
+        _entries(terms[:, None], numbers, with_numbers * (numeric.variances > 0)),
+        _entries(
+            terms[levels.pairs.left], terms[levels.pairs.right], levels.pairs.sums.high / weight
+        ),
+    ]
+    lower = [(columns, rows, values) for rows, columns, values in upper]
+    diagonal = [
+        _entries(numbers[:, None], numbers, numeric.xx),
+        _entries(terms, terms, levels.squares.high / weight),
+    ]
+    rows, columns, values = map(np.concatenate, zip(*upper, *lower, *diagonal, strict=True))
+    xx = csr_array((values, (rows, columns)), shape=(count, count))
+
+    # These have a spare last entry, for the reference levels.
     offset, xy = np.zeros(count + 1), np.zeros((count + 1, summary.targets))
-    xy[numbers] = numeric.xy
-    entries = [_entries(numbers[:, None], numbers, numeric.xx)]
-
-    def add_both_ways(left: Integers, right: Integers, values: Floats) -> None:
-        entries.extend([_entries(left, right, values), _entries(right, left, values)])
-
-    # A level is left uncentred. That changes no product with a centred column.
-    centre = np.append(numeric.x_mean, numeric.y_mean) - summary.shift[1:]
-    if intercept:
-        centre = summary.products.high[0, 1:] / weight  # the same, but with all its digits
-    factors = level_terms(summary, layout)
-    for terms, level in zip(factors, summary.levels, strict=True):
-        sums = level.sums.high / weight
-        products = sums[:, 1:] - sums[:, :1] * centre
-        offset[terms], xy[terms] = sums[:, 0] * intercept, products[:, len(numbers) :]
-        entries.append(_entries(terms, terms, level.squares.high / weight))
-        add_both_ways(
-            terms[:, None], numbers, products[:, : len(numbers)] * (numeric.variances > 0)
-        )
-    for (i, j), crossing in summary.crossings.items():
-        left, right = factors[i][crossing.left], factors[j][crossing.right]
-        add_both_ways(left, right, crossing.sums.high / weight)
-
-    rows, columns, values = map(np.concatenate, zip(*entries, strict=True))
+    offset[terms], xy[terms], xy[numbers] = sums[:, 0] * intercept, with_targets, numeric.xy
     x_mean = offset[:-1].copy()
     x_mean[numbers] = numeric.x_mean
     complete = [
-        terms
-        for terms, level in zip(factors, summary.levels, strict=True)
-        if intercept and level.plain and len(terms) > 1 and REFERENCE not in terms
+        own
+        for own, plain in zip(np.split(terms, levels.starts[1:-1]), levels.plain, strict=True)
+        if intercept and plain and len(own) > 1 and REFERENCE not in own
     ]
-    xx = csr_array((values, (rows, columns)), shape=(count, count))
     return SparseCovariances(
         weight, x_mean, numeric.y_mean, xx, xy[:-1], numeric.y_variances, offset[:-1], complete
     )
