@@ -2,14 +2,21 @@ import contextlib
 import json
 import pickle
 from functools import reduce
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import lineal
 from lineal import LinealError
-from lineal.formula import Category, Column, PolyBasis, full_coding, parse
+from lineal.formula import Category, Column, full_coding, parse
+from lineal.formula.poly import PolyBasis
+
+
+def evaluated(numeric, columns):
+    return numeric.evaluate(SimpleNamespace(number=columns.get))
 
 
 @pytest.mark.parametrize(
@@ -57,11 +64,11 @@ def test_renaming_reaches_every_column_and_survives_as_text():
 def test_arithmetic_is_that_of_python(text, rng):
     columns = {"a": rng.uniform(1, 2, 5), "b": rng.uniform(1, 2, 5)}
     formula = parse(str(parse(f"{text} ~ 1")))
-    np.testing.assert_allclose(formula.target.evaluate(columns), eval(text, {}, columns), 1e-14)
+    np.testing.assert_allclose(evaluated(formula.target, columns), eval(text, {}, columns), 1e-14)
 
 
 def test_comparison_keeps_missing_values_missing():
-    values = parse("I(a > 1) ~ 1").target.evaluate({"a": np.array([0, 2, np.nan])})
+    values = evaluated(parse("I(a > 1) ~ 1").target, {"a": np.array([0, 2, np.nan])})
     np.testing.assert_array_equal(values, [0, 1, np.nan])
 
 
@@ -71,7 +78,7 @@ def test_comparison_keeps_missing_values_missing():
 )
 def test_target_inverts(text, rng):
     target, y = parse(f"{text} ~ x").target, rng.uniform(0.5, 5, 20)
-    np.testing.assert_allclose(target.invert(target.evaluate({"y": y})), y, 1e-12)
+    np.testing.assert_allclose(target.invert(evaluated(target, {"y": y})), y, 1e-12)
 
 
 @pytest.mark.parametrize("text", ["abs(y)", "y / z", "y * y", "0 * y", "I(y > 1)"])
@@ -103,7 +110,7 @@ def test_refusals_say_where_and_why(text, message):
         parse(text)
 
 
-@given(st.lists(st.sampled_from([*"ab1.+-*/:^(),='", "I(", "C(", "poly("]), max_size=9))
+@given(st.lists(st.sampled_from([*"ab1.+-*/:^(),='|~[]", "I(", "C(", "poly(", "cut("]), max_size=9))
 def test_any_text_is_refused_or_round_trips(pieces):
     formula = parse("y ~ a")
     with contextlib.suppress(LinealError):
@@ -135,12 +142,13 @@ def test_poly_basis_is_the_qr_of_the_powers(offset, blocks, rng):
     x = np.sort(rng.integers(0, 40, 200)).astype(float)
     q, r = np.linalg.qr(np.vander(x - x.mean(), 6, increasing=True))
     parts = (PolyBasis.of(part + offset, 5) for part in np.array_split(x, blocks))
-    basis = PolyBasis.from_json(json.loads(json.dumps(reduce(PolyBasis.merge, parts).to_json())))
+    (poly,) = parse("y ~ poly(x, 5)").terms()[0].parts
+    learned = json.loads(json.dumps(poly.learn(reduce(PolyBasis.merge, parts))))
     expected = (q * np.sign(np.diag(r))).T[1:]
-    np.testing.assert_allclose(basis.evaluate(x + offset), expected, atol=1e-11)
+    np.testing.assert_allclose(poly.evaluate(x + offset, learned), expected, atol=1e-11)
 
 
 def test_poly_needs_more_distinct_values_than_its_degree():
     x = np.array([0.1, 0.7, 0.7, 5.3])
     with pytest.raises(LinealError, match="there are 3"):
-        PolyBasis.of(x, 3).merge(PolyBasis.of(x[:3], 3)).evaluate(x)
+        lineal.fit({"x": x, "y": x}, formula="y ~ poly(x, 3)")

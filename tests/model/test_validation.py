@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 
 import lineal
 from lineal import LinealError
-from lineal.data.splits import ordered
+from lineal.data.splits.ordered import borders_of
+from lineal.summary import value_counts
+from lineal.summary.value_counts import ValueCounts
 
 
 @pytest.fixture
@@ -87,19 +89,19 @@ def test_groups_govern_the_choice_of_alpha(visits):
 @given(st.lists(st.integers(1, 500), min_size=2, max_size=12), st.integers(2, 12))
 def test_no_part_is_empty_however_uneven_the_groups(sizes, parts):
     parts = min(parts, len(sizes))
-    lots = ordered._Lots(np.arange(len(sizes), dtype=float), np.array(sizes, float))
-    borders = lots.borders(np.arange(1, parts) / parts)
+    lots = ValueCounts.of(np.arange(len(sizes), dtype=float), np.array(sizes, float))
+    borders = borders_of(lots, np.arange(1, parts) / parts)
     assert len(set(np.searchsorted(borders, lots.values, side="right"))) == parts
 
 
 def test_very_many_times_split_alike_from_any_source(rng, monkeypatch, tmp_path):
-    monkeypatch.setattr(ordered, "_MOST_LOTS", 500)
+    monkeypatch.setattr(value_counts, "MOST_VALUES", 500)
     table = pl.DataFrame({name: rng.normal(size=4000) for name in "txy"})
     for part in range(4):
         table[part::4].write_parquet(tmp_path / f"{part}.parquet")
     whole, parts = (lineal.fit(data, "y", time="t", test_size=0.3) for data in (table, tmp_path))
     assert (
-        whole.stats["test"]["rows"] == parts.stats["test"]["rows"] == pytest.approx(1200, rel=0.2)
+        whole.stats["test"]["rows"] == parts.stats["test"]["rows"] == pytest.approx(1200, rel=0.05)
     )
 
 

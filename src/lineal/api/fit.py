@@ -10,6 +10,7 @@ from lineal.fitting.methods import choose_method
 from lineal.fitting.methods.base import Method
 from lineal.fitting.methods.least_squares import LeastSquares
 from lineal.fitting.validation import Validation
+from lineal.formula import Formula
 from lineal.keywords import Options, showing
 from lineal.options import FitOptions
 
@@ -26,6 +27,7 @@ def fit(data: Any, target: Any = None, **keywords: Unpack[FitOptions]) -> Model:
     validation = validation_for(method, options)
     needs = method.needs + validation.needs(method.makes_folds)
     source = open_source(data, target, options, needs)
+    check_formula(source.design.formula, method)
     holdout = validation.holdout(source)
     result = method.fit(holdout.training(source) if holdout else source, validation)
     return Model(describe(result, method, source, validation, holdout))
@@ -39,3 +41,11 @@ def validation_for(method: Method, options: Options) -> Validation:
             f"{method.title.lower()}. Give a number of folds."
         )
     return validation
+
+
+def check_formula(formula: Formula | None, method: Method) -> None:
+    if formula and formula.has_bar and type(method) is not LeastSquares:
+        raise LinealError(
+            "Absorbed effects and instruments, after '|', work only with least squares, and this "
+            f"is {method.title.lower()}. Write an effect as a term instead, such as C(firm)."
+        )

@@ -30,6 +30,8 @@ def fit_groups(
         raise LinealError(f"{option('by')} must name at least one column.")
     refuse_if_stuck()
     source = open_table_source(data, target, options, Needs({GROUP: columns}))
+    if source.design.formula and source.design.formula.has_bar:
+        raise LinealError(f"A formula with '|' cannot be used with {option('by')}.")
     table = fit_each_group(source)
     warn_of(source.census.notes)
     return table

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from lineal.arrays import Floats
-from lineal.design.layout import Slot, lay_out, levels_by_column, slots_of
+from lineal.design.layout import lay_out, levels_by_column
 from lineal.design.rules import ColumnRules
-from lineal.formula import Category, Column, Formula, Numeric, Part, Poly, PolyBasis, Term
+from lineal.design.slots import Coding, Slot, slots_of
+from lineal.formula import Basis, Bins, Category, Column, Formula, Function, Numeric, Part, Term
 from lineal.formula.syntax import Node
 from lineal.summary.block import Label, Layout
 
@@ -24,6 +25,15 @@ def terms_of(formula: Formula | None, features: Sequence[str]) -> tuple[Term, ..
     if formula is None:
         return tuple(Term((Column(name),)) for name in features)
     return formula.terms(features)
+
+
+def column_uses(parts: Iterable[Part]) -> Iterator[tuple[str, bool | None]]:
+    """Each mention of a column, and whether it is as a category. None leaves that to its type."""
+    for part in parts:
+        if isinstance(part, Column | Category):
+            yield part.name, isinstance(part, Category) or None
+        else:
+            yield from (part.argument if isinstance(part, Function) else part).uses
 
 
 @dataclass(frozen=True)
@@ -40,17 +50,21 @@ class Design:
     # Learned for missing="indicator": each column's mean, and the columns that had gaps.
     fills: Mapping[str, float] = field(default_factory=dict)
     flagged: tuple[str, ...] = ()
-    bases: Mapping[str, PolyBasis] = field(default_factory=dict)  # by the name of the poly
+    bases: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # what each has learned
+    format_1: bool = False  # fitted by that release, whose rules for terms and intervals it keeps
+    with_instruments: bool = True  # only training needs them
     all_levels: bool = False  # under a penalty, where a reference level would not be shrunk
     rules: ColumnRules = field(default_factory=ColumnRules)
     # What follows does not change the blocks of the training data.
     habits: frozenset[Form] = field(default=frozenset(), compare=False)
     single: frozenset[str] = field(default=frozenset(), compare=False)  # stored as float32
+    means: Mapping[str, float] = field(default_factory=dict, compare=False)  # of raw columns
     levels: Mapping[str, set[str]] = field(default_factory=dict, compare=False)
 
     @cached_property
     def terms(self) -> tuple[Term, ...]:
-        return terms_of(self.formula, self.features)
+        terms = terms_of(self.formula, self.features)
+        return tuple(term for term in terms if self.with_instruments or term.role != "instrument")
 
     @cached_property
     def parts(self) -> tuple[Part, ...]:
@@ -58,13 +72,13 @@ class Design:
 
     @cached_property
     def slots(self) -> tuple[Slot, ...]:
-        flagged = {name: Column(name) for name in self.flagged}
-        return slots_of(self.terms, self.is_category, self.intercept, flagged, self.all_levels)
+        coding = Coding(self.is_category, self.intercept, self.all_levels, self.format_1)
+        return slots_of(self.terms, coding, self.flagged)
 
     def is_category(self, part: Part) -> bool:
         if isinstance(part, Column):
             return part.name in self.categorical or self.kinds[part.name] in ("text", "boolean")
-        return isinstance(part, Category)
+        return isinstance(part, Category | Bins)
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
@@ -73,16 +87,28 @@ class Design:
 
     @cached_property
     def category_columns(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(part.name for part in self.parts if self.is_category(part)))
+        return self._columns_used(as_category=True)
 
     @cached_property
     def numeric_columns(self) -> tuple[str, ...]:
-        numeric = [part for part in self.parts if not self.is_category(part)]
-        return tuple(dict.fromkeys(name for part in numeric for name in part.columns))
+        return self._columns_used(as_category=False)
+
+    def _columns_used(self, as_category: bool) -> tuple[str, ...]:
+        uses = (
+            (name, self.is_category(Column(name)) if use is None else use)
+            for name, use in column_uses(self.parts)
+        )
+        return tuple(dict.fromkeys(name for name, use in uses if use == as_category))
 
     @property
-    def orthogonal_polys(self) -> tuple[Poly, ...]:
-        return tuple(part for part in self.parts if isinstance(part, Poly) and not part.raw)
+    def learning_parts(self) -> tuple[Basis, ...]:
+        return tuple(part for part in self.parts if isinstance(part, Basis) and part.learns)
+
+    @cached_property
+    def orders(self) -> Mapping[str, Sequence[str]]:
+        """The order of the levels, for the categories that have one of their own."""
+        bins = {part.name: part.labels for part in self.parts if isinstance(part, Bins)}
+        return {**self.rules.orders, **bins}
 
     @property
     def target(self) -> str:
@@ -121,11 +147,17 @@ class Design:
         """
         if self.is_plain:  # a sparse matrix may have a million columns
             return Layout(self.features, self.features, range(len(self.features)))
-        return lay_out(self.slots, levels, self.rules.orders, renamed or {})
+        return lay_out(self.slots, levels, self.orders, renamed or {})
 
     def trained(self, levels: Sequence[Sequence[Label]]) -> Design:
         """A design that knows each factor's levels, and so other spellings of them."""
-        return replace(self, levels=levels_by_column(self.slots, levels)) if levels else self
+        design = self.for_prediction
+        return replace(design, levels=levels_by_column(design.slots, levels)) if levels else design
+
+    @property
+    def for_prediction(self) -> Design:
+        instrumented = self.formula is not None and self.formula.instruments is not None
+        return replace(self, with_instruments=False) if instrumented else self
 
 
 def bare(column: str) -> Numeric:

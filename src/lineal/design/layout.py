@@ -1,70 +1,14 @@
-"""The columns of a block, and the names and order of the terms that they become."""
+"""The names and the order of a model's terms, once its levels are known."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import product
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from lineal.design.levels import as_number, in_order
+from lineal.design.slots import Piece, Slot, asked_reference
 from lineal.errors import LinealError, listed
-from lineal.formula import Category, Part, Poly, Term, full_coding
-from lineal.summary.block import MISSING, REFERENCE, Label, Layout
+from lineal.summary.block import REFERENCE, Label, Layout
 from lineal.summary.levels import MAX_LEVELS
-
-
-@dataclass(frozen=True, slots=True)
-class Piece:
-    """One factor of a product: a number, one power of a `poly`, a category or a missing flag."""
-
-    part: Part
-    category: bool = False
-    full: bool = False  # a category that keeps its reference level
-    power: int = 0
-    flag: bool = False
-
-    @property
-    def name(self) -> str:
-        if self.flag:
-            return f"{self.part.name}[{MISSING}]"
-        return f"{self.part.name}[{self.power}]" if self.power else self.part.name
-
-
-@dataclass(frozen=True, slots=True)
-class Slot:
-    """A numeric column of a block or, if one of its pieces is a category, a factor."""
-
-    owner: str
-    pieces: tuple[Piece, ...]
-
-    @property
-    def categories(self) -> list[Piece]:
-        return [piece for piece in self.pieces if piece.category]
-
-
-def slots_of(
-    terms: Sequence[Term],
-    is_category: Callable[[Part], bool],
-    intercept: bool,
-    flagged: Mapping[str, Part],
-    all_levels: bool,
-) -> tuple[Slot, ...]:
-    """In the model's order. A column's missing flag follows the first term that uses it."""
-    slots, waiting = [], dict(flagged)
-    for term, coding in zip(terms, full_coding(terms, is_category, intercept), strict=True):
-        choices = [
-            [Piece(part, power=power + 1) for power in range(part.degree)]
-            if isinstance(part, Poly)
-            else [
-                Piece(part, is_category(part), full or (all_levels and not _asked_reference(part)))
-            ]
-            for part, full in zip(term.parts, coding, strict=True)
-        ]
-        slots += [Slot(term.name, pieces) for pieces in product(*choices)]
-        for name in [name for part in term.parts for name in part.columns]:
-            if name in waiting:
-                slots.append(Slot(name, (Piece(waiting.pop(name), flag=True),)))
-    return tuple(slots)
 
 
 def levels_by_column(
@@ -109,7 +53,44 @@ def lay_out(
             factor_names.append(slot.owner)
             terms += named.values()
         owners += [slot.owner] * (len(terms) - len(owners))
-    return Layout(tuple(terms), tuple(owners), numbers, tuple(places), tuple(factor_names))
+    factors = [slot for slot in slots if slot.categories]
+    return Layout(
+        tuple(terms),
+        tuple(owners),
+        numbers,
+        tuple(places),
+        tuple(factor_names),
+        _precedence(factors, places, orders, len(terms)) if factors else (),
+        tuple(index for index, slot in enumerate(factors) if slot.role == "effect"),
+    )
+
+
+def _precedence(
+    factors: Sequence[Slot],
+    places: Sequence[Mapping[Label, int]],
+    orders: Mapping[str, list[str]],
+    count: int,
+) -> list[int]:
+    """Which terms to keep where some explain each other.
+
+    A category goes before the numbers and the coarser categories that it may explain, so that they
+    get no meaningless estimate. Within a term, a reference level is the first to give way.
+    """
+    plain = [index for index, slot in enumerate(factors) if not slot.numbers]
+    plain.sort(key=lambda index: (len(factors[index].pieces), -len(places[index])))
+    ranks = {index: 2 * place for place, index in enumerate(plain)}
+    precedence = [2 * len(plain)] * (count + 1)  # the last is for REFERENCE
+    for index, (slot, terms) in enumerate(zip(factors, places, strict=True)):
+        rank = ranks.get(index, 2 * len(plain))
+        for term in terms.values():
+            precedence[term] = rank
+        for place, piece in enumerate(slot.categories):
+            if piece.full and slot.role != "effect":
+                reference = _reference(piece, orders[piece.name])
+                for label, term in terms.items():
+                    if reference == (label if isinstance(label, str) else label[place]):
+                        precedence[term] = rank + 1
+    return precedence[:-1]
 
 
 def _level_terms(
@@ -121,7 +102,7 @@ def _level_terms(
         name + "[%s]" * piece.category for name, piece in zip(escaped, slot.pieces, strict=True)
     )
     own = [orders[piece.name] for piece in slot.categories]
-    references = [_reference(*pair) for pair in zip(slot.categories, own, strict=True)]
+    references = [_dropped_level(*pair) for pair in zip(slot.categories, own, strict=True)]
     if len(own) == 1:
         present = set(labels) - {references[0]}
         yield from ((label, template % label) for label in own[0] if label in present)
@@ -132,16 +113,16 @@ def _level_terms(
             yield label, template % label
 
 
-def _asked_reference(part: Part) -> str | None:
-    return part.reference if isinstance(part, Category) else None
-
-
 def _reference(piece: Piece, ordered: Sequence[str]) -> str | None:
     if not ordered:
         return None
-    asked = _asked_reference(piece.part)
-    level = ordered[0] if asked is None else _named_level(piece.name, asked, ordered)
-    return None if piece.full else level
+    asked = asked_reference(piece.part)
+    return ordered[0] if asked is None else _named_level(piece.name, asked, ordered)
+
+
+def _dropped_level(piece: Piece, ordered: Sequence[str]) -> str | None:
+    reference = _reference(piece, ordered)  # which refuses a wrong one, even where it is kept
+    return None if piece.full else reference
 
 
 def _named_level(column: str, asked: str, levels: Collection[str]) -> str:

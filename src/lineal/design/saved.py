@@ -4,10 +4,12 @@ import math
 from collections.abc import Mapping
 from typing import Any, get_args
 
+import numpy as np
+
 from lineal.checking import damage_to, require, typed
 from lineal.design.design import Design, Form, Kind, bare
 from lineal.design.rules import ColumnRules
-from lineal.formula import PolyBasis, parse
+from lineal.formula import parse
 
 
 def write_design(design: Design) -> dict[str, Any]:
@@ -23,15 +25,17 @@ def write_design(design: Design) -> dict[str, Any]:
         "spellings": sorted(design.habits),
         "all_levels": design.all_levels,
         "rules": design.rules.to_json(),
+        "means": dict(design.means),
         "fills": dict(design.fills),
         "missing_indicators": list(design.flagged),
-        "polynomials": {name: basis.to_json() for name, basis in design.bases.items()},
+        "bases": dict(design.bases),
+        "format_1": design.format_1,
     }
 
 
 def read_design(saved: Mapping[str, Any]) -> Design:
     with damage_to("The model's description of its columns"):
-        design = _build(saved)
+        design = _build(saved).for_prediction
         _check(design)
     return design
 
@@ -52,9 +56,11 @@ def _build(saved: Mapping[str, Any]) -> Design:
         categorical=frozenset(texts("categorical")),
         intercept=typed(saved["intercept"], bool),
         na=texts("na"),
+        means={name: float(mean) for name, mean in mapping("means").items()},
         fills=mapping("fills"),
         flagged=texts("missing_indicators"),
-        bases={name: PolyBasis.from_json(basis) for name, basis in mapping("polynomials").items()},
+        bases=mapping("bases"),
+        format_1=typed(saved["format_1"], bool),
         all_levels=typed(saved["all_levels"], bool),
         rules=ColumnRules.from_json(mapping("rules")),
         habits=frozenset(texts("spellings")),
@@ -66,7 +72,7 @@ def _check(design: Design) -> None:
     kinds, bases = design.kinds, design.bases
     require(all(kind in get_args(Kind) for kind in kinds.values()), "its types")
     require({*design.columns, *design.response.columns} <= kinds.keys(), "its types")
-    numeric = (*design.numeric_columns, *design.response.columns)
+    numeric = design.numeric_columns
     require(all(kinds[name] != "text" for name in numeric), "its types")
     require(len(set(design.features)) == len(design.features), "its features")
     require(design.habits <= set(get_args(Form)), "its spellings")
@@ -76,8 +82,7 @@ def _check(design: Design) -> None:
     fills = design.fills.values()
     require(all(type(fill) in (int, float) and math.isfinite(fill) for fill in fills), "its fills")
     require(set(design.flagged) <= design.fills.keys(), "its missing indicators")
-    for poly in design.orthogonal_polys:
-        basis = bases[poly.name]
-        numbers = (basis.count, basis.center, *basis.diagonal, *basis.off_diagonal)
-        sound = basis.degree == poly.degree and basis.complete and all(map(math.isfinite, numbers))
-        require(sound, "its polynomials")
+    for part in design.learning_parts:
+        with np.errstate(all="ignore"):
+            columns = np.array(part.evaluate(np.zeros(1), bases[part.name]), np.float64)
+        require(len(columns) == part.width and bool(np.isfinite(columns).all()), "its bases")

@@ -1,18 +1,23 @@
 """Formula text to terms. The text is parsed here and never run as Python."""
 
 from lineal.formula.formula import Formula, parse
-from lineal.formula.numeric import Numeric
-from lineal.formula.poly import PolyBasis
-from lineal.formula.terms import Category, Column, Part, Poly, Term, full_coding
+from lineal.formula.numeric import Inputs, Numeric
+from lineal.formula.parts import Basis, Bins, Category, Column, Function, Part
+from lineal.formula.poly import Poly
+from lineal.formula.terms import Role, Term, full_coding
 
 __all__ = [
+    "Basis",
+    "Bins",
     "Category",
     "Column",
     "Formula",
+    "Function",
+    "Inputs",
     "Numeric",
     "Part",
     "Poly",
-    "PolyBasis",
+    "Role",
     "Term",
     "full_coding",
     "parse",

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
+from lineal.formula.parts import Bins, Category, Column, Part
 from lineal.formula.syntax import FormulaError, Node
-from lineal.formula.terms import Column, Part, Term, read_part
+from lineal.formula.terms import Term, read_part
 
 MAX_TERMS = 10_000
 MAX_STEPS = 1_000_000
@@ -29,6 +30,24 @@ def has_intercept(tree: Node, before: bool = True, adding: bool = True) -> bool:
         for child in tree.children:
             before = has_intercept(child, before, adding != (tree.kind == "minus"))
     return before
+
+
+def read_effects(tree: Node) -> tuple[Term, ...]:
+    """The categories after a bar. `a^b` and `a:b` have a level for each pair that occurs."""
+    addends = tree.children if tree.kind == "sum" else (tree,)
+    crossings = {frozenset(parts): parts for parts in map(_crossed_effects, addends)}
+    return tuple(Term(parts, "effect") for parts in crossings.values())
+
+
+def _crossed_effects(node: Node) -> tuple[Part, ...]:
+    if node.kind in ("**", ":"):
+        return tuple(
+            dict.fromkeys(part for child in node.children for part in _crossed_effects(child))
+        )
+    part = read_part(node) if node.kind in ("name", "call") else None
+    if not isinstance(part, Column | Category | Bins):
+        raise FormulaError("An absorbed effect is a column, or columns joined by ^.", node.at)
+    return (Category(part.name) if isinstance(part, Column) else part,)
 
 
 def _bits(mask: int) -> Iterable[int]:

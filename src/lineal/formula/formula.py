@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lineal.errors import LinealError, option
-from lineal.formula.expansion import expand, has_intercept
+from lineal.formula.expansion import expand, has_intercept, read_effects
 from lineal.formula.numeric import Numeric
 from lineal.formula.syntax import FormulaError, Node, read_sides
-from lineal.formula.terms import Term
+from lineal.formula.terms import Role, Term
 
 MAX_LENGTH = 100_000
 _CONTEXT = 35  # characters shown on each side of a fault
@@ -17,30 +17,71 @@ _CONTEXT = 35  # characters shown on each side of a fault
 
 @dataclass(frozen=True, slots=True)
 class Formula:
-    """`target ~ right`. Its `str` parses back to an equal formula."""
+    """`target ~ right | effects | endogenous ~ instruments`. Its `str` parses back to it."""
 
     target: Numeric
     right: Node
+    effects: Node | None = None
+    endogenous: Node | None = None
+    instruments: Node | None = None
 
     @property
     def intercept(self) -> bool:
-        return has_intercept(self.right)
+        """Absorbed effects take its place."""
+        return has_intercept(self.right) and self.effects is None
+
+    @property
+    def has_bar(self) -> bool:
+        return bool(self.effects or self.instruments)
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """The names mentioned on either side, those of removed terms too."""
-        return tuple(dict.fromkeys([*self.target.columns, *self.right.names()]))
+        """The names mentioned anywhere, those of removed terms too."""
+        return tuple(dict.fromkeys([*self.target.columns, *self.right.names(), *self._after_bar]))
+
+    @property
+    def _after_bar(self) -> list[str]:
+        trees = filter(None, (self.effects, self.endogenous, self.instruments))
+        return [name for tree in trees for name in tree.names()]
 
     def rename(self, resolve: Callable[[str], str]) -> Formula:
-        return Formula(Numeric(self.target.tree.rename(resolve)), self.right.rename(resolve))
+        others = (
+            tree and tree.rename(resolve)
+            for tree in (self.effects, self.endogenous, self.instruments)
+        )
+        return Formula(
+            Numeric(self.target.tree.rename(resolve)), self.right.rename(resolve), *others
+        )
 
     def terms(self, dot: Sequence[str] = ()) -> tuple[Term, ...]:
-        """The terms, where `.` stands for the columns in `dot` that the target does not use."""
-        used = self.target.columns
-        return expand(self.right, [name for name in dot if name not in used])
+        """Every term, with the effects last. `.` stands for those of `dot` that have no role."""
+        used = {*self.target.columns, *self._after_bar}
+        terms = expand(self.right, [name for name in dot if name not in used])
+        if self.endogenous and self.instruments:
+            endogenous = _in_role(self.endogenous, "endogenous", terms)
+            terms += endogenous
+            terms += _in_role(self.instruments, "instrument", terms)
+        return terms + (read_effects(self.effects) if self.effects else ())
 
     def __str__(self) -> str:
-        return f"{self.target.tree} ~ {self.right}"
+        sections = filter(None, (self.right, self.effects, self.endogenous))
+        instruments = f" ~ {self.instruments}" if self.instruments else ""
+        return f"{self.target.tree} ~ {' | '.join(map(str, sections))}{instruments}"
+
+
+def _in_role(tree: Node, role: Role, earlier: Sequence[Term]) -> tuple[Term, ...]:
+    terms = tuple(replace(term, role=role) for term in expand(tree, ()))
+    if not terms:
+        raise FormulaError("Expected at least one term here.", tree.at)
+    taken = {frozenset(term.parts) for term in earlier}
+    for term in terms:
+        if frozenset(term.parts) in taken:
+            raise FormulaError(
+                f"{term.name!r} already stands earlier in the formula. Name each term once: the "
+                "terms before the first bar serve as their own instruments.",
+                tree.at,
+            )
+    return terms
 
 
 def parse(text: str) -> Formula:
@@ -50,8 +91,11 @@ def parse(text: str) -> Formula:
     if len(text) > MAX_LENGTH:
         raise LinealError(f"The formula has {len(text):,} characters. The limit is {MAX_LENGTH:,}.")
     try:
-        left, right = read_sides(text)
-        formula = Formula(Numeric(left), right)
+        left, (right, *others), instruments = read_sides(text)
+        endogenous = others.pop() if instruments else None
+        if len(others) > 1:
+            raise FormulaError("Join the absorbed effects with +, after one bar.", others[1].at)
+        formula = Formula(Numeric(left), right, next(iter(others), None), endogenous, instruments)
         formula.terms()
     except FormulaError as fault:
         raise LinealError(_point_at(fault, text)) from None

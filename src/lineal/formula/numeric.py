@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -14,8 +15,8 @@ from lineal.errors import LinealError
 from lineal.formula.syntax import COMPARISONS, FormulaError, Node
 
 # Each function, with its inverse if it has one.
-_FUNCTIONS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any] | None]] = {
-    "I": (np.asarray, np.asarray),
+_FUNCTIONS: dict[str, tuple[Callable[..., Any], Callable[[Any], Any] | None]] = {
+    "I": (np.positive, np.positive),
     "log": (np.log, np.exp),
     "log1p": (np.log1p, np.expm1),
     "log2": (np.log2, np.exp2),
@@ -26,6 +27,22 @@ _FUNCTIONS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any] | None]] 
     "abs": (np.abs, None),
     "sin": (np.sin, None),
     "cos": (np.cos, None),
+    "clip": (np.clip, None),
+}
+# Days since 1970 are stored to about a microsecond, so midnight may lie just below a whole number.
+_NUDGE = 1e-9
+
+
+def month_of(days: Any) -> Any:
+    dates = np.floor(days + _NUDGE).astype("datetime64[D]")
+    return dates.astype("datetime64[M]").astype(np.int64) % 12 + 1.0
+
+
+# Functions of a column of dates. Monday is the weekday 1.
+CALENDAR: dict[str, Callable[[Any], Any]] = {
+    "month": month_of,
+    "weekday": lambda days: (np.floor(days + _NUDGE) + 3) % 7 + 1,
+    "hour": lambda days: np.floor((days + _NUDGE) * 24) % 24,
 }
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "sum": np.add,
@@ -39,6 +56,21 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "==": np.equal,
     "!=": np.not_equal,
 }
+
+
+class Inputs(ABC):
+    """The columns' values, for some rows or for one."""
+
+    @abstractmethod
+    def number(self, name: str) -> Any: ...
+
+    @abstractmethod
+    def days(self, name: str, function: str) -> Any:
+        """A column of dates as days since 1970, for the calendar function of that name."""
+
+    @abstractmethod
+    def is_level(self, name: str, level: str) -> Any:
+        """1 where a category has this level, and 0 elsewhere."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,10 +97,23 @@ class Numeric:
         """Whether this is a bare column, with nothing done to it."""
         return self.tree.kind == "name"
 
-    def evaluate(self, columns: Mapping[str, Floats]) -> Floats:
+    @property
+    def is_comparison(self) -> bool:
+        """Whether this is true or false, like `I(age >= 65)`."""
+        return (
+            self.tree.value == "I"
+            and not self.is_column
+            and self.tree.children[0].kind in COMPARISONS
+        )
+
+    @property
+    def uses(self) -> list[tuple[str, bool]]:
+        """Each mention of a column, and whether it is as a category that is compared with text."""
+        return list(_uses(self.tree))
+
+    def evaluate(self, inputs: Inputs) -> Any:
         """Outside a function's domain this gives NaN or infinity, for the caller to locate."""
-        with np.errstate(all="ignore"):
-            return np.asarray(_evaluate(self.tree, columns))
+        return _evaluate(self.tree, inputs)
 
     @property
     def invertible(self) -> bool:
@@ -86,32 +131,67 @@ class Numeric:
         return column
 
 
+def _level_test(node: Node) -> tuple[str, str] | None:
+    """The column and the level of a comparison such as `colour == "red"`."""
+    sides = {child.kind: child.value for child in node.children}
+    is_test = node.kind in ("==", "!=") and sides.keys() == {"name", "text"}
+    return (sides["name"], sides["text"]) if is_test else None
+
+
+def _uses(node: Node) -> Iterator[tuple[str, bool]]:
+    if test := _level_test(node):
+        yield test[0], True
+    elif node.kind == "name":
+        yield node.value, False
+    else:
+        for child in node.children:
+            yield from _uses(child)
+
+
 def _check(node: Node) -> None:
+    if _level_test(node):
+        return
     if node.kind == "call":
-        if node.value not in _FUNCTIONS:
-            raise FormulaError(
-                f"{node.value!r} is no function of numbers here. Those are "
-                f"{', '.join(_FUNCTIONS)}; C and poly stand alone to the right of '~'.",
-                node.at,
-            )
-        if len(node.children) != 1:
-            raise FormulaError(f"{node.value} takes one argument.", node.children[1].at)
+        _check_call(node)
     elif node.kind not in ("name", "number", "minus", *_OPERATORS):
         raise FormulaError("Expected arithmetic on columns and numbers here.", node.at)
     for child in node.children:
         _check(child)
 
 
-def _evaluate(node: Node, columns: Mapping[str, Floats]) -> Any:
+def _check_call(call: Node) -> None:
+    name, arguments = call.value, call.children
+    if name in CALENDAR:
+        if [argument.kind for argument in arguments] != ["name"]:
+            raise FormulaError(f"{name} takes the name of a column of dates.", call.at)
+    elif name not in _FUNCTIONS:
+        raise FormulaError(
+            f"{name!r} is no function of numbers here. Those are "
+            f"{', '.join([*_FUNCTIONS, *CALENDAR])}. C, poly, bs, ns, scale and cut stand alone "
+            "to the right of '~'.",
+            call.at,
+        )
+    elif name == "clip":
+        if len(arguments) != 3:
+            raise FormulaError("Expected clip(x, lowest, highest).", call.at)
+    elif len(arguments) != 1:
+        raise FormulaError(f"{name} takes one argument.", arguments[1].at)
+
+
+def _evaluate(node: Node, inputs: Any) -> Any:
     if node.kind == "name":
-        return np.asarray(columns[node.value], dtype=np.float64)
+        return inputs.number(node.value)
     if node.kind == "number":
         return np.float64(node.value)
-    operands = (_evaluate(child, columns) for child in node.children)
+    if node.kind == "call" and node.value in CALENDAR:
+        return CALENDAR[node.value](inputs.days(node.children[0].value, node.value))
+    if test := _level_test(node):
+        return inputs.is_level(*test) if node.kind == "==" else 1 - inputs.is_level(*test)
+    operands = [_evaluate(child, inputs) for child in node.children]
     if node.kind == "minus":
-        return -next(operands)
+        return -operands[0]
     if node.kind == "call":
-        return _FUNCTIONS[node.value][0](next(operands))
+        return _FUNCTIONS[node.value][0](*operands)
     if node.kind in COMPARISONS:
         left, right = operands
         missing = np.isnan(left) | np.isnan(right)
@@ -135,9 +215,11 @@ def _undo(node: Node, values: Floats) -> Floats | None:
 
 def _undo_step(node: Node, place: int, values: Floats) -> Any:
     if node.kind == "call":
-        inverse = _FUNCTIONS[node.value][1]
+        inverse = None if node.value in CALENDAR else _FUNCTIONS[node.value][1]
         return inverse(values) if inverse else None
-    constant = sum(_evaluate(child, {}) for i, child in enumerate(node.children) if i != place)
+    if node.kind in COMPARISONS:
+        return None
+    constant = sum(_evaluate(child, None) for i, child in enumerate(node.children) if i != place)
     match node.kind:
         case "minus":
             return -values

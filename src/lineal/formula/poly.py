@@ -8,7 +8,7 @@ no power sum, and none of its cancellation, ever appears.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -16,9 +16,66 @@ import numpy as np
 
 from lineal.arrays import Floats
 from lineal.errors import LinealError
+from lineal.formula.arguments import settings_of, whole_number
+from lineal.formula.numeric import Numeric
+from lineal.formula.parts import Basis
+from lineal.formula.syntax import FormulaError, Node
 
+MAX_DEGREE = 20
+
+_TRUTHS = {"true": True, "t": True, "false": False, "f": False}
 # A new direction this small, against the values' range, is rounding: no distinct values are left.
 _EXHAUSTED = 1e-11
+
+
+@dataclass(frozen=True)
+class Poly(Basis):
+    """The powers 1 to `degree` of a number: as they are if `raw`, otherwise made orthogonal."""
+
+    degree: int
+    raw: bool
+
+    @staticmethod
+    def read(call: Node) -> Poly:
+        settings = settings_of(call, ["degree", "raw"], "poly(x, 2) or poly(x, 2, raw=True)")
+        degree = whole_number(
+            settings.get("degree", call), 1, MAX_DEGREE, "poly needs a whole degree"
+        )
+        given = settings.get("raw", Node("text", "false"))
+        if given.kind != "text" or given.value.lower() not in _TRUTHS:
+            raise FormulaError("Expected raw=True or raw=False.", given.at)
+        argument, raw = Numeric(call.children[0]), _TRUTHS[given.value.lower()]
+        return Poly(f"poly({argument.tree}, {degree}{', raw=True' * raw})", argument, degree, raw)
+
+    @property
+    def width(self) -> int:
+        return self.degree
+
+    @property
+    def learns(self) -> bool:
+        return not self.raw
+
+    def gather(self, values: Floats, counts: Floats | None) -> PolyBasis:
+        return PolyBasis.of(values, self.degree, counts)
+
+    def learn(self, gathered: PolyBasis) -> Mapping[str, Any]:
+        if not gathered.complete:
+            raise LinealError(
+                f"poly of degree {self.degree} needs at least {self.degree + 1} distinct values, "
+                f"and there are {len(gathered.diagonal)}. Lower the degree."
+            )
+        lists = {"diagonal": list(gathered.diagonal), "off_diagonal": list(gathered.off_diagonal)}
+        return asdict(gathered) | lists
+
+    def evaluate(self, values: Any, learned: Mapping[str, Any]) -> Sequence[Any]:
+        if self.raw:
+            return [values**power for power in range(1, self.degree + 1)]
+        centered, couplings = values - learned["center"], [0.0, *learned["off_diagonal"]]
+        columns = [0.0, learned["count"] ** -0.5]
+        for k in range(self.degree):
+            raised = (centered - learned["diagonal"][k]) * columns[-1] - couplings[k] * columns[-2]
+            columns.append(raised / couplings[k + 1])
+        return columns[2:]
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,12 +90,13 @@ class PolyBasis:
     off_diagonal: tuple[float, ...] = ()
 
     @classmethod
-    def of(cls, values: Floats, degree: int) -> PolyBasis:
-        """Learn from finite values, of which there may be none."""
+    def of(cls, values: Floats, degree: int, counts: Floats | None = None) -> PolyBasis:
+        """Learn from finite values, of which there may be none, each repeated `counts` times."""
         if not len(values):
             return cls(degree)
-        center = float(values.mean())
-        return cls._learn(degree, len(values), center, values - center, np.ones(len(values)))
+        counts = np.ones(len(values)) if counts is None else counts
+        center = float(np.average(values, weights=counts))
+        return cls._learn(degree, counts.sum(), center, values - center, counts)
 
     def merge(self, other: PolyBasis) -> PolyBasis:
         if not (self.count and other.count):
@@ -52,34 +110,6 @@ class PolyBasis:
     def complete(self) -> bool:
         """Whether more than `degree` distinct values were seen, as the basis needs."""
         return len(self.off_diagonal) == self.degree
-
-    def evaluate(self, values: Floats) -> tuple[Floats, ...]:
-        """One column a degree."""
-        if not self.complete:
-            raise LinealError(
-                f"poly of degree {self.degree} needs at least {self.degree + 1} distinct values, "
-                f"and there are {len(self.diagonal)}. Lower the degree."
-            )
-        centered = values - self.center
-        columns = [np.zeros(len(values)), np.full(len(values), self.count**-0.5)]
-        couplings = (0.0, *self.off_diagonal)
-        with np.errstate(all="ignore"):
-            for k in range(self.degree):
-                raised = (centered - self.diagonal[k]) * columns[-1] - couplings[k] * columns[-2]
-                columns.append(raised / couplings[k + 1])
-        return tuple(columns[2:])
-
-    def to_json(self) -> dict[str, Any]:
-        lists = {"diagonal": list(self.diagonal), "off_diagonal": list(self.off_diagonal)}
-        return asdict(self) | lists
-
-    @classmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> PolyBasis:
-        diagonal, off = (tuple(map(float, saved[key])) for key in ("diagonal", "off_diagonal"))
-        count = float(saved["count"])
-        if len(diagonal) != len(off) + 1 or not all(value > 0 for value in (count, *off)):
-            raise LinealError("The saved basis of a poly term is damaged.")
-        return cls(int(saved["degree"]), count, float(saved["center"]), diagonal, off)
 
     def _quadrature(self, center: float) -> Floats:
         points, vectors = np.linalg.eigh(np.diag(self.diagonal) + np.diag(self.off_diagonal, -1))

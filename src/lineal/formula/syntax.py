@@ -17,7 +17,7 @@ _TOKEN = re.compile(
       | (?P<word>{_NAME})
       | (?P<name>`(?:[^`\\]|\\.)+`)
       | (?P<text>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
-      | (?P<symbol>\*\*|[<>=!]=|[-+*/:^~(),.<>=])
+      | (?P<symbol>\*\*|[<>=!]=|[-+*/:^~(),.<>=|\[\]])
       | (?P<stray>\S)""",
     re.VERBOSE | re.DOTALL,
 )
@@ -35,7 +35,7 @@ class FormulaError(LinealError):
 
 @dataclass(frozen=True, slots=True)
 class Node:
-    """An operator, or a name, number, text, dot, call, keyword, sum or minus.
+    """An operator, or a name, number, text, dot, call, keyword, list, sum or minus.
 
     A whole chain of + and - is one sum, so that a long formula is still a shallow tree.
     """
@@ -68,6 +68,8 @@ class Node:
                 return self.value
             case "call":
                 return f"{self.value}({', '.join(map(str, self.children))})"
+            case "list":
+                return f"[{', '.join(map(str, self.children))}]"
             case "keyword":
                 return f"{self.value}={self.children[0]}"
             case "minus":
@@ -94,16 +96,26 @@ def _quote(text: str, mark: str) -> str:
     return mark + text.replace("\\", "\\\\").replace(mark, "\\" + mark) + mark
 
 
-def read_sides(text: str) -> tuple[Node, Node]:
-    """The trees to the left and right of `~`."""
+def read_sides(text: str) -> tuple[Node, list[Node], Node | None]:
+    """Of `target ~ a | b ~ instruments`: the target, the trees between bars, the instruments."""
     parser = _Parser(text)
     if not any(token.kind == "~" for token in parser.tokens) or parser.next.kind == "~":
         raise FormulaError("A formula has the form `target ~ terms`.")
     left = parser.expression()
     parser.expect("~")
-    right = parser.expression()
+    sections = [parser.expression()]
+    while parser.accept("|"):
+        sections.append(parser.expression())
+    instruments = parser.expression() if len(sections) > 1 and parser.accept("~") else None
     parser.expect("end")
-    return left, right
+    return left, sections, instruments
+
+
+def _stray(character: str) -> str:
+    return (
+        f"{character!r} has no meaning here. If it is part of a column's name, put the name in "
+        "back-quotes."
+    )
 
 
 def _tokens(text: str) -> Iterator[Node]:
@@ -112,11 +124,7 @@ def _tokens(text: str) -> Iterator[Node]:
         if kind == "stray":
             if value in "`'\"":
                 raise FormulaError("This quotation is empty or never closed.", at)
-            raise FormulaError(
-                f"{value!r} has no meaning in a formula. If it is part of a column's name, "
-                "put the name in back-quotes.",
-                at,
-            )
+            raise FormulaError(_stray(value), at)
         if kind == "symbol":
             kind = "**" if value == "^" else value
         elif kind in ("name", "text"):
@@ -131,6 +139,7 @@ class _Parser:
     def __init__(self, text: str) -> None:
         self.tokens = list(_tokens(text))[::-1]
         self.depth = 0
+        self.in_list = False
 
     @property
     def next(self) -> Node:
@@ -152,6 +161,8 @@ class _Parser:
                 "digit goes in back-quotes.",
                 token.at,
             )
+        if token.kind in ("[", "]", "|"):
+            raise FormulaError(_stray(token.kind), token.at)
         wanted = "the end of the formula" if kind == "end" else repr(kind)
         raise FormulaError(f"Expected {wanted} here.", token.at)
 
@@ -191,6 +202,8 @@ class _Parser:
                 return token
             case ".":
                 return replace(token, kind="dot")
+            case "word" if token.value in ("inf", "Inf", "np.inf") and self.in_list:
+                return replace(token, kind="number", value="inf")
             case "word":
                 return self.call(token) if self.accept("(") else replace(token, kind="name")
             case "+" | "-":
@@ -200,19 +213,28 @@ class _Parser:
                 inner = self.expression()
                 self.expect(")")
                 return inner
+            case "[":
+                self.in_list = True
+                items = self.arguments("]")
+                self.in_list = False
+                return Node("list", "", items, token.at)
         raise FormulaError("Expected a column, a number or '(' here.", token.at)
 
     def call(self, word: Node) -> Node:
-        arguments = [self.argument()]
-        while self.accept(","):
-            arguments.append(self.argument())
-        self.expect(")")
+        arguments = self.arguments(")")
         function = re.sub(r"^(np|numpy|math)\.", "", word.value)
         if function != "Q":
-            return Node("call", function, tuple(arguments), word.at)
+            return Node("call", function, arguments, word.at)
         if [argument.kind for argument in arguments] != ["text"] or not arguments[0].value:
             raise FormulaError('Q takes one name in quotes, as in Q("floor area").', word.at)
         return Node("name", arguments[0].value, at=word.at)
+
+    def arguments(self, closing: str) -> tuple[Node, ...]:
+        found = [self.argument()]
+        while self.accept(","):
+            found.append(self.argument())
+        self.expect(closing)
+        return tuple(found)
 
     def argument(self) -> Node:
         if self.next.kind != "word" or self.tokens[-2].kind != "=":

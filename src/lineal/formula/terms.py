@@ -1,63 +1,18 @@
-"""Terms, the parts that they multiply, and how their categories are coded."""
+"""Terms, the meaning of each name or call in them, and how their categories are coded."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TypeAlias
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
 
+from lineal.formula.bins import read_calendar, read_cut
 from lineal.formula.numeric import Numeric
+from lineal.formula.parts import Bins, Category, Column, Part
+from lineal.formula.poly import Poly
+from lineal.formula.scale import Scale
+from lineal.formula.splines import Spline
 from lineal.formula.syntax import FormulaError, Node
 
-MAX_DEGREE = 20
-
-_CATEGORY_CALLS = ("C", "factor", "as.factor")
-_TRUTHS = {"true": True, "t": True, "false": False, "f": False}
-
-
-@dataclass(frozen=True, slots=True)
-class Column:
-    """A bare name: a number or a category, by the column's type."""
-
-    name: str
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return (self.name,)
-
-
-@dataclass(frozen=True, slots=True)
-class Category:
-    """A column taken as a category, whatever its type."""
-
-    column: str
-    reference: str | None = None
-
-    @property
-    def name(self) -> str:
-        return self.column
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return (self.column,)
-
-
-@dataclass(frozen=True, slots=True)
-class Poly:
-    """The powers 1 to `degree` of a number: as they are if `raw`, otherwise in a `PolyBasis`."""
-
-    argument: Numeric
-    degree: int
-    raw: bool = False
-
-    @property
-    def name(self) -> str:
-        return f"poly({self.argument.tree}, {self.degree}{', raw=True' if self.raw else ''})"
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return self.argument.columns
-
-
-Part: TypeAlias = Column | Category | Numeric | Poly
+Role: TypeAlias = Literal["regressor", "endogenous", "instrument", "effect"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,10 +20,11 @@ class Term:
     """The product of one or more parts."""
 
     parts: tuple[Part, ...]
+    role: Role = "regressor"
 
     @property
     def name(self) -> str:
-        return ":".join(part.name for part in self.parts)
+        return ("^" if self.role == "effect" else ":").join(part.name for part in self.parts)
 
 
 def full_coding(
@@ -76,8 +32,9 @@ def full_coding(
 ) -> tuple[tuple[bool, ...], ...]:
     """For each part of each term, whether it is a category that keeps its reference level.
 
-    As in R, a category drops that level when an earlier term spans the rest of its term. Only a
-    term with the same numeric parts can: R also counts others, and then loses a column.
+    A reference level is dropped where earlier terms already stand in for it: in `x + x:a`, the
+    slope of `x` is that of the reference. Only a term with the same numeric parts can do that.
+    R also counts other terms, and then loses a column.
     """
     earlier: dict[frozenset[Part], list[frozenset[str]]] = {}
     if intercept:
@@ -101,17 +58,21 @@ def read_part(node: Node) -> Part:
     """The meaning of a name or a call."""
     if node.kind == "name":
         return Column(node.value)
-    if node.value in _CATEGORY_CALLS:
-        return _read_category(node)
-    return _read_poly(node) if node.value == "poly" else Numeric(node)
+    return _FUNCTIONS.get(node.value, Numeric)(node)
 
 
-def _read_category(call: Node) -> Category:
+def _read_category(call: Node) -> Category | Bins:
     column, *settings = call.children
-    if column.kind != "name":
+    part = read_part(column) if column.kind in ("name", "call") else None
+    if not isinstance(part, Column | Bins):
         raise FormulaError(f"{call.value} takes the name of a column.", column.at)
-    if not settings:
-        return Category(column.value)
+    reference = _reference_level(settings) if settings else None
+    if isinstance(part, Bins):
+        return replace(part, reference=reference)
+    return Category(part.name, reference)
+
+
+def _reference_level(settings: Sequence[Node]) -> str:
     level = settings[0]
     if (level.kind, level.value, len(level.children)) == ("call", "Treatment", 1):
         level = level.children[0]
@@ -122,22 +83,15 @@ def _read_category(call: Node) -> Category:
         raise FormulaError(
             'A category takes only its reference level, as in C(x, ref="b").', settings[-1].at
         )
-    return Category(column.value, level.value if level.kind == "text" else str(level))
+    return level.value if level.kind == "text" else str(level)
 
 
-def _read_poly(call: Node) -> Poly:
-    argument, *rest = call.children
-    settings: dict[str, Node] = {}
-    for setting in rest:
-        named = setting.kind == "keyword"
-        key = setting.value if named else "degree"
-        if key in settings or key not in ("degree", "raw"):
-            raise FormulaError("Expected poly(x, 2) or poly(x, 2, raw=True).", setting.at)
-        settings[key] = setting.children[0] if named else setting
-    degree = settings.get("degree", call)
-    if degree.kind != "number" or float(degree.value) not in range(1, MAX_DEGREE + 1):
-        raise FormulaError(f"poly needs a whole degree from 1 to {MAX_DEGREE}.", degree.at)
-    raw = settings.get("raw", Node("text", "false"))
-    if raw.value.lower() not in _TRUTHS:
-        raise FormulaError("raw is True or False.", raw.at)
-    return Poly(Numeric(argument), int(float(degree.value)), _TRUTHS[raw.value.lower()])
+# The functions that make a part of their own. Any other call is arithmetic.
+_FUNCTIONS: dict[str, Callable[[Node], Part]] = {
+    **dict.fromkeys(("C", "factor", "as.factor"), _read_category),
+    "poly": Poly.read,
+    **dict.fromkeys(("bs", "ns"), Spline.read),
+    "scale": Scale.read,
+    "cut": read_cut,
+    **dict.fromkeys(("month", "weekday", "hour"), read_calendar),
+}

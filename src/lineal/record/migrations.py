@@ -16,7 +16,15 @@ def _from_version_1(saved: Document) -> None:
     if design.pop("kind") == "array":
         require(design["width"] == len(saved["terms"]), "the width")
         design = write_design(array_design(design["width"], design["intercept"], design["float32"]))
-    saved["design"] = design | {"rules": FORMAT_1_RULES.to_json(), "all_levels": False}
+    else:
+        design["bases"] = design.pop("polynomials")
+    design |= {
+        "rules": FORMAT_1_RULES.to_json(),
+        "all_levels": False,
+        "means": {},
+        "format_1": True,
+    }
+    saved["design"] = design
     saved["training"] |= {"split_by": None, "time": None, "cut": saved["training"]["test_size"]}
     if saved["uncertainty"] and (absorbed := saved["uncertainty"]["absorbed"]):
         absorbed["f"] = saved["stats"].get("absorbed_f")

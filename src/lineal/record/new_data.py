@@ -28,6 +28,7 @@ Purpose: TypeAlias = Literal["predicting", "scoring", "diagnosing", "training"]
 def open_new(
     record: Record, data: Any, y: Any, weights: Any, options: Options, purpose: Purpose
 ) -> Source:
+    data = _row_as_table(record, data)
     require_aligned(data, y, weights)
 
     def as_table() -> Source:
@@ -52,6 +53,7 @@ def open_new(
 
 def new_table(record: Record, data: Any, options: Options) -> Table:
     """New data as a table. An array's columns are taken in the order of the model's."""
+    data = _row_as_table(record, data)
     check_dask_width(record, data)
     if inputs.is_array(data):
         matrix = _checked_matrix(record, data)
@@ -80,6 +82,12 @@ def new_table_source(
     design = replace(design, fills={name: design.fills[name] for name in design.flagged})
     roles = Roles(weights=weights, missing="error" if record.training.missing == "error" else None)
     return table_source(table, roles, reading, like=design)
+
+
+def _row_as_table(record: Record, data: Any) -> Any:
+    """A pandas Series that is labelled by the model's columns is one row."""
+    is_series = hasattr(type(data), "iloc") and data.ndim == 1
+    return [data.to_dict()] if is_series and inputs.is_row(data, record.design.columns) else data
 
 
 def _split_roles(record: Record, table: Table) -> Roles:

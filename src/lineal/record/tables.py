@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lineal.design.layout import Piece, slot_of_each_term
+from lineal.design.layout import slot_of_each_term
+from lineal.design.slots import Piece
 from lineal.errors import LinealError, counted, listed
 from lineal.formula import Poly
 from lineal.inference.distributions import f_p_value, inference_columns, t_critical
@@ -120,5 +121,5 @@ def _identities(record: Record) -> list[frozenset[object]]:
 
 def _identity(piece: Piece, labels: Iterator[str]) -> object:
     if isinstance(piece.part, Poly):
-        return piece.part.argument.name, piece.power
+        return piece.part.argument.name, piece.index + 1
     return piece.name, next(labels) if piece.category else 1

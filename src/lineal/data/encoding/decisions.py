@@ -20,9 +20,8 @@ from lineal.data.encoding.rows import RowReader
 from lineal.data.reading import Reading
 from lineal.data.source import Roles
 from lineal.data.table import Table
-from lineal.design.design import Design, terms_of
+from lineal.design.design import Design, column_uses, terms_of
 from lineal.errors import LinealError, listed, option, warn
-from lineal.formula import Category, Numeric, Poly
 from lineal.notes import Note
 
 AllEvidence = Mapping[str, Evidence]
@@ -225,11 +224,10 @@ class Decider:
 def _uses(choice: Choice) -> tuple[frozenset[str], frozenset[str], tuple[str, ...]]:
     """The columns that must be numbers, those whose cells decide that, and all that are used."""
     parts = [part for term in terms_of(choice.formula, choice.candidates) for part in term.parts]
-    computed = [choice.response, *(part for part in parts if isinstance(part, Numeric | Poly))]
-    numeric = frozenset(name for part in computed for name in part.columns)
-    named = {part.name for part in parts if not isinstance(part, Category | Numeric | Poly)}
-    used = dict.fromkeys(name for part in (*parts, choice.response) for name in part.columns)
-    return numeric, frozenset(named) - numeric - choice.categorical, tuple(used)
+    uses = list(column_uses([*parts, choice.response]))
+    numeric = frozenset(name for name, as_category in uses if as_category is False)
+    named = frozenset(name for name, as_category in uses if as_category is None)
+    return numeric, named - numeric - choice.categorical, tuple(dict(uses))
 
 
 def _numeric_kind(evidence: Evidence, only: Kind | None = None) -> Kind:

@@ -1,7 +1,8 @@
-"""What a design learns from the rows before it can encode one: means, and polynomial bases."""
+"""What a design learns from the rows before it can encode one: means, and bases."""
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,10 +10,8 @@ from lineal.arrays import Floats
 from lineal.data.encoding.blocks import Terms
 from lineal.data.encoding.rows import RowReader, UsableRows
 from lineal.design.design import Design
-from lineal.formula import PolyBasis
 
 Sums = Mapping[str, Floats]  # by column: the weighted sum, the weight, and the number of gaps
-Bases = Mapping[str, PolyBasis]
 
 
 def column_sums(reader: RowReader, rows: UsableRows) -> Sums:
@@ -38,13 +37,14 @@ def with_fills(design: Design, sums: Sums) -> Design:
     )
 
 
-def poly_bases(reader: RowReader, rows: UsableRows) -> Bases:
-    terms = Terms(reader, rows)
-    return {
-        poly.name: PolyBasis.of(terms.evaluate(poly.argument), poly.degree)
-        for poly in reader.design.orthogonal_polys
-    }
+@np.errstate(all="ignore")
+def gather_for_bases(frequency: bool, reader: RowReader, rows: UsableRows) -> list[Any]:
+    """Frequency weights count rows. Other weights leave a basis as it is, as in R."""
+    terms, counts = Terms(reader, rows), rows.weights if frequency else None
+    parts = reader.design.learning_parts
+    return [part.gather(terms.of_numeric(part.argument), counts) for part in parts]
 
 
-def merge_bases(left: Bases, right: Bases) -> Bases:
-    return {name: left[name].merge(right[name]) for name in left}
+def with_bases(design: Design, gathered: list[Any]) -> Design:
+    pairs = zip(design.learning_parts, gathered, strict=True)
+    return replace(design, bases={part.name: part.learn(own) for part, own in pairs})

@@ -19,7 +19,7 @@ from lineal.data.encoding.passes import Outcome, Pass
 from lineal.data.encoding.rows import RowReader, UsableRows
 from lineal.data.readers.records import plain_or_text
 from lineal.data.reading import Reading
-from lineal.data.source import Census, Origin, Roles, Selection, Source
+from lineal.data.source import Census, Origin, Roles, Selection, Source, merge_each
 from lineal.data.table import Table
 from lineal.design.design import Design
 from lineal.errors import LinealError
@@ -153,9 +153,10 @@ class TableSource(Source):
         if self._reader.missing == "indicator":
             sums = self._gather(learning.column_sums, learning.merge_sums)
             self._reader = replace(self._reader, design=learning.with_fills(self.design, sums))
-        if self.design.orthogonal_polys:
-            bases = self._gather(learning.poly_bases, learning.merge_bases)
-            self._reader = replace(self._reader, design=replace(self.design, bases=bases))
+        if self.design.learning_parts:
+            work = partial(learning.gather_for_bases, self._decider.roles.frequency)
+            gathered = self._gather(work, merge_each)
+            self._reader = replace(self._reader, design=learning.with_bases(self.design, gathered))
         self._learned = True
 
     def _gather(

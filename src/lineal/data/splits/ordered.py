@@ -16,10 +16,10 @@ from lineal.data.splits.base import Folds, Split
 from lineal.data.splits.random import uniform
 from lineal.errors import LinealError, counted, option
 from lineal.summary.block import MISSING, Block
+from lineal.summary.value_counts import ValueCounts
 
 _KEY = "split_by"
-_MOST_LOTS = 200_000  # beyond this, the borders between parts come from a sample of the lots
-_GROUPS, _SAMPLE = 3, 4  # purposes, which keep these hashes apart from those of rows
+_GROUPS = 3  # keeps these hashes apart from those of rows
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,14 +55,14 @@ class GroupSplit(Split):
         return _GroupFolds(count, self, borders)
 
     def _borders(self, source: Source, shares: Floats, parts: str) -> Floats:
-        lots = _Lots.of(source, self)
+        lots = _count_lots(source, self)
         if len(lots.values) <= len(shares):
             way = f" Choose a smaller {option('cv')}." if len(lots.values) > 1 else ""
             raise LinealError(
                 f"Groups stay whole, and {counted(len(lots.values), 'group')} cannot fill "
                 f"{parts}.{way}"
             )
-        return lots.borders(shares)
+        return borders_of(lots, shares)
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,7 +89,7 @@ class TimeSplit(Split):
         return _TimeFolds(count, self, self._borders(source, np.arange(1, count + 1) / (count + 1)))
 
     def _borders(self, source: Source, shares: Floats) -> Floats:
-        lots = _Lots.of(source, self)
+        lots = _count_lots(source, self)
         if len(lots.values) <= len(shares):
             way = f" Choose a smaller {option('cv')}." if len(lots.values) > 2 else ""
             raise LinealError(
@@ -97,7 +97,7 @@ class TimeSplit(Split):
                 f"{counted(len(lots.values), 'distinct value')} to split, and this needs at least "
                 f"{len(shares) + 1:,}.{way}"
             )
-        return lots.borders(shares)
+        return borders_of(lots, shares)
 
 
 @dataclass(frozen=True)
@@ -119,38 +119,18 @@ class _TimeFolds(_GroupFolds):
         return (self.count - 1 - super().of(block)) % (self.count + 1)
 
 
-@dataclass(frozen=True, slots=True)
-class _Lots:
-    """The distinct lots in rising order, and how many rows drew each."""
+def _count_lots(source: Source, split: Split) -> ValueCounts:
+    return source.reduce_keys(partial(_lots_of_block, split), ValueCounts.merge)
 
-    values: Floats
-    rows: Floats
 
-    @staticmethod
-    def of(source: Source, split: Split) -> _Lots:
-        return source.reduce_keys(partial(_Lots._of_block, split), _Lots._merge)
+def _lots_of_block(split: Split, block: Block) -> ValueCounts:
+    return ValueCounts.of(split.lots(block.with_weight()))
 
-    @staticmethod
-    def _of_block(split: Split, block: Block) -> _Lots:
-        values, rows = np.unique(split.lots(block.with_weight()) + 0.0, return_counts=True)
-        return _Lots(values, rows.astype(np.float64))._thinned()
 
-    def _merge(self, other: _Lots) -> _Lots:
-        values, places = np.unique(np.append(self.values, other.values), return_inverse=True)
-        return _Lots(values, np.bincount(places, np.append(self.rows, other.rows)))._thinned()
-
-    def _thinned(self) -> _Lots:
-        """Sample by a hash of each lot, which gives the same sample however the rows were cut."""
-        if len(self.values) <= _MOST_LOTS:
-            return self
-        hashes = uniform(self.values.view(np.int64), 0, _SAMPLE)
-        kept = np.sort(np.argpartition(hashes, _MOST_LOTS)[:_MOST_LOTS])
-        return _Lots(self.values[kept], self.rows[kept])
-
-    def borders(self, shares: Floats) -> Floats:
-        """For each rising share of the rows, the lot that has about that share below it."""
-        middles = (np.cumsum(self.rows) - self.rows / 2) / self.rows.sum()
-        steps = np.arange(len(shares))
-        # No part may be empty, however uneven the groups are.
-        places = np.maximum.accumulate(np.searchsorted(middles, shares) - steps)
-        return self.values[places.clip(1, len(self.values) - len(shares)) + steps]
+def borders_of(lots: ValueCounts, shares: Floats) -> Floats:
+    """For each rising share of the rows, the lot that has about that share below it."""
+    middles = (np.cumsum(lots.counts) - lots.counts / 2) / lots.counts.sum()
+    steps = np.arange(len(shares))
+    # No part may be empty, however uneven the groups are.
+    places = np.maximum.accumulate(np.searchsorted(middles, shares) - steps)
+    return lots.values.take(places.clip(1, len(lots.values) - len(shares)) + steps)
