@@ -7,6 +7,7 @@ with needs_extra("sklearn", "An estimator"):
     from lineal.estimators.lasso import ElasticNet, ElasticNetCV, Lasso, LassoCV
     from lineal.estimators.linear import LinearRegression
     from lineal.estimators.paths import lasso_path
+    from lineal.estimators.quantile import QuantileRegressor
     from lineal.estimators.ridge import Ridge, RidgeCV
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "Lasso",
     "LassoCV",
     "LinearRegression",
+    "QuantileRegressor",
     "Ridge",
     "RidgeCV",
     "lasso_path",

@@ -28,7 +28,8 @@ def describe(
     """Score the fit as the user asked, warn of what deserves it, and keep the facts."""
     training_rows = holdout.training(source) if holdout else source
     scores = Findings()
-    if validation.wants_metrics(source):
+    # A method with a loss of its own has measured its errors, but not in the original units.
+    if validation.wants_metrics(source) and (not fit.loss or source.design.transforms_target):
         scores += training_scores(training_rows, fit)
     if validation.cv == "loo":
         model = RowModel(fit.predictor, fit.uncertainty, source.origin.roles.frequency)
@@ -36,7 +37,9 @@ def describe(
     elif fit.fold_fits:
         scores += fold_scores(training_rows, fit.fold_fits)
     elif folds := validation.folds(training_rows):
-        scores += fold_scores(training_rows, _fit_each(folds, method, training_rows, validation))
+        scores += fold_scores(
+            training_rows, _fit_each(folds, method, training_rows, validation), fit.loss
+        )
     if holdout:
         scores += held_out_scores(holdout.held_out(source), fit)
 
@@ -95,4 +98,4 @@ def record_of(fit: Fit, design: Design, training: Training, paths: tuple[str, ..
 def _fit_each(folds: Folds, method: Method, source: Source, validation: Validation) -> FoldFits:
     plain = Validation(seed=validation.seed, diagnose=False)
     subsets = (Subset(source, partial(folds.training, index)) for index in range(folds.count))
-    return FoldFits(folds, [method.fit(rows, plain).predictor for rows in subsets])
+    return FoldFits(folds, [method.predictor(rows, plain) for rows in subsets])

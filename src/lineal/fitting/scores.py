@@ -12,8 +12,9 @@ from lineal.arrays import Floats
 from lineal.data.source import Source, merge_each
 from lineal.errors import LinealError, counted, option
 from lineal.fitting.methods.base import Fit, FoldFits
+from lineal.inference.losses import Loss, LossScore
 from lineal.inference.predictor import Predictor
-from lineal.inference.scoring import Score, reduce_in_pieces, score_block
+from lineal.inference.scoring import reduce_in_pieces
 from lineal.metrics.totals import ErrorTotals
 from lineal.notes import Findings, Note
 from lineal.summary.block import Block
@@ -24,9 +25,8 @@ _PIECE_CELLS = 500_000
 
 def training_scores(source: Source, fit: Fit) -> Findings:
     figures = _metrics(source, fit)[0]
-    return Findings(
-        {key: figures[key] for key in ("mae", "baseline", "original") if key in figures}
-    )
+    wanted = ("original",) if fit.loss else ("mae", "baseline", "original")
+    return Findings({key: figures[key] for key in wanted if key in figures})
 
 
 def held_out_scores(source: Source, fit: Fit) -> Findings:
@@ -36,11 +36,12 @@ def held_out_scores(source: Source, fit: Fit) -> Findings:
     return Findings({"test": figures | {"unseen_rows": unseen}}, _unseen(unseen, "held-out row"))
 
 
-def fold_scores(source: Source, fits: FoldFits) -> Findings:
+def fold_scores(source: Source, fits: FoldFits, loss: Loss | None = None) -> Findings:
     """Score each fold's rows by the fit that did not see them."""
-    scores = reduce_in_pieces(source, partial(_score_folds, fits), merge_each, _PIECE_CELLS, 1)
+    work = partial(_score_folds, fits, loss)
+    scores = reduce_in_pieces(source, work, merge_each, _PIECE_CELLS, 1)
     fits.folds.check([score.totals.rows for score in scores])
-    whole = reduce(Score.merge, scores)
+    whole = reduce(LossScore.merge, scores)
     each = [{"rows": score.totals.rows, **_chosen(score)} for score in scores]
     errors = np.array([figures["mse"] for figures in each])
     weights = np.array([score.totals.actual.weight for score in scores])
@@ -73,7 +74,8 @@ def _metrics(source: Source, fit: Fit) -> tuple[dict[str, Any], int]:
     """The model's metrics beside those of the baseline, and the rows with unseen levels."""
     design = source.design
     rescale = design.to_original_scale if design.transforms_target else None
-    work = partial(_score_each_way, fit.predictor, fit.profile.y_mean, rescale)
+    constant = fit.findings.stats["baseline"]["constant"] if fit.loss else fit.profile.y_mean
+    work = partial(_score_each_way, fit.predictor, fit.loss, constant, rescale)
     own, baseline, *original = reduce_in_pieces(source, work, merge_each, _PIECE_CELLS, 1)
     figures = {"rows": own.totals.rows, **_chosen(own), "baseline": _chosen(baseline)}
     if original:
@@ -82,19 +84,30 @@ def _metrics(source: Source, fit: Fit) -> tuple[dict[str, Any], int]:
 
 
 def _score_each_way(
-    predictor: Predictor, mean: float, rescale: Callable[[Floats], Floats] | None, block: Block
-) -> list[Score]:
-    own = score_block(predictor, "average", None, block)
-    constant = ErrorTotals.of(block.targets[:, 0], np.full(len(block), mean), block.weights, False)
-    scores = [own, Score(constant, 0)]
-    return [*scores, score_block(predictor, "average", rescale, block)] if rescale else scores
+    predictor: Predictor,
+    loss: Loss | None,
+    constant: float,
+    rescale: Callable[[Floats], Floats] | None,
+    block: Block,
+) -> list[LossScore]:
+    baseline = np.full(len(block), constant)
+    totals = ErrorTotals.of(block.targets[:, 0], baseline, block.weights, False)
+    scores = [
+        LossScore.of(predictor, loss, block),
+        LossScore(
+            totals,
+            0,
+            {loss.key: loss.total(block.targets[:, 0] - baseline, block.weights)} if loss else {},
+        ),
+    ]
+    return [*scores, LossScore.of(predictor, None, block, rescale=rescale)] if rescale else scores
 
 
-def _score_folds(fits: FoldFits, block: Block) -> list[Score]:
+def _score_folds(fits: FoldFits, loss: Loss | None, block: Block) -> list[LossScore]:
     pairs = zip(fits.predictors, fits.folds.parts(block), strict=False)
-    return [score_block(predictor, "average", None, rows) for predictor, rows in pairs]
+    return [LossScore.of(predictor, loss, rows) for predictor, rows in pairs]
 
 
-def _chosen(score: Score) -> dict[str, float]:
+def _chosen(score: LossScore) -> dict[str, float]:
     summary = score.totals.summary()
-    return {name: summary[name] for name in _METRICS}
+    return {**score.means(), **{name: summary[name] for name in _METRICS}}

@@ -13,6 +13,7 @@ from lineal.arrays import Floats, Integers
 from lineal.data.source import Source
 from lineal.data.splits.base import Holdout
 from lineal.errors import counted
+from lineal.inference.losses import HuberLoss, Loss
 from lineal.inference.predictor import Predictor
 from lineal.inference.scoring import reduce_in_pieces
 from lineal.inference.uncertainty import Uncertainty
@@ -27,7 +28,7 @@ _PIECE_CELLS = 131_072
 
 @dataclass(frozen=True, slots=True)
 class RowFigures:
-    """The last three are None for penalised and descent fits, and NaN for held-out rows."""
+    """Leverage and influence need exact least squares. A held-out row's last four are NaN."""
 
     positions: Integers
     actual: Floats
@@ -37,6 +38,7 @@ class RowFigures:
     leverage: Floats | None = None
     studentized: Floats | None = None  # against the fit without that row
     cooks_distance: Floats | None = None
+    weight: Floats | None = None  # the share of its weight that a Huber fit left to the row
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +49,7 @@ class RowModel:
     uncertainty: Uncertainty | None
     frequency: bool  # a weight counts rows, each of weight 1
     holdout: Holdout | None = None
+    loss: Loss | None = None
 
     @property
     def known(self) -> Uncertainty:
@@ -81,7 +84,12 @@ class RowModel:
         actual, fitted = block.targets[:, 0].astype(np.float64), self.predictor.predict(block)
         residual = actual - fitted
         basics = (block.position_array(), actual, fitted, residual, block.weights)
-        if self.uncertainty is None:
+        if isinstance(self.loss, HuberLoss):
+            weight = self.loss.row_weights(actual, residual, block.weights)
+            if self.holdout is not None:
+                weight[self.holdout.holds(block)] = np.nan
+            return RowFigures(*basics, weight=weight)
+        if self.uncertainty is None or self.loss is not None:
             return RowFigures(*basics)
         leverage, df = self.leverage(block)[0], self.uncertainty.residual_df
         if self.holdout is not None:

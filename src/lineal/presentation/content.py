@@ -15,7 +15,11 @@ if TYPE_CHECKING:
     from lineal.record.record import Record
 
 _MOST_REFERENCES = 20
-_COMPANIONS = {"original": "  in original units", "baseline": "  predicting the mean"}
+_BASELINES = {"mae": "median", "quantile": "quantile", "huber": "best constant"}
+_OWN_LOSSES = {
+    "quantile": {"mean_pinball_loss": "Pinball loss"},
+    "huber": {"mean_huber_loss": "Huber loss"},
+}
 METRICS = {"mae": "MAE", "mse": "MSE", "rmse": "RMSE", "r2": "R²"}
 
 
@@ -30,7 +34,15 @@ class TextTable:
 
 
 def title(model: Record) -> str:
-    return printable(f"{model.training.method} fit of {model.design.target}")
+    text = f"{model.training.method} fit of {model.design.target}"
+    if model.stats.get("loss") == "quantile":
+        text += f", at the quantile {model.stats['quantile']}"
+    return printable(text)
+
+
+def metrics(model: Record) -> dict[str, str]:
+    """The key and the name of each metric. A loss other than the squared error comes first."""
+    return _OWN_LOSSES.get(model.stats.get("loss", ""), {}) | METRICS
 
 
 def subtitle(model: Record) -> str:
@@ -102,7 +114,8 @@ def samples(model: Record) -> dict[str, Mapping[str, Any]]:
     stats = model.stats
     found = {"training rows": stats}
     if "cv" in stats:
-        found[f"{stats['cv']['folds']}-fold cross-validation"] = stats["cv"]
+        kind = "leave-one-out" if "leave_one_out" in stats["cv"] else f"{stats['cv']['folds']}-fold"
+        found[f"{kind} cross-validation"] = stats["cv"]
     if "test" in stats:
         found["held-out rows"] = stats["test"]
     return found
@@ -111,10 +124,12 @@ def samples(model: Record) -> dict[str, Mapping[str, Any]]:
 def metric_table(model: Record) -> TextTable:
     """Errors on the training, cross-validated and held-out rows, each beside its baseline."""
     lines: list[tuple[str, Mapping[str, Any]]] = []
+    constant, names = _BASELINES.get(model.stats.get("loss", ""), "mean"), metrics(model)
+    companions = {"original": "  in original units", "baseline": f"  predicting the {constant}"}
     for label, figures in samples(model).items():
         lines.append((label, figures))
-        lines += [(name, figures[key]) for key, name in _COMPANIONS.items() if key in figures]
-    keys = [key for key in METRICS if any(key in figures for _, figures in lines)]
+        lines += [(name, figures[key]) for key, name in companions.items() if key in figures]
+    keys = [key for key in names if any(key in figures for _, figures in lines)]
     footnotes = []
     if model.design.transforms_target:
         scale = (
@@ -122,7 +137,7 @@ def metric_table(model: Record) -> TextTable:
         )
         footnotes.append(printable(scale))
     return TextTable(
-        ["measured on", *(METRICS[key] for key in keys)],
+        ["measured on", *(names[key] for key in keys)],
         [[label, *(cell(key, figures.get(key)) for key in keys)] for label, figures in lines],
         footnotes=footnotes,
     )
@@ -145,6 +160,8 @@ def statistics(model: Record) -> list[tuple[str, str]]:
         ("adjusted_r2", "Adjusted R²", share),
         ("uncentered_r2", "Uncentred R²", share),
         ("residual_std_error", "Residual std. error", number),
+        ("scale", "Scale", number),
+        ("downweighted_rows", "Downweighted rows", number),
         ("residual_df", "Residual df", number),
         ("log_likelihood", "Log-likelihood", number),
         ("aic", "AIC", number),

@@ -115,10 +115,12 @@ def _headline(model: Record) -> str:
     """The few figures to quote: from rows that the fit did not see, where there are any."""
     label, figures = content.samples(model).popitem()
     scale = f", on the scale of {model.design.target}" if model.design.transforms_target else ""
+    names = content.metrics(model)
+    keys = [next(iter(names)), "mae", "rmse"] if model.loss else ["r2", "rmse", "mae"]
     tiles = [
-        element("dt", content.METRICS[key])
+        element("dt", names[key])
         + element("dd", share(figures[key]) if key == "r2" else number(figures[key], 4))
-        for key in ("r2", "rmse", "mae")
+        for key in dict.fromkeys(keys)
         if is_defined(figures.get(key))
     ]
     listing = "".join(f"<div>{tile}</div>" for tile in tiles)

@@ -12,8 +12,9 @@ import numpy as np
 
 from lineal.data.source import Source
 from lineal.errors import LinealError, option
+from lineal.inference.losses import HuberLoss, LossScore
 from lineal.inference.rows import RowFigures, RowModel
-from lineal.inference.scoring import score, scores_of
+from lineal.inference.scoring import reduce_in_pieces, scores_of
 from lineal.keywords import Options
 from lineal.record.new_data import open_new
 from lineal.record.prediction import PredictionRequest
@@ -26,17 +27,25 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 
+_PIECE_CELLS = 262_144
 _ROW_COLUMNS = ("actual", "fitted", "residual", "leverage", "studentized", "cooks_distance")
 
 
 def evaluate(request: PredictionRequest, source: Source) -> dict[str, Any]:
     record, unseen = request.record, request.unseen
     rescale = record.design.to_original_scale if request.rescales else None
-    result = score(source, record.predictor, unseen, rescale, ratios=True)
+    # The model's own loss is on the fitted scale, and Huber's scale goes with the fit's weights.
+    loss, weighted = None if rescale else record.loss, source.origin.roles.weights is not None
+    if isinstance(loss, HuberLoss) and not loss.frequency and weighted != record.training.weighted:
+        loss = None
+    work = partial(
+        LossScore.of, record.predictor, loss, unseen=unseen, rescale=rescale, ratios=True
+    )
+    result = reduce_in_pieces(source, work, LossScore.merge, _PIECE_CELLS, 1)
     if not result.totals.rows:
         raise LinealError("There are no rows to score: none has all of the model's columns.")
     dropped = source.census.dropped_rows + (result.unseen_rows if unseen == "missing" else 0)
-    figures = scores_of(result.totals, dropped)
+    figures = scores_of(result.totals, dropped) | result.means()
     if unseen == "average":
         figures["unseen_rows"] = result.unseen_rows
     if record.design.transforms_target:
@@ -70,9 +79,10 @@ def row_table(record: Record, source: Source) -> pl.DataFrame:
         raise LinealError(f"The model was fitted with an array of {option('weights')}: pass it.")
     parts = record.row_model.reduce(source, _listed_figures, iadd)
     rows = source.census.rows
-    columns = {"row": np.arange(rows), **{name: np.full(rows, np.nan) for name in _ROW_COLUMNS}}
+    names = (*_ROW_COLUMNS, "weight") if isinstance(record.loss, HuberLoss) else _ROW_COLUMNS
+    columns = {"row": np.arange(rows), **{name: np.full(rows, np.nan) for name in names}}
     for figures in parts:
-        for name in _ROW_COLUMNS:
+        for name in names:
             if (values := getattr(figures, name)) is not None:
                 columns[name][figures.positions] = values
     return frame_of(columns)

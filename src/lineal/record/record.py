@@ -9,6 +9,7 @@ from lineal.data.splits import choose_split
 from lineal.data.splits.base import Holdout
 from lineal.design.design import Design
 from lineal.errors import LinealError, option
+from lineal.inference.losses import Loss, loss_of
 from lineal.inference.predictor import Predictor
 from lineal.inference.rows import RowModel
 from lineal.inference.uncertainty import Uncertainty
@@ -51,22 +52,33 @@ class Record:
     stats: Mapping[str, Any]
     notes: tuple[str, ...]
     std_errors: Floats  # the intercept's, then each term's
-    uncertainty: Uncertainty | None = None  # of a least-squares fit
+    uncertainty: Uncertainty | None = None  # if the fit has standard errors
     summary: Summary | None = None  # for `update`
     inputs: tuple[str, ...] = ()  # the training files, which `save` must not replace; never saved
 
     def knows_leverage(self, has_weights: bool) -> bool:
         """Whether the model and some rows together have all that a row's leverage takes."""
         known, training = self.uncertainty, self.training
-        if known is None or not known.knows_leverage:
+        if known is None or self.loss or not known.knows_leverage:
             return False
         return has_weights or not training.weighted
 
     def require_uncertainty(self, purpose: str) -> Uncertainty:
+        if self.uncertainty is None and self.loss:
+            raise LinealError(f"{purpose} needs standard errors, and this fit has none.")
         if self.uncertainty is None:
             method = self.training.method.lower()
             raise LinealError(f"{purpose} needs an exact least-squares fit, and this is {method}.")
         return self.uncertainty
+
+    def require_least_squares(self, purpose: str) -> Uncertainty:
+        """For what rests on normal errors, or on sums of squares."""
+        if self.loss:
+            raise LinealError(
+                f"{purpose} needs a least-squares fit, and this one has "
+                f"{option('loss', self.stats['loss'])}."
+            )
+        return self.require_uncertainty(purpose)
 
     def require_summary(self) -> Summary:
         if self.training.needs_rows:
@@ -90,6 +102,13 @@ class Record:
         return Predictor.of(self.solution, self.profile)
 
     @property
+    def loss(self) -> Loss | None:
+        """What was minimised, if that is not the squared error."""
+        return loss_of(self.stats, self.training.weight_type == "frequency")
+
+    @property
     def row_model(self) -> RowModel:
         frequency = self.training.weight_type == "frequency"
-        return RowModel(self.predictor, self.uncertainty, frequency, self.training.holdout)
+        return RowModel(
+            self.predictor, self.uncertainty, frequency, self.training.holdout, self.loss
+        )

@@ -12,6 +12,9 @@ from lineal.options import MethodOptions
 
 # An option, its value, and the class that it asks for. A class loads only when it is chosen.
 _METHODS = (
+    ("loss", "quantile", "quantile.QuantileRegression"),
+    ("loss", "mae", "quantile.MedianRegression"),
+    ("loss", "huber", "huber.HuberRegression"),
     ("solver", "batch", "descent.BatchDescent"),
     ("solver", "sgd", "descent.StochasticDescent"),
     ("solver", "minibatch", "descent.MinibatchDescent"),

@@ -11,6 +11,7 @@ from lineal.data.opening import Needs
 from lineal.data.source import Source
 from lineal.data.splits.base import Folds
 from lineal.fitting.validation import Validation
+from lineal.inference.losses import Loss
 from lineal.inference.predictor import Predictor
 from lineal.inference.uncertainty import Uncertainty
 from lineal.keywords import Options
@@ -36,6 +37,7 @@ class Fit:
     uncertainty: Uncertainty | None = None  # if the method has standard errors
     summary: Summary | None = None  # if more rows could be added to it
     fold_fits: FoldFits | None = None  # if the method has a quicker way than fitting each anew
+    loss: Loss | None = None  # what it minimised, if that is not the squared error
 
     @property
     def predictor(self) -> Predictor:
@@ -67,3 +69,7 @@ class Method(ABC):
 
     @abstractmethod
     def fit(self, source: Source, validation: Validation) -> Fit: ...
+
+    def predictor(self, source: Source, validation: Validation) -> Predictor:
+        """The plane alone, which is all that a fold needs."""
+        return self.fit(source, validation).predictor

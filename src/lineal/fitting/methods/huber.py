@@ -1,0 +1,65 @@
+"""Huber's regression: least squares in which rows far from the plane count for less."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from lineal.arrays import Floats
+from lineal.data.source import Source
+from lineal.fitting.methods.base import Fit
+from lineal.fitting.methods.robust import RobustMethod, Start
+from lineal.fitting.validation import Validation
+from lineal.inference.losses import HuberLoss
+from lineal.notes import Findings, Note, warn_of
+from lineal.solvers.huber import HuberFit, fit_huber
+from lineal.solvers.huber_constant import best_constant
+
+_NO_SCALE = Note(
+    "Over half of the rows lie exactly on the fitted plane, so the scale is 0. The other rows "
+    "get no weight, and there are no standard errors."
+)
+_NOT_UNIQUE = Note(
+    "The optimum is not unique: some term rests only on rows that are far from the fit on both "
+    "sides, as a rare level can, and other values between them have the same loss."
+)
+
+
+@dataclass(frozen=True)
+class HuberRegression(RobustMethod):
+    title = "Huber regression"
+
+    def best_plane(self, start: Start) -> Floats:
+        found = fit_huber(start.rows, start.plane, start.frequency)
+        warn_of(_shortfalls(found, "A fold's fit"))
+        return found.plane
+
+    def fit(self, source: Source, validation: Validation) -> Fit:
+        start = Start.of(source)
+        rows, known = start.rows, None
+        found = fit_huber(rows, start.plane, start.frequency)
+        stats: dict[str, object] = {"loss": "huber", "scale": found.scale}
+        notes = [*_shortfalls(found, "The fit"), *([] if found.unique else [_NOT_UNIQUE])]
+        if found.gap is not None:
+            stats["gap"] = found.gap
+        if not found.scale:
+            notes.append(_NO_SCALE)
+        else:
+            stats["downweighted_rows"] = round(found.outlying)
+        if found.dispersion > 0 and rows.whitener is not None:
+            root = np.eye(len(found.plane)) * found.dispersion**0.5
+            known, stats["covariance"] = start.uncertainty(rows.whitener, root), "M-estimator"
+        constant = best_constant(rows, found.scale, start.frequency)
+        loss = HuberLoss(found.scale, start.frequency)
+        return start.result(found.plane, loss, constant, known, Findings(stats, notes))
+
+
+def _shortfalls(found: HuberFit, subject: str) -> Iterator[Note]:
+    if found.gap is not None:
+        yield Note(
+            f"{subject} has not converged: its weighted residuals are out of balance by a gap of "
+            f"{found.gap:.2g} times the scale. There may be too few rows for so many terms.",
+            warn=True,
+        )

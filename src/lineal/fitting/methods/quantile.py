@@ -1,0 +1,110 @@
+"""Quantile regression, and the median regression that minimises the mean absolute error."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import ClassVar, Self
+
+import numpy as np
+
+from lineal.arrays import Floats
+from lineal.data.source import Source
+from lineal.errors import LinealError, listed, option
+from lineal.fitting.methods.base import Fit
+from lineal.fitting.methods.robust import RobustMethod, Start
+from lineal.fitting.validation import Validation
+from lineal.inference.losses import PinballLoss
+from lineal.inference.uncertainty import Uncertainty
+from lineal.keywords import Options
+from lineal.notes import Findings, Note, warn_of
+from lineal.solvers.passes.selection import quantile_range
+from lineal.solvers.quantile.errors import bandwidth, sandwich
+from lineal.solvers.quantile.search import Optimum, minimise
+
+_NOT_UNIQUE = Note(
+    "The optimum is not unique: other coefficients have the same loss, as any value between the "
+    "middle two is a median. These are the ones whose mean prediction is lowest."
+)
+
+
+@dataclass(frozen=True)
+class QuantileRegression(RobustMethod):
+    title = "Quantile regression"
+    loss: ClassVar[str] = "quantile"
+
+    quantile: float
+
+    @classmethod
+    def of(cls, options: Options) -> Self:
+        if (quantile := options.take("quantile")) is None:
+            raise LinealError(
+                f"{option('loss', 'quantile')} needs the quantile to predict, such as "
+                f"{option('quantile', 0.9)}. For the median, use {option('loss', 'mae')}."
+            )
+        return cls(float(quantile))
+
+    def best_plane(self, start: Start) -> Floats:
+        [optimum] = minimise(start.rows, [self.quantile], start.plane)
+        warn_of(shortfalls(optimum, "A fold's fit"))
+        return optimum.plane
+
+    def fit(self, source: Source, validation: Validation) -> Fit:
+        start, quantile = Start.of(source), self.quantile
+        width = bandwidth(quantile, start.count)
+        wanted = [quantile, quantile - width, quantile + width][: 3 if start.residual_df else 1]
+        optimum, *beside = minimise(start.rows, wanted, start.plane)
+        notes = [*shortfalls(optimum, "The fit"), *([] if optimum.unique else [_NOT_UNIQUE])]
+        known, inferred = self._uncertainty(start, width, beside) if beside else (None, Findings())
+        stats = {"loss": self.loss, "quantile": quantile}
+        found = Findings(stats | ({} if optimum.gap is None else {"gap": optimum.gap}), notes)
+        found += inferred
+        constant = quantile_range(start.rows, attrgetter("targets"), quantile)[0]
+        return start.result(optimum.plane, PinballLoss(quantile), constant, known, found)
+
+    def _uncertainty(
+        self, start: Start, width: float, beside: Sequence[Optimum]
+    ) -> tuple[Uncertainty | None, Findings]:
+        lower, upper = beside
+        notes = [n for fit in beside for n in shortfalls(fit, "A fit for the standard errors")]
+        found = sandwich(
+            start.rows, self.quantile, width, (lower.plane, upper.plane), start.frequency
+        )
+        ends = f"the quantiles {self.quantile - width:.4g} and {self.quantile + width:.4g}"
+        if found is None:
+            text = (
+                f"There are no standard errors. They come from the gap between the fits at {ends}, "
+                "and there is none: the target has too many ties, or there are too few rows."
+            )
+            return None, Findings(notes=[*notes, Note(text)])
+        known = start.uncertainty(found.whitener, found.root)
+        if found.unmeasured.size:
+            rows, terms = known.whitener[1:], start.exact.layout.terms
+            blind = np.square(rows @ found.unmeasured).sum(1) > 1e-6 * np.square(rows).sum(1)
+            text = (
+                f"The standard errors of {listed(terms[j] for j in np.flatnonzero(blind))} assume "
+                f"the average spread of the errors. Their own rows are too few or too tied to "
+                f"show one: the fits at {ends} meet or cross there."
+            )
+            notes.append(Note(text))
+        return known, Findings({"covariance": "nid"}, notes)
+
+
+@dataclass(frozen=True)
+class MedianRegression(QuantileRegression):
+    title = "Median regression"
+    loss = "mae"
+
+    @classmethod
+    def of(cls, options: Options) -> Self:
+        return cls(0.5)
+
+
+def shortfalls(optimum: Optimum, subject: str) -> Iterator[Note]:
+    if optimum.gap is not None:
+        yield Note(
+            f"{subject} has not reached the optimum: its loss may be above it by a relative gap "
+            f"of {optimum.gap:.2g}. Columns may be nearly dependent, or have extreme values.",
+            warn=True,
+        )

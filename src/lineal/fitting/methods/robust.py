@@ -1,0 +1,130 @@
+"""What the quantile and Huber methods share: their start, their scores and their covariance."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from lineal.arrays import Floats
+from lineal.data.opening import Needs
+from lineal.data.source import Source
+from lineal.errors import LinealError, option
+from lineal.fitting.advice import aliasing_notes
+from lineal.fitting.exact import ExactFit, fit_exactly
+from lineal.fitting.methods.base import Fit, Method
+from lineal.fitting.methods.least_squares import count_rows
+from lineal.fitting.validation import Validation
+from lineal.inference.losses import Loss
+from lineal.inference.predictor import Predictor
+from lineal.inference.statistics import error_statistics
+from lineal.inference.uncertainty import Uncertainty
+from lineal.notes import Findings
+from lineal.solvers.passes.coordinates import Coordinates
+from lineal.solvers.passes.piece import Piece
+from lineal.solvers.passes.rows import Rows
+
+MOST_TERMS = 2_000
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    """Least squares comes first. It finds the aliased terms, the coordinates and a first plane."""
+
+    exact: ExactFit
+    rows: Rows
+    frequency: bool
+    count: int  # of the rows, or of those that frequency weights stand for
+
+    @staticmethod
+    def of(source: Source) -> Start:
+        exact, frequency = fit_exactly(source), source.origin.roles.frequency
+        profile, intercept = exact.profile, source.design.intercept
+        if (terms := len(exact.layout.terms)) > MOST_TERMS:
+            raise LinealError(
+                f"The model would have {terms:,} terms, with one for each level, and the limit "
+                f"with {option('loss')} is {MOST_TERMS:,}. Merge rare levels, or leave columns "
+                f"out with {option('exclude')}."
+            )
+        count = count_rows(profile.rows, profile.weight, exact.summary.whole_weights, frequency)
+        coordinates = Coordinates.of(exact.equations, exact.least_squares, profile, intercept)
+        return Start(exact, Rows.of(source, coordinates, profile), frequency, int(count))
+
+    @property
+    def plane(self) -> Floats:
+        return self.rows.coordinates.plane_of(self.exact.solution)
+
+    @property
+    def residual_df(self) -> int:
+        return self.count - self.rows.coordinates.rank
+
+    def uncertainty(self, whitener: Floats, root: Floats) -> Uncertainty:
+        """For a plane whose covariance is W R Rᵀ Wᵀ, where W whitens the coordinates."""
+        coordinates, df = self.rows.coordinates, self.residual_df
+        terms, whitener = np.arange(len(coordinates.shift) - 1), coordinates.transform @ whitener
+        variance = float(np.square(root).sum()) / max(len(root), 1)
+        return Uncertainty(terms, coordinates.shift, whitener, variance, df, df, meat_root=root)
+
+    def result(
+        self, plane: Floats, loss: Loss, constant: float, known: Uncertainty | None, own: Findings
+    ) -> Fit:
+        """`constant` is the best one under the loss, measured as the rows' targets are."""
+        rows, profile = self.rows, self.exact.profile
+        fitted, baseline = (
+            {loss.key: total, "mae": mae, **error_statistics(mse, profile.y_variance)}
+            for total, mae, mse in np.reshape(
+                np.divide(rows.sums(partial(_errors, plane, constant, loss)), rows.weight), (2, 3)
+            ).tolist()
+        )
+        solution = rows.coordinates.solution_of(plane, fitted["mse"])
+        stats = {
+            **fitted,
+            "baseline": {**baseline, "constant": constant + rows.coordinates.origin},
+            "rank": rows.coordinates.rank,
+            "residual_df": self.residual_df,
+        }
+        if known is not None:
+            stats["model_df"], stats["f_statistic"] = self._test_of_terms(known, solution.coef)
+        found = Findings(stats, [*aliasing_notes(self.exact)]) + own
+        return Fit(solution, profile, found, known, loss=loss)
+
+    def _test_of_terms(self, known: Uncertainty, coef: Floats) -> tuple[int, float]:
+        """The Wald test that every term but the intercept is zero."""
+        if not self.rows.coordinates.transform[0].any():
+            return known.rank, math.nan
+        return known.wald_f(np.arange(len(coef)), coef)
+
+
+class RobustMethod(Method):
+    """A method that minimises another loss than the squared error, by passes over the rows."""
+
+    @property
+    def needs_rows(self) -> str:
+        return "loss"
+
+    @property
+    def needs(self) -> Needs:
+        return Needs(positions=True)  # samples are drawn, and ties are broken, by position
+
+    def predictor(self, source: Source, validation: Validation) -> Predictor:
+        start = Start.of(source)
+        solution = start.rows.coordinates.solution_of(self.best_plane(start), math.nan)
+        return Predictor.of(solution, start.exact.profile)
+
+    @abstractmethod
+    def best_plane(self, start: Start) -> Floats:
+        """The plane alone, with no standard errors. It warns if that is not the optimum."""
+
+
+def _errors(plane: Floats, constant: float, loss: Loss, piece: Piece) -> tuple[float, ...]:
+    """The totals of the loss, the absolute error and its square: the plane's, then a constant's."""
+    totals: list[float] = []
+    for residuals in (piece.residuals(plane), piece.targets - constant):
+        own = loss.total(residuals, piece.weights)
+        sizes = np.abs(residuals, out=residuals)
+        weighted = piece.weighted(sizes)
+        totals += [own, weighted.sum(), float(weighted @ sizes)]
+    return tuple(totals)

@@ -1,0 +1,116 @@
+"""Some rows in a solver's coordinates, and the few operations that solvers need from them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from lineal.arrays import Floats, Integers
+
+Matrix: TypeAlias = Any  # a float64 array, or a SciPy CSR array where categories have many levels
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """Rows of positive weight. Their coordinates are `values`, or `[1, values] @ transform`.
+
+    The second form lets a large array be used where it lies, with no copy.
+    """
+
+    values: Matrix
+    targets: Floats
+    weights: Floats | None
+    positions: Integers  # ascending
+    transform: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    def weight_vector(self) -> Floats:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    def weighted(self, values: Floats) -> Floats:
+        return values if self.weights is None else values * self.weights
+
+    def fitted(self, plane: Floats) -> Floats:
+        """Each row's value on a plane, or on each column of a matrix of planes."""
+        if self.transform is None:
+            return np.asarray(self.values @ plane)
+        coef = self.transform @ plane
+        result: Floats = self.values @ coef[1:]
+        result += coef[0]
+        return result
+
+    def residuals(self, plane: Floats) -> Floats:
+        fitted = self.fitted(plane)
+        return np.subtract(self.targets, fitted, out=fitted)
+
+    def total(self, factors: Floats) -> Floats:
+        """Σ factor × coordinates."""
+        sums: Floats = factors @ self.values
+        if self.transform is not None:
+            sums = sums @ self.transform[1:] + factors.sum() * self.transform[0]
+        return sums
+
+    def products(self, factors: Floats) -> Matrix:
+        """Σ factor × coordinates coordinatesᵀ, for factors that are not negative."""
+        inner = weighted_products(self.values, factors)
+        if self.transform is None:
+            return inner
+        whole = np.empty((len(inner) + 1,) * 2)
+        whole[0, 0], whole[1:, 1:] = factors.sum(), inner
+        whole[0, 1:] = whole[1:, 0] = factors @ self.values
+        return self.transform.T @ whole @ self.transform
+
+    def take(self, rows: Integers) -> Piece:
+        dense = isinstance(self.values, np.ndarray) and self.values.flags.c_contiguous
+        return Piece(
+            self.values.take(rows, axis=0) if dense else self.values[rows],
+            self.targets[rows],
+            None if self.weights is None else self.weights[rows],
+            self.positions[rows],
+            self.transform,
+        )
+
+    def matrix(self) -> Matrix:
+        if self.transform is None:
+            return self.values
+        return self.values @ self.transform[1:] + self.transform[0]
+
+
+def joined(pieces: Sequence[Piece]) -> Piece:
+    """One piece of all the rows, with their coordinates written out."""
+    if len(pieces) == 1 and pieces[0].transform is None:
+        return pieces[0]
+    weighted = any(piece.weights is not None for piece in pieces)
+    return Piece(
+        stacked([piece.matrix() for piece in pieces]),
+        np.concatenate([piece.targets for piece in pieces]),
+        np.concatenate([piece.weight_vector() for piece in pieces]) if weighted else None,
+        np.concatenate([piece.positions for piece in pieces]),
+    )
+
+
+def stacked(matrices: Sequence[Matrix]) -> Matrix:
+    """The rows of all the matrices, stored as the first one is."""
+    if isinstance(matrices[0], np.ndarray):
+        return np.concatenate(matrices)
+    from scipy import sparse
+
+    return sparse.vstack([sparse.csr_array(matrix) for matrix in matrices], format="csr")
+
+
+def weighted_products(matrix: Matrix, factors: Floats) -> Matrix:
+    """Σ factor × row rowᵀ, which is sparse if the matrix is."""
+    if not isinstance(matrix, np.ndarray):
+        return matrix.T @ matrix.multiply(factors[:, None]).tocsr()
+    scaled = matrix * np.sqrt(factors)[:, None]
+    return scaled.T @ scaled
+
+
+def dense(matrix: Matrix) -> Floats:
+    result: Floats = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+    return result

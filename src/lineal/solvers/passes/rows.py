@@ -1,0 +1,119 @@
+"""A source's rows in a solver's coordinates: kept if they are few, and otherwise read again."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial, reduce
+from operator import add
+from typing import Any, TypeVar
+
+import numpy as np
+
+from lineal import threads
+from lineal.arrays import Floats
+from lineal.data.source import Source
+from lineal.data.splits.random import uniform
+from lineal.solvers.factorisation import whitener_of
+from lineal.solvers.passes.coordinates import Coordinates
+from lineal.solvers.passes.piece import Piece, dense, joined
+from lineal.summary.block import Block
+from lineal.summary.equations import Profile
+
+Result = TypeVar("Result")
+
+KEPT_CELLS = 8_000_000  # 64 MB. Rows that were in memory already may take four times as much.
+PIECE_CELLS = 400_000
+SAMPLE_ROWS = 20_000
+_SAMPLE = 11  # keeps the sample independent of splits and folds
+
+
+@dataclass(frozen=True)
+class Rows:
+    source: Source
+    coordinates: Coordinates
+    count: int
+    weight: float
+    kept: list[Piece] | None
+    sample: Piece  # of about SAMPLE_ROWS rows at most, each as likely as any other
+
+    @staticmethod
+    def of(source: Source, coordinates: Coordinates, profile: Profile) -> Rows:
+        """Read the rows once. With an intercept, targets are then measured from a typical one."""
+        cells = profile.rows * (coordinates.stored_width + 4)
+        keep = cells <= KEPT_CELLS * (1 if source.origin.cells is None else 4)
+        share = min(SAMPLE_ROWS, 5 * PIECE_CELLS / (coordinates.stored_width + 1)) / profile.rows
+        work = _listed if keep else partial(_sampled, share)
+        pieces = source.reduce(partial(_in_pieces, coordinates, work, add), add)
+        pieces = [piece for piece in pieces if len(piece)]
+        step = round(1 / share) if keep else 1
+        sample = joined(
+            [p.take(np.arange(0, len(p), step)) for p in pieces] if step > 1 else pieces
+        )
+        if coordinates.transform[0].any():
+            # The mean would not do: one wild target would take the digits of all the others.
+            middle = len(sample) // 2
+            origin = float(np.partition(sample.targets, middle)[middle])
+            coordinates = replace(coordinates, origin=origin)
+            sample, *pieces = (replace(p, targets=p.targets - origin) for p in (sample, *pieces))
+        kept = pieces if keep else None
+        return Rows(source, coordinates, profile.rows, profile.weight, kept, sample)
+
+    def reduce(
+        self, work: Callable[[Piece], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        """As `Source.reduce`, over pieces."""
+        if self.kept is None:
+            return self.source.reduce(partial(_in_pieces, self.coordinates, work, merge), merge)
+        if len(self.kept) == 1:
+            return work(self.kept[0])
+        return reduce(merge, threads.ordered_map(work, self.kept))
+
+    def sums(self, work: Callable[[Piece], tuple[Any, ...]]) -> tuple[Any, ...]:
+        """Add up several figures of each piece."""
+        return self.reduce(work, _add_each)
+
+    @cached_property
+    def mean_products(self) -> Floats:
+        """The weighted mean of coordinates coordinatesᵀ."""
+        if not self.coordinates.sparse:
+            return np.eye(self.coordinates.rank)
+        return dense(self.reduce(_products, add)) / self.weight
+
+    @cached_property
+    def whitener(self) -> Floats | None:
+        """Of the weighted cross-products, unless float64 cannot tell the columns apart."""
+        if not self.coordinates.sparse:
+            return np.eye(self.coordinates.rank) * float(self.weight**-0.5)
+        return whitener_of(self.mean_products * self.weight)
+
+
+def _in_pieces(
+    coordinates: Coordinates,
+    work: Callable[[Piece], Result],
+    merge: Callable[[Result, Result], Result],
+    block: Block,
+) -> Result:
+    # Each piece looks all of the block's labels up, so it needs enough rows to pay for that.
+    labels = sum(len(factor.labels) for factor in block.factors)
+    rows = max(PIECE_CELLS // (coordinates.stored_width + 4), 4 * (labels + coordinates.rank))
+    if len(block) <= rows:
+        return work(coordinates.piece(block))
+    pieces = block.pieces(rows)
+    return reduce(merge, threads.ordered_map(lambda part: work(coordinates.piece(part)), pieces))
+
+
+def _listed(piece: Piece) -> list[Piece]:
+    return [piece]
+
+
+def _sampled(share: float, piece: Piece) -> list[Piece]:
+    return [piece.take(np.flatnonzero(uniform(piece.positions, 0, _SAMPLE) < share))]
+
+
+def _products(piece: Piece) -> Any:
+    return piece.products(piece.weight_vector())
+
+
+def _add_each(first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(map(add, first, second))

@@ -1,0 +1,1 @@
+"""Quantile regression, solved as the linear program that it is."""

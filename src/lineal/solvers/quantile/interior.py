@@ -1,0 +1,91 @@
+"""A starting vertex for the simplex method, from an interior-point method.
+
+The simplex method needs several pivots for each term, while this takes about a dozen steps
+whatever their number. It is Mehrotra's predictor and corrector on the dual program, in which each
+row's weight is split into a part `above` the plane and a part `below` it.
+"""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from lineal.arrays import Floats, Integers
+from lineal.solvers.passes.piece import dense, weighted_products
+from lineal.solvers.quantile.program import Program
+from lineal.solvers.quantile.simplex import FREE
+
+_MOST_STEPS = 60
+_JITTER = 1e-5  # of the mean residual
+_SETTLED = 1e-3  # a row is settled when its lesser part is under this share of its weight
+
+
+def approach(program: Program, plane: Floats) -> tuple[Floats, Integers]:
+    """A plane very near to the optimum, and the basis that it suggests."""
+    matrix, weights, goal = program.matrix, program.weights, program.goal
+    residuals = program.targets - matrix @ plane
+    size = float(np.median(np.abs(residuals))) or float(np.abs(residuals).mean()) or 1.0
+    # The simplex method breaks ties by the jitter and by its preference. A little of each here
+    # leads to the same vertex.
+    residuals = residuals / size + _JITTER * program.jitter
+    pull = program.pull - goal.preference * (1e-3 * len(plane) * float(np.median(weights)))
+    wanted = (1 - goal.quantile) * weights @ matrix - pull
+
+    # `over - under` is the residual. At the optimum, over × below = under × above = 0.
+    hypotenuse = np.hypot(residuals, 1)
+    larger = hypotenuse + np.abs(residuals) + 1
+    smaller = 1 + 1 / (hypotenuse + np.abs(residuals))
+    over = np.where(residuals > 0, larger, smaller) / 2
+    under = np.where(residuals > 0, smaller, larger) / 2
+    above, below = weights * over / (over + under), weights * under / (over + under)
+    move, unmet = np.zeros(len(plane)), 1.0
+    for _ in range(_MOST_STEPS):
+        ease = 1 / (over / below + under / above)
+        products = dense(weighted_products(matrix, ease))
+        products.flat[:: len(plane) + 1] *= 1 + 1e-13
+        factor, failed = lapack.dpotrf(products, lower=True, overwrite_a=True)
+        unsettled = np.count_nonzero(np.minimum(above, below) > _SETTLED * weights)
+        if failed or (unmet < 1e-3 and unsettled <= len(plane) + 1):
+            break
+        shortfall, gap = above @ matrix - wanted, over @ below + under @ above
+        over_aim, under_aim = -over, -under
+        for corrects in (False, True):
+            push = under_aim - over_aim
+            step = lapack.dpotrs(factor, (ease * push) @ matrix + shortfall, lower=True)[0]
+            transfer = ease * (push - matrix @ step)
+            gained, lost = transfer / above, transfer / below
+            over_step, under_step = over_aim + over * lost, under_aim - under * gained
+            split = _length(min(gained.min(), -lost.max()))
+            length = _length(min((over_step / over).min(), (under_step / under).min()))
+            next_above, next_below = above + split * transfer, below - split * transfer
+            next_over, next_under = over + length * over_step, under + length * under_step
+            if not corrects:
+                left = next_over @ next_below + next_under @ next_above
+                centre = (left / gap) ** 3 * gap / (2 * len(weights))
+                over_aim = centre / below - over + over_step * lost
+                under_aim = centre / above - under - under_step * gained
+        if not np.isfinite(step).all():
+            break
+        above, below, over, under = next_above, next_below, next_over, next_under
+        move += length * step
+        unmet *= 1 - split
+    return plane + size * move, _independent_rows(program, ease / weights)
+
+
+def _length(fastest_fall: float) -> float:
+    """The step that stays just short of taking anything to zero."""
+    return 1.0 if fastest_fall > -0.9995 else -0.9995 / fastest_fall
+
+
+def _independent_rows(program: Program, merit: Floats) -> Integers:
+    """A basis of rows with much merit, by an elimination that prefers them as pivots."""
+    rank = program.matrix.shape[1]
+    best = np.argsort(-merit)[: rank + rank // 2 + 8]
+    preference = np.geomspace(1, 1e-3, len(best))
+    preference[rank:] *= 1e-2
+    rows = dense(program.matrix[best])
+    rows *= (preference / np.maximum(np.linalg.norm(rows, axis=1), 1e-300))[:, None]
+    # Where these rows leave a coordinate open, a faint unit row wins it, and its place stays free.
+    _, swaps, _ = lapack.dgetrf(np.vstack([rows, 1e-9 * np.eye(rank)]), overwrite_a=True)
+    order = np.append(best, np.full(rank, FREE))
+    for place, other in enumerate(swaps.tolist()):
+        order[place], order[other] = order[other], order[place]
+    return order[:rank]

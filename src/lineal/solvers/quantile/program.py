@@ -1,0 +1,130 @@
+"""The linear program of a quantile regression on rows in memory."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from lineal.arrays import Booleans, Floats, Integers
+from lineal.solvers.passes.piece import Matrix, Piece, stacked
+
+MOST_REMOTE = 1e4  # a row far from the others has up to this many times their rounding
+_SLOPE_ROUNDING = 4e-15
+_WALLS = -2  # and below: the positions of rows that are not the source's
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+@dataclass(frozen=True, slots=True)
+class Goal:
+    """What every program of one fit shares, whichever rows it holds."""
+
+    quantile: float
+    weight: float  # of all rows
+    rounding: Callable[[Floats], float]  # a plane's residuals up to this size count as zero
+    # Of several optimal planes, the one with the least `preference @ plane` is chosen.
+    preference: Floats
+
+    @property
+    def slope_rounding(self) -> float:
+        """A slope of the loss up to this size, along a direction of length 1, counts as level."""
+        return _SLOPE_ROUNDING * self.weight
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    """Minimise Σ weight × pinball(target - row @ plane) - pull @ plane.
+
+    `pull` stands for rows that are left out because they stay on their side of the plane.
+    """
+
+    goal: Goal
+    matrix: Matrix
+    targets: Floats
+    weights: Floats
+    positions: Integers
+    jitter: Floats
+    pull: Floats
+
+    @staticmethod
+    def of(goal: Goal, piece: Piece, pull: Floats) -> Program:
+        weights, places = piece.weight_vector(), piece.positions
+        return Program(goal, piece.values, piece.targets, weights, places, jitter(places), pull)
+
+    def walled(self, centre: Floats, radius: float) -> Program:
+        """With a pair of rows for each coordinate that keep it within `radius` of the centre's.
+
+        A sample of the rows may have nothing else to stop the plane in some direction. Between
+        its two walls, what one of them gains the other loses.
+        """
+        unit, quantile = np.eye(len(self.pull)), self.goal.quantile
+        forces = (quantile - (self.targets < self.matrix @ centre)) * self.weights
+        firm = np.abs(forces @ self.matrix + self.pull)
+        firm = 2 * firm + firm.max() + self.weights.mean()
+        return Program(
+            self.goal,
+            stacked([self.matrix, unit, -unit]),
+            np.concatenate([self.targets, radius + centre, radius - centre]),
+            np.concatenate([self.weights, firm, firm]),
+            np.append(self.positions, _WALLS - np.arange(2 * len(unit))),
+            np.append(self.jitter, np.ones(2 * len(unit))),
+            self.pull,
+        )
+
+    def loss(self, plane: Floats) -> float:
+        residuals = self.targets - self.matrix @ plane
+        forces = (self.goal.quantile - (residuals < 0)) * self.weights
+        return float(forces @ residuals - self.pull @ plane)
+
+
+@dataclass(frozen=True, slots=True)
+class Vertex:
+    """A plane through as many rows as it has coordinates. Those rows are its basis.
+
+    Ties are broken as if each target had gained a vanishing multiple of its row's `jitter`. The
+    plane then moves by that multiple of `nudge`, which gives each tied row a side.
+    """
+
+    plane: Floats
+    nudge: Floats
+    basis: Integers  # the rows' positions in the source
+
+    @staticmethod
+    def near(plane: Floats) -> Vertex:
+        """A plane that has no basis yet."""
+        return Vertex(plane, np.zeros(len(plane)), np.zeros(0, np.intp))
+
+    def shares_plane(self, other: Vertex, goal: Goal) -> bool:
+        return bool(np.abs(self.plane - other.plane).max() <= goal.rounding(self.plane))
+
+    def residuals(self, goal: Goal, piece: Piece) -> tuple[Floats, Integers, Floats]:
+        """The residuals, the tied rows, and the residuals of those rows' jitter."""
+        residuals = piece.residuals(self.plane)
+        if len(piece) and len(self.basis):
+            places = np.minimum(piece.positions.searchsorted(self.basis), len(piece) - 1)
+            residuals[places[piece.positions[places] == self.basis]] = 0
+        rounding = goal.rounding(self.plane)
+        near = np.flatnonzero(np.abs(residuals) <= MOST_REMOTE * rounding)
+        if not len(near):
+            return residuals, near, residuals[:0]
+        rows = piece.take(near).matrix()
+        is_tied = are_tied(rows, residuals[near], rounding)
+        tied = near[is_tied]
+        residuals[tied] = 0
+        return residuals, tied, jitter(piece.positions[tied]) - (rows @ self.nudge)[is_tied] + 1e-20
+
+
+def are_tied(rows: Matrix, residuals: Floats, rounding: float) -> Booleans:
+    """Whether each row is on the plane, given the rounding of a typical row's residual."""
+    squares = (rows * rows) @ np.full(rows.shape[1], 1 / rows.shape[1])
+    return np.asarray(np.abs(residuals) <= rounding * np.sqrt(1 + squares))
+
+
+def jitter(positions: Integers) -> Floats:
+    """A number in [-1, 1) for each row, which no column is likely to explain."""
+    state = (positions.astype(np.uint64) + _GOLDEN) * _GOLDEN
+    for _ in range(2):
+        state ^= state >> np.uint64(29)
+        state *= _GOLDEN
+    return np.multiply(state.view(np.int64), 2.0**-63, dtype=np.float64)

@@ -1,0 +1,249 @@
+"""From all the rows to the optimal vertex, through programs that fit in memory.
+
+Each round gathers a band about a trial vertex and solves the band's program, whose solution is
+the next trial. The band has the true slope of the loss, so a trial that already solves its own
+band's program is the optimum of all rows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+
+import numpy as np
+
+from lineal import threads
+from lineal.arrays import Floats, Integers
+from lineal.solvers.passes.piece import Piece, joined
+from lineal.solvers.passes.rows import Rows
+from lineal.solvers.quantile.band import Band, Candidates, Request
+from lineal.solvers.quantile.line import line_search
+from lineal.solvers.quantile.program import Goal, Program, Vertex
+from lineal.solvers.quantile.simplex import FREE, Simplex
+from lineal.solvers.quantile.start import warm_start
+
+BAND_CELLS = 1_000_000
+FEW_ROWS = 4_000  # are solved as one program
+LEAST_CORE_ROWS = 400
+MOST_ROUNDS = 60
+_FEW_TERMS = 14  # up to here, the simplex method needs no help
+_SKETCH_WIDTH = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Optimum:
+    plane: Floats
+    unique: bool = True
+    # None at the optimum. Otherwise the loss may be above it by this share of itself, at most.
+    gap: float | None = None
+    steps: int = 1  # pivots where all rows were solved at once, and otherwise rounds
+
+
+def minimise(rows: Rows, quantiles: Sequence[float], guess: Floats) -> list[Optimum]:
+    """The best plane for each quantile. They share their passes, and should be close together.
+
+    Only the first is checked for being unique. `guess` is any plane, such as least squares'.
+    """
+    rank = rows.coordinates.rank
+    if not rank:
+        return [Optimum(guess) for _ in quantiles]
+    rounding, preference = rows.coordinates.rounding, rows.coordinates.mean
+    goals = [Goal(quantile, rows.weight, rounding, preference) for quantile in quantiles]
+    # Wild targets can carry least squares further off than the flat plane through the origin.
+    guess = min(guess, 0 * guess, key=lambda plane: np.abs(rows.sample.residuals(plane)).sum())
+    if rows.kept is not None and rows.count <= max(FEW_ROWS, 6 * _core_rows(rows)):
+        return _all_at_once(joined(rows.kept), goals, guess)
+
+    candidates = partial(Candidates.of, _sketch(rows), rows.weight / rows.count)
+    searches = _searches(rows, goals, guess, candidates(rows.sample))
+    kept = None if rows.kept is None else list(threads.ordered_map(candidates, rows.kept))
+    for _ in range(MOST_ROUNDS):
+        active = [search for search in searches if search.optimum is None]
+        if not active:
+            break
+        requests = [search.request() for search in active]
+        if kept is None:
+            bands = rows.reduce(partial(_read_bands, requests, candidates), _merge_bands)
+        else:
+            bands = reduce(_merge_bands, threads.ordered_map(partial(_bands, requests), kept))
+        for search in active:
+            search.advance(bands.pop(0).compacted(), check_unique=search is searches[0])
+    return [search.optimum or search.shortfall() for search in searches]
+
+
+def solve(program: Program, plane: Floats, basis: Integers | None = None) -> tuple[Simplex, bool]:
+    """Solve one program from a plane or a basis near its optimum. The flag says if it worked."""
+    rank = len(plane)
+    most = 1000 + 50 * rank
+    if rank <= _FEW_TERMS and len(program.targets) <= 5 * FEW_ROWS:
+        simplex = Simplex(program, plane, basis)
+        return simplex, simplex.run(most)
+    if basis is not None and (simplex := Simplex(program, plane, basis)).run(20):
+        return simplex, True
+    from lineal.solvers.quantile.interior import approach
+
+    simplex = Simplex(program, *approach(program, plane))
+    return simplex, simplex.run(most)
+
+
+def _all_at_once(piece: Piece, goals: list[Goal], plane: Floats) -> list[Optimum]:
+    found, basis = list[Optimum](), None
+    for goal in goals:
+        program = Program.of(goal, piece, 0 * plane)
+        simplex, solved = solve(program, plane, basis)
+        if not found:
+            plane, basis = simplex.plane, simplex.basis
+        if solved:
+            found.append(
+                Optimum(
+                    simplex.plane, bool(found) or simplex.is_unique(), steps=max(simplex.pivots, 1)
+                )
+            )
+        else:
+            found.append(Optimum(simplex.plane, gap=simplex.gap()))
+    return found
+
+
+class _Search:
+    """The rounds of one quantile."""
+
+    def __init__(
+        self, rows: Rows, goal: Goal, start: Vertex, sample: Candidates, core: int
+    ) -> None:
+        self.optimum: Optimum | None = None
+        self._rows, self._goal = rows, goal
+        self._trial = start
+        self._core, self._rounds = core, 0
+        self._best: Band | None = None
+        self._proposed = False  # whether the trial comes from a band, and may be a step too far
+        # The latest rows to hand, and how many each stands for, to judge the next band's width by.
+        self._known = sample, np.full(len(sample.piece), rows.count / len(sample.piece))
+        self._radius = _ample_radius(sample.piece, start.plane)
+
+    def request(self) -> Request:
+        return Request.of(self._goal, self._trial, *self._known, 2 * self._core)
+
+    def advance(self, band: Band, check_unique: bool) -> None:
+        """Take the band about the trial, and find the next trial."""
+        self._rounds += 1
+        if self._rounds > 2:
+            self._core = min(2 * self._core, _most_core_rows(self._rows))
+        trial, goal = self._trial, self._goal
+        if self._best is not None and self._proposed and _is_worse(band, self._best):
+            self._trial, self._proposed = line_search(self._rows, self._best, trial), False
+            self._radius /= 4
+            return
+        counts, rounding = band.counts(), goal.rounding(trial.plane)
+        self._best, self._known, self._proposed = band, (band.parts[0][0], counts), True
+        if band.loss <= 10 * rounding * goal.weight * min(goal.quantile, 1 - goal.quantile):
+            self.optimum = Optimum(trial.plane)  # it fits every row
+            return
+        program = band.program(counts).walled(trial.plane, max(self._radius, 1e5 * rounding))
+        simplex, solved = solve(program, trial.plane, _places(program.positions, trial.basis))
+        self._trial = simplex.vertex()
+        if (self._trial.basis < 0).any():
+            self._radius *= 3
+        elif solved and set(self._trial.basis) == set(trial.basis):
+            self.optimum = Optimum(
+                simplex.plane, not check_unique or simplex.is_unique(), steps=self._rounds
+            )
+
+    def shortfall(self) -> Optimum:
+        """The best trial, and a bound on its gap."""
+        assert self._best is not None
+        band, plane = self._best, self._best.request.trial.plane
+        # With each row counted once, the program's loss is nowhere above the true loss.
+        program = band.program(np.ones(len(band.parts[0][1]))).walled(plane, self._radius)
+        simplex, solved = solve(program, plane)
+        if not solved or (simplex.vertex().basis < 0).any():
+            return Optimum(plane, gap=1.0)
+        gain = program.loss(plane) - program.loss(simplex.plane)
+        return Optimum(plane, gap=min(max(gain, 0) / band.loss, 1))
+
+
+def _is_worse(band: Band, other: Band) -> bool:
+    goal, trial = other.request.goal, other.request.trial
+    if trial.shares_plane(band.request.trial, goal):
+        return band.tie_loss > other.tie_loss + 1e-13 * goal.weight
+    return band.loss > other.loss * (1 + 1e-13) + goal.weight * goal.rounding(trial.plane)
+
+
+def _searches(rows: Rows, goals: list[Goal], guess: Floats, sample: Candidates) -> list[_Search]:
+    """Each goal's search: from a warm start if there is one, or else from the sample's optimum."""
+    core, piece, found = _core_rows(rows), rows.sample, list[_Search]()
+    weights, plane = piece.weight_vector(), None
+    if rows.kept is not None and not rows.coordinates.sparse and _is_smooth(rows, goals[0]):
+        alone = replace(rows, kept=[piece], count=len(piece), weight=float(weights.sum()))
+        plane = warm_start(alone, goals[0].quantile, guess, 3 * len(guess))
+    scaled = replace(piece, weights=weights * (rows.weight / weights.sum()))
+    for goal in goals:
+        warm = None if plane is None else warm_start(rows, goal.quantile, plane, core / 8)
+        plane = plane if found else warm
+        if warm is None:
+            program = Program.of(goal, scaled, 0 * guess).walled(guess, _ample_radius(piece, guess))
+            start, size = solve(program, guess)[0].vertex(), min(8 * core, _most_core_rows(rows))
+        else:
+            start, size = Vertex.near(warm), core
+        found.append(_Search(rows, goal, start, sample, size))
+    return found
+
+
+def _is_smooth(rows: Rows, goal: Goal) -> bool:
+    """Whether the sample has enough rows on each side of the plane to measure a density."""
+    return len(rows.sample) * min(goal.quantile, 1 - goal.quantile) > 10 * rows.coordinates.rank
+
+
+def _ample_radius(sample: Piece, plane: Floats) -> float:
+    return 2 * float(
+        max(
+            np.abs(sample.residuals(plane)).max(), np.abs(sample.targets).max(), np.abs(plane).max()
+        )
+        or 1
+    )
+
+
+def _core_rows(rows: Rows) -> int:
+    """The rows that a band should hold for certain. Passes over a file cost more than rows do."""
+    if rows.kept is None:
+        return _most_core_rows(rows)
+    rank = rows.coordinates.rank
+    return int(
+        max(
+            LEAST_CORE_ROWS,
+            (40 if rows.coordinates.sparse else 12) * rank,
+            (rows.count * rank) ** 0.5 / 3,
+        )
+    )
+
+
+def _most_core_rows(rows: Rows) -> int:
+    cells = BAND_CELLS * (1 if rows.kept is None else 4)
+    return max(12 * rows.coordinates.rank, cells // (rows.coordinates.stored_width + 20) // 2)
+
+
+def _sketch(rows: Rows) -> Floats:
+    rank = rows.coordinates.rank
+    sketch = np.random.default_rng(0).standard_normal((rank, _SKETCH_WIDTH))
+    sketch /= np.linalg.norm(sketch)
+    return sketch if rows.whitener is None else rows.whitener @ sketch * rows.weight**0.5
+
+
+def _places(positions: Integers, basis: Integers) -> Integers | None:
+    """Where the rows of an earlier basis are in a new program, if they all are."""
+    places = np.flatnonzero(np.isin(positions, basis[basis > FREE], kind="sort"))
+    return places if len(places) == len(basis) > 0 else None
+
+
+def _read_bands(
+    requests: list[Request], candidates: Callable[[Piece], Candidates], piece: Piece
+) -> list[Band]:
+    return _bands(requests, candidates(piece))
+
+
+def _bands(requests: list[Request], rows: Candidates) -> list[Band]:
+    return [Band.of(request, rows) for request in requests]
+
+
+def _merge_bands(first: list[Band], second: list[Band]) -> list[Band]:
+    return [a.merge(b) for a, b in zip(first, second, strict=True)]

@@ -1,0 +1,208 @@
+"""The simplex method for quantile regression, with Barrodale and Roberts' long steps.
+
+At a vertex, releasing one row of the basis moves the plane along an edge. Each pivot takes the
+steepest edge, and follows it past as many rows as still lower the loss. When no edge leads down,
+the vertex is optimal.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lineal.arrays import Floats, Integers
+from lineal.solvers.passes.piece import dense
+from lineal.solvers.quantile.program import MOST_REMOTE, Program, Vertex, are_tied
+
+FREE = -1  # a place in the basis that no row has yet, and that holds one coordinate still
+
+_VANISHING = 1e-30  # of the residuals' rounding: the size of the jitter
+_PARALLEL = 1e-11
+_NEAREST = 128  # most steps end within this many rows, which saves sorting the others
+
+
+class Simplex:
+    def __init__(self, program: Program, plane: Floats, basis: Integers | None = None) -> None:
+        """Start at the vertex of `basis`, whose FREE places keep their values in `plane`."""
+        self.program, self.plane, self.pivots = program, plane.copy(), 0
+        self.basis = np.full(len(plane), FREE) if basis is None else basis.copy()
+        self._inverse: Floats
+        self._residuals: Floats
+        self._refresh()
+
+    def run(self, most_pivots: int) -> bool:
+        """Pivot until the vertex is optimal, and say whether it is."""
+        interval = max(50, len(self.plane))
+        for _ in range(most_pivots):
+            if self._pivot():
+                if self._stale >= interval:
+                    self._refresh()
+            elif self._stale:
+                self._refresh()
+            else:
+                return True
+        self._refresh()
+        return False
+
+    def vertex(self) -> Vertex:
+        positions = self.program.positions[self.basis]
+        return Vertex(self.plane, self._nudge(), np.where(self.basis == FREE, FREE, positions))
+
+    def gap(self) -> float:
+        """A bound on the share of the loss that is above the optimum, where `pull` is zero.
+
+        The forces on the rows balance if each row of the basis takes what is left. Scaled down
+        until those rows can bear it, they solve the dual program, whose value is a lower bound.
+        """
+        self._choose_edge(self._signed_residuals())
+        slopes, sides, _ = self._edges
+        quantile = self.program.goal.quantile
+        bearable = self._basis_weights * np.where(sides > 0, 1 - quantile, quantile)
+        excess = np.maximum(-slopes, 0)
+        return float((excess / np.maximum(bearable + excess, 1e-300)).max())
+
+    def is_unique(self) -> bool:
+        """Whether this optimum is the only one: every level way out of it meets a tied row."""
+        slopes, sides, tolerance = self._edges
+        flat = np.flatnonzero(slopes <= tolerance)
+        if not len(flat):
+            return True
+        residuals = self._signed_residuals()
+        tied = np.flatnonzero(np.abs(residuals) < self._rounding)
+        edges = self._inverse[:, flat] * sides[flat]
+        edges /= np.linalg.norm(edges, axis=0)
+        crossing = (self.program.matrix[tied] @ edges) * np.sign(residuals[tied])[:, None]
+        crossing[np.abs(crossing) < 1e-9] = 0
+        blocks = crossing > 0
+        if not blocks.any(axis=0).all():
+            return False
+        if not (crossing < 0).any():
+            return True
+        from scipy.optimize import linprog
+
+        # Each edge is blocked, but a mixture of them may not be.
+        limits = crossing[blocks.any(axis=1)]
+        mixture = linprog(-np.ones(len(flat)), limits, np.zeros(len(limits)), bounds=(0, 1))
+        return bool(mixture.status or mixture.fun > -0.5)
+
+    def _nudge(self) -> Floats:
+        return self._inverse @ np.where(self.basis == FREE, 0, self.program.jitter[self.basis])
+
+    def _refresh(self) -> None:
+        """Work the vertex out from its rows again, which clears the pivots' rounding."""
+        program, held = self.program, self.basis != FREE
+        rows, self._inverse = self.basis[held], np.eye(len(held))
+        if len(rows):
+            square, targets = self._inverse, self.plane.copy()
+            square[held], targets[held] = dense(program.matrix[rows]), program.targets[rows]
+            self._inverse = np.asarray(np.linalg.inv(square), np.float64)
+            self.plane = self._inverse @ targets
+            self.plane += self._inverse @ (targets - square @ self.plane)
+        self._residuals = program.targets - program.matrix @ self.plane
+        self._residuals[rows] = np.inf  # so that no step meets them
+        # What releasing each row costs for each unit that the plane rises or falls there.
+        self._basis_weights = program.weights[self.basis] * held
+        self._free, self._stale = len(held) - len(rows), 0
+        self._rounding = program.goal.rounding(self.plane)
+
+    def _signed_residuals(self) -> Floats:
+        """The residuals, with a vanishing one for each tied row."""
+        residuals = self._residuals
+        sizes = np.abs(residuals)
+        if sizes.min() > MOST_REMOTE * self._rounding:
+            return residuals
+        near = np.flatnonzero(sizes <= MOST_REMOTE * self._rounding)
+        rows = self.program.matrix[near]
+        is_tied = are_tied(rows, residuals[near], self._rounding)
+        tied = near[is_tied]
+        residuals[tied] = 0
+        sides = self.program.jitter[tied] - (rows @ self._nudge())[is_tied]
+        signed = residuals.copy()
+        signed[tied] = (sides + 1e-20) * (_VANISHING * self._rounding)
+        return signed
+
+    def _choose_edge(self, residuals: Floats) -> int | None:
+        program, inverse, goal = self.program, self._inverse, self.program.goal
+        # The rows of the basis count as above the plane here. So raising it at one of them costs
+        # that row's whole weight, less the gain of all rows, and lowering it costs the gain.
+        forces = (goal.quantile - (residuals < 0)) * program.weights
+        gains = (forces @ program.matrix + program.pull) @ inverse
+        rising = self._basis_weights - gains
+        slopes, sides = np.minimum(rising, gains), np.where(rising < gains, 1.0, -1.0)
+        lengths = np.sqrt(np.einsum("ij,ij->j", inverse, inverse))
+        tolerance = goal.slope_rounding * lengths
+        self._edges = slopes, sides, tolerance
+        steepness = (slopes + tolerance) / lengths
+        if self._free:
+            return int(np.where(self.basis == FREE, steepness, np.inf).argmin())
+        place = int(steepness.argmin())
+        if steepness[place] < 0:
+            return place
+        flat = slopes <= tolerance
+        if not flat.any():
+            return None
+        preferred = flat * sides * (goal.preference @ inverse) / lengths
+        place = int(preferred.argmin())
+        return place if preferred[place] < -1e-9 else None
+
+    def _follow(self, edge: Floats, residuals: Floats, descent: float) -> tuple[int | None, Floats]:
+        """The row at which a step along an edge ends, and how fast the plane rises at each row."""
+        matrix = self.program.matrix
+        rises = matrix @ edge
+        while (row := _end_of_step(rises, residuals, self.program.weights, descent)) is not None:
+            values, rise = dense(matrix[row : row + 1])[0], abs(float(rises[row]))
+            if rise * rise > _PARALLEL**2 * (values @ values) * (edge @ edge):
+                break
+            # The edge is parallel to this row but for rounding, so it would make a singular basis.
+            rises[np.abs(rises) <= rise] = 0
+        return row, rises
+
+    def _pivot(self) -> bool:
+        program, residuals = self.program, self._signed_residuals()
+        place = self._choose_edge(residuals)
+        if place is None:
+            return False
+        slope, side, tolerance = (float(figure[place]) for figure in self._edges)
+        edge = self._inverse[:, place] * side
+        descent = max(-slope - tolerance, tolerance)
+        entering, rises = self._follow(edge, residuals, descent)
+        if entering is None and self._free:  # a level edge may have rows on one side only
+            side, edge = -side, -edge
+            entering, rises = self._follow(edge, residuals, descent)
+        if entering is None:
+            return False
+        step = self._residuals[entering] / rises[entering]
+        self.plane += step * edge
+        self._residuals -= step * rises
+        if self._free:
+            self._free -= 1
+        else:
+            self._residuals[self.basis[place]] = -step * side
+        self._residuals[entering] = np.inf
+        self.basis[place], self._basis_weights[place] = entering, program.weights[entering]
+
+        change = (program.matrix[entering : entering + 1] @ self._inverse)[0]
+        column = self._inverse[:, place] / change[place]
+        change[place] -= 1
+        moved = np.flatnonzero(change) if len(change) > _NEAREST else slice(None)
+        self._inverse[:, moved] -= column[:, None] * change[moved]
+        self._rounding = program.goal.rounding(self.plane)
+        self.pivots += 1
+        self._stale += 1
+        return True
+
+
+def _end_of_step(rises: Floats, residuals: Floats, weights: Floats, descent: float) -> int | None:
+    """The row at which the loss stops falling. Each row that is passed takes from the descent."""
+    lateness = -rises / residuals  # negative for the rows ahead, and least for the first of them
+    if len(rises) > 4 * _NEAREST:
+        nearest = lateness.argpartition(_NEAREST)[:_NEAREST]
+        found = _end_among(nearest[lateness[nearest].argsort()], rises, weights, descent)
+        if found is not None:
+            return found if lateness[found] < 0 else None
+    found = _end_among(lateness.argsort(), rises, weights, descent)
+    return found if found is not None and lateness[found] < 0 else None
+
+
+def _end_among(order: Integers, rises: Floats, weights: Floats, descent: float) -> int | None:
+    place = np.abs(rises[order] * weights[order]).cumsum().searchsorted(descent)
+    return int(order[place]) if place < len(order) else None
