@@ -98,10 +98,10 @@ def test_new_data_is_read_by_the_trained_types():
 
 
 def test_null_and_the_one_missing_word_stand_for_each_other():
-    with_word, with_null = encoded({"x": ["A", "NA"]}), encoded({"x": ["A", None]})
-    assert reread(with_word, {"x": [None, "NA", "A"]}).columns == {"x[NA]": [1, 1, 0]}
+    with_word, with_null = encoded({"x": ["A", "None"]}), encoded({"x": ["A", None]})
+    assert reread(with_word, {"x": [None, "None", "A"]}).columns == {"x[None]": [1, 1, 0]}
     assert reread(with_null, {"x": ["None", "A"]}).columns == {"x[(missing)]": [1, 0]}
-    with_two = encoded({"x": ["None", "NA", "A"]}).design
+    with_two = encoded({"x": ["None", "?", "A"]}).design
     block = next(read_new(with_two, CutTable({"x": [None, "NA"]}), Reading(), False).blocks())
     assert "(missing)" in block.factors[0].labels
 

@@ -4,36 +4,42 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from lineal.arrays import Booleans, Floats, Integers
 from lineal.data.columns.evidence import FORMS, MOST_LEVELS, Evidence, Form, Kind
-from lineal.data.columns.levels import as_labels, factorise, trimmed, without_repeats
+from lineal.data.columns.extremes import sorted_sample
+from lineal.data.columns.levels import as_labels, factorise, relabelled, trimmed
 from lineal.data.columns.missing import SPELLINGS, Absent
-from lineal.data.columns.numbers import CURRENCY_WORDS, SYMBOL, matches, read_numbers
-from lineal.data.columns.times import MONTHS, WEEKDAYS, read_dates, read_hours
+from lineal.data.columns.parsing import Parsed, may_hold_values
+from lineal.design.rules import DEFAULT_CENTURY
 from lineal.errors import LinealError, option
-from lineal.summary.block import MISSING
+from lineal.summary.block import MISSING, Factor
 
+# The pairs of words that plainly mean 1 and 0, in lower case.
+YES_AND_NO = (
+    {"yes": 1.0, "y": 1.0, "no": 0.0, "n": 0.0},
+    {"true": 1.0, "t": 1.0, "false": 0.0, "f": 0.0},
+)
+_TRUTHS = {**YES_AND_NO[0], **YES_AND_NO[1]}
 _TICKS_A_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9}
-_STARTS = "|".join([*(month[:3] for month in MONTHS), WEEKDAYS, "q[1-4]", CURRENCY_WORDS])
-# Most words fail this at once, which spares them every parser.
-_MAY_BE_VALUE = rf"(?i)^(?:[^a-z]|inf|true$|false$|[a-z]{{1,2}}\$|(?:{_STARTS}).*[0-9])"
-_AMBIGUITIES: Mapping[str, tuple[Kind, str]] = {
-    ",": ("number", r"^[-(]*[^-($£¥₹].*,"),  # $1,234 is no fraction
-    ".": ("number", r"\."),
-    "date": ("date", ""),
-}
 _LONGEST_SPELLING = max(map(len, SPELLINGS))
 _SAMPLE = 4 * MOST_LEVELS
-_FEW = 200  # texts, for which a Python loop beats the overhead of several Polars calls
+_KINDS = frozenset(FORMS)
+_STORED_KINDS: dict[type, Kind] = {
+    pl.Boolean: "boolean",
+    pl.Date: "date",
+    pl.Datetime: "date",
+    pl.Time: "hours",
+    pl.Duration: "hours",
+}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Values:
     """A column as numbers, with NaN for a missing cell."""
 
@@ -42,14 +48,23 @@ class Values:
     misfit: int | None = None  # the first cell that is neither a number nor missing
 
 
-def cells_of(series: pl.Series, absent: Absent, labelled: bool = False) -> Cells:
+def cells_of(
+    series: pl.Series, absent: Absent, labelled: bool = False, century: int = DEFAULT_CENTURY
+) -> Cells:
     """Only `labelled` cells can be asked for their levels."""
-    if series.dtype == pl.String:
-        series = series.alias("")  # Polars would take a name such as ^a$ for a pattern.
-        return _TextCells(series, absent, labelled or not _is_mostly_distinct(series))
-    if isinstance(series.dtype, pl.Categorical | pl.Enum):
-        return _TextCells(series, absent, by_level=True)
-    return _TypedCells(series, absent)
+    dtype, name = series.dtype, series.name
+    series = series.alias("")  # Polars would take a name such as ^a$ for a pattern.
+    if type(dtype) in (pl.Categorical, pl.Enum):
+        return _TextCells(series, dtype, absent, century, by_level=True)
+    if type(dtype) is pl.String:
+        by_level = labelled or not _is_mostly_distinct(series)
+        return _TextCells(series, dtype, absent, century, by_level)
+    if not is_readable(dtype):
+        raise LinealError(
+            f"Column {name!r} holds {dtype}, not numbers, dates or text. "
+            f"Convert it, or leave it out with {option('exclude')}."
+        )
+    return _TypedCells(series, dtype, absent)
 
 
 def _is_mostly_distinct(series: pl.Series) -> bool:
@@ -60,79 +75,70 @@ def _is_mostly_distinct(series: pl.Series) -> bool:
     present = _SAMPLE - sample.null_count()
     if sample.n_unique() < max(0.9 * present, _SAMPLE / 2):
         return False
-    return as_labels(sample).n_unique() >= _SAMPLE / 2
+    return len(set(as_labels(sample))) >= _SAMPLE / 2
 
 
 def is_readable(dtype: pl.DataType) -> bool:
-    return not (dtype.is_nested() or dtype in (pl.Binary, pl.Object))
+    return not (dtype.is_nested() or type(dtype) in (pl.Binary, pl.Object))
 
 
 class Cells(ABC):
-    _by_level = True
+    by_level = True
 
-    def __init__(self, series: pl.Series, absent: Absent) -> None:
-        self.series = series
-        self._absent = absent
-        self._factorised: tuple[Integers, pl.Series] | None = None
+    def __init__(self, series: pl.Series, dtype: pl.DataType, absent: Absent) -> None:
+        self.series, self.dtype, self._absent = series, dtype, absent
 
     @abstractmethod
     def values(self, form: Form) -> Values: ...
 
     @abstractmethod
-    def _evidence(self) -> Evidence: ...
-
-    def evidence(self, count_levels: bool) -> Evidence:
-        evidence = self._evidence()
-        if not (count_levels and self._by_level):
-            return evidence
-        codes, labels = self.levels("text")
-        if len(labels) > MOST_LEVELS:
-            return evidence
-        counts = self._counts() if codes is self._distinct()[0] else np.bincount(codes)
-        return replace(evidence, levels=dict(zip(labels.to_list(), counts.tolist(), strict=True)))
-
-    def levels(self, kind: Kind) -> tuple[Integers, pl.Series]:
-        """Codes and distinct labels, all of them used. Only among words is `NA` a word."""
-        codes, distinct = self._distinct()
-        labels = as_labels(distinct)
-        if kind == "boolean":
-            labels = labels.str.to_lowercase()
-        absent = self._absent_levels(kind)
-        if absent is not None and absent.any():
-            labels = labels.clone().scatter(np.flatnonzero(absent), MISSING)
-        return without_repeats(codes, labels)
+    def _evidence(self, sampled: bool) -> Evidence: ...
 
     @abstractmethod
     def _absent_levels(self, kind: Kind) -> Booleans | None: ...
 
-    def _distinct(self) -> tuple[Integers, pl.Series]:
-        if self._factorised is None:
-            self._factorised = factorise(self.series)
-        return self._factorised
+    def evidence(self, most_levels: float = 0, sampled: bool = False) -> Evidence:
+        """With the rows of each level, if there are at most so many, and a sample of numbers."""
+        evidence = self._evidence(sampled)
+        evidence.most_levels = most_levels
+        if most_levels and self.by_level:
+            factor = self.factor("text")
+            if len(factor.labels) <= most_levels:
+                counts = np.bincount(factor.codes).tolist()
+                evidence.levels = dict(zip(map(str, factor.labels), counts, strict=True))
+        return evidence
 
-    def _counts(self) -> Integers:
-        return np.bincount(self._distinct()[0])
+    def factor(self, kind: Kind) -> Factor:
+        """The column as a category of this kind, all of whose levels are used."""
+        labels = self._labels
+        if kind == "boolean":
+            labels = [label.lower() for label in labels]
+        absent = self._absent_levels(kind)
+        if absent is not None:
+            labels = [MISSING if gap else label for label, gap in zip(labels, absent, strict=True)]
+        return relabelled(self._distinct[0], labels)
+
+    def levels(self, kind: Kind) -> tuple[Integers, pl.Series]:
+        factor = self.factor(kind)
+        return factor.codes, pl.Series(factor.labels, dtype=pl.String)
+
+    @cached_property
+    def _distinct(self) -> tuple[Integers, pl.Series]:
+        return factorise(self.series)
+
+    @cached_property
+    def _labels(self) -> list[str]:
+        return as_labels(self._distinct[1])
 
 
 class _TypedCells(Cells):
-    def __init__(self, series: pl.Series, absent: Absent) -> None:
-        dtype = series.dtype
-        if not is_readable(dtype):
-            raise LinealError(
-                f"Column {series.name!r} holds {dtype}, not numbers, dates or text. "
-                f"Convert it, or leave it out with {option('exclude')}."
-            )
-        super().__init__(series.cast(pl.Float64) if dtype == pl.Null else series, absent)
-        self._values: Values | None = None
-        self._kind: Kind = "number"
-        if dtype == pl.Boolean:
-            self._kind = "boolean"
-        elif dtype.is_temporal():
-            self._kind = "date" if dtype in (pl.Date, pl.Datetime) else "hours"
+    def __init__(self, series: pl.Series, dtype: pl.DataType, absent: Absent) -> None:
+        super().__init__(
+            series.cast(pl.Float64) if type(dtype) is pl.Null else series, dtype, absent
+        )
+        self._kind = _STORED_KINDS.get(type(dtype), "number")
 
     def values(self, form: Form) -> Values:
-        if self._values is None:
-            self._values = self._convert()
         values = self._values
         if form in FORMS[self._kind] or (self._kind == "boolean" and form in FORMS["number"]):
             return values
@@ -141,14 +147,16 @@ class _TypedCells(Cells):
             misfits &= ~np.isin(values.numbers, (0, 1))
         return replace(values, misfit=_first(misfits))
 
-    def _convert(self) -> Values:
-        series, dtype = self.series, self.series.dtype
+    @cached_property
+    def _values(self) -> Values:
+        series, dtype = self.series, self.dtype
+        complete = not series.null_count()
         if dtype.is_temporal():
             numbers = series.to_physical().cast(pl.Float64).to_numpy() / self._ticks()
-            return Values(numbers, not series.null_count())
-        wide = series if dtype == pl.Float64 else series.cast(pl.Float64)
-        finite = not wide.null_count() and (not dtype.is_float() or math.isfinite(wide.sum()))
-        numbers = (wide.fill_null(math.nan) if wide.null_count() else wide).to_numpy()
+            return Values(numbers, complete)
+        wide = series if type(dtype) is pl.Float64 else series.cast(pl.Float64)
+        finite = complete and (not dtype.is_float() or math.isfinite(wide.sum()))
+        numbers = wide.to_numpy()
         if self._absent.numbers and self._kind == "number":
             absent = self._is_absent(numbers)
             if absent.any():
@@ -157,152 +165,139 @@ class _TypedCells(Cells):
 
     def _is_absent(self, numbers: Floats) -> Booleans:
         declared = np.array(self._absent.numbers)
-        if self.series.dtype == pl.Float32:
+        if self.dtype == pl.Float32:
             with np.errstate(over="ignore"):
                 declared = declared.astype(np.float32)
         return np.isin(numbers, declared)
 
     def _ticks(self) -> float:
-        """Of the stored integers, in a day or an hour."""
-        dtype = self.series.dtype
-        if dtype == pl.Date:
+        """How many of the stored integers make a day, or an hour."""
+        if self.dtype == pl.Date:
             return 1.0
-        a_second = _TICKS_A_SECOND[getattr(dtype, "time_unit", "ns")]
+        a_second = _TICKS_A_SECOND[getattr(self.dtype, "time_unit", "ns")]
         return a_second * (86_400 if self._kind == "date" else 3_600)
 
-    def _evidence(self) -> Evidence:
-        rows, missing = len(self.series), self.series.null_count()
-        if self.series.dtype.is_float() or self._absent.numbers:
-            values = self.values(FORMS[self._kind][0])
-            missing = 0 if values.finite else int(np.count_nonzero(np.isnan(values.numbers)))
-        fits = dict.fromkeys(FORMS[self._kind], rows - missing)
-        refuted = frozenset(FORMS.keys() - {self._kind} if rows > missing else ())
-        dtype = self.series.dtype
-        shares = dtype.is_float() and rows > missing  # perhaps; looking would slow every file
-        return Evidence(frozenset([dtype]), rows, missing, fits, refuted, bare_shares=shares)
+    def _evidence(self, sampled: bool) -> Evidence:
+        rows, kind, values = len(self.series), self._kind, self._values
+        missing = 0 if values.finite else int(np.count_nonzero(np.isnan(values.numbers)))
+        fits = dict.fromkeys(FORMS[kind], rows - missing)
+        evidence = Evidence(frozenset([self.dtype]), rows, missing, fits)
+        if rows == missing:
+            return evidence
+        evidence.refuted = _KINDS - {kind}
+        if self.dtype.is_float():  # It may hold shares, and looking would slow every file.
+            evidence.examples = {"share": ""}
+        if kind == "date":
+            edges = np.fmin.reduce(values.numbers), np.fmax.reduce(values.numbers)
+            evidence.ranges = {"dates": (float(edges[0]), float(edges[1]))}
+        if kind == "number" and sampled:
+            sample = sorted_sample(values.numbers, values.finite)
+            evidence.samples = {"point": sample, "comma": sample}
+        return evidence
 
     def _absent_levels(self, kind: Kind) -> Booleans | None:
         if not (self._absent.numbers and self._kind == "number"):
             return None
-        return self._is_absent(self._distinct()[1].cast(pl.Float64).to_numpy())
+        return self._is_absent(self._distinct[1].cast(pl.Float64).to_numpy())
 
 
 class _TextCells(Cells):
-    """Parses `_texts`: the distinct values if `by_level`, otherwise every cell."""
+    """Parses its distinct values if `by_level`, and otherwise every cell. These are its texts."""
 
-    def __init__(self, series: pl.Series, absent: Absent, by_level: bool) -> None:
-        super().__init__(series, absent)
-        self._by_level = by_level
-        self._texts = trimmed(self._distinct()[1].cast(pl.String) if by_level else series)
-        self._tallies: Integers | None = None
-        self._readings = self._read()
-        self._declared = self._is_declared()
-        self._missing = self._declared | self._is_spelled_missing()
+    def __init__(
+        self, series: pl.Series, dtype: pl.DataType, absent: Absent, century: int, by_level: bool
+    ) -> None:
+        super().__init__(series, dtype, absent)
+        self._century, self.by_level = century, by_level
 
-    def _read(self) -> Mapping[Form, Floats]:
-        """The texts in each form that may fit one of them."""
-        if not matches(self._texts, _MAY_BE_VALUE).any():
-            return {}
-        point, comma = read_numbers(self._texts)
-        readings: dict[Form, Floats] = {"point": point, "comma": comma}
-        rest = np.flatnonzero(np.isnan(point) & np.isnan(comma))
-        rest = rest[matches(self._texts.gather(rest), _MAY_BE_VALUE)]
-        if len(rest):
-            words = self._texts.gather(rest)
-            truth = [matches(words, f"(?i)^{word}$") for word in ("false", "true")]
-            forms: tuple[Form, ...] = ("day_first", "month_first", "hours", "boolean")
-            found = (*read_dates(words), read_hours(words), np.select(truth, [0.0, 1.0], np.nan))
-            for form, numbers in zip(forms, found, strict=True):
-                readings[form] = np.full(len(point), np.nan)
-                readings[form][rest] = numbers
-        return readings
+    @cached_property
+    def _texts(self) -> pl.Series:
+        return trimmed(self._distinct[1].cast(pl.String) if self.by_level else self.series)
 
-    def _is_declared(self) -> Booleans:
-        declared = np.zeros(len(self._texts), dtype=bool)
-        if self._absent.texts:
-            declared |= self._texts.is_in(self._absent.texts).to_numpy()
-        if self._absent.numbers and self._readings:
-            point, comma = self._readings["point"], self._readings["comma"]
-            declared |= np.isin(np.where(np.isnan(point), comma, point), self._absent.numbers)
+    @cached_property
+    def _parsed(self) -> Parsed | None:
+        """None for a column of mere words."""
+        if self.by_level and not may_hold_values([w for w in self._labels if w != MISSING]):
+            return None
+        parsed = Parsed(self._texts, self._century)
+        return parsed if parsed.numbers else None
+
+    @cached_property
+    def _declared(self) -> Booleans:
+        """The texts that the option `na` covers."""
+        if not self._absent.texts:
+            return np.zeros(len(self._labels if self.by_level else self.series), dtype=bool)
+        declared = self._texts.is_in(self._absent.texts).to_numpy()
+        if self._absent.numbers and self._parsed:
+            point, comma = self._parsed.numbers["point"], self._parsed.numbers["comma"]
+            numbers = np.where(np.isnan(point), comma, point)
+            declared = declared | np.isin(numbers, self._absent.numbers)
         return declared
 
-    def _is_spelled_missing(self) -> Booleans:
-        texts = self._texts
-        if len(texts) <= _FEW:
-            return np.array([text.lower() in SPELLINGS for text in texts.to_list()], dtype=bool)
-        spelled = texts.str.len_chars().to_numpy() <= _LONGEST_SPELLING
-        if self._readings:
-            spelled &= np.isnan(self._readings["point"])
-        spelled[spelled] = texts.filter(spelled).str.to_lowercase().is_in(SPELLINGS).to_numpy()
-        return spelled
+    @cached_property
+    def _missing(self) -> Booleans:
+        """The texts that are missing, if this is a column of numbers, dates or times."""
+        if self.by_level:
+            spelled = np.array([label.lower() in SPELLINGS for label in self._labels], dtype=bool)
+            return spelled | self._declared
+        spelled = self._texts.str.len_chars().to_numpy() <= _LONGEST_SPELLING
+        if self._parsed:
+            spelled &= np.isnan(self._parsed.numbers["point"])
+        short = self._texts.filter(spelled)
+        missing = self._declared.copy()
+        missing[spelled] |= short.str.to_lowercase().is_in(SPELLINGS).to_numpy()
+        return missing
 
+    @cached_property
     def _counts(self) -> Integers:
-        if self._tallies is None:
-            self._tallies = super()._counts()
-        return self._tallies
+        return np.bincount(self._distinct[0])
 
     def _rows_where(self, chosen: Booleans) -> int:
-        if self._by_level and chosen.any():
-            return int(self._counts()[chosen].sum())
-        return int(np.count_nonzero(chosen))
+        texts = int(np.count_nonzero(chosen))
+        return int(self._counts[chosen].sum()) if self.by_level and texts else texts
 
     def values(self, form: Form) -> Values:
-        numbers = self._readings.get(form, np.full(len(self._texts), np.nan))
-        if form == "boolean" and self._readings:
-            digits = self._readings["point"]
-            numbers = np.where(np.isin(digits, (0, 1)), digits, numbers)
+        readings = self._parsed.numbers if self._parsed else {}
+        numbers = readings.get(form, np.full(len(self._declared), np.nan))
+        if form == "boolean":
+            words = self._texts.str.to_lowercase().replace_strict(_TRUTHS, default=np.nan)
+            digits = readings.get("point", numbers)
+            numbers = np.where(np.isin(digits, (0, 1)), digits, words.to_numpy())
         misfits = np.isnan(numbers) & ~self._missing
         numbers = np.where(self._declared, np.nan, numbers)
         finite = bool(np.isfinite(numbers).all())
-        if not self._by_level:
+        if not self.by_level:
             return Values(numbers, finite, _first(misfits))
-        codes = self._distinct()[0]
+        codes = self._distinct[0]
         misfit = _first(misfits.take(codes)) if misfits.any() else None
         return Values(numbers.take(codes), finite, misfit)
 
-    def _evidence(self) -> Evidence:
-        dtypes, rows = frozenset([self.series.dtype]), len(self.series)
+    def _evidence(self, sampled: bool) -> Evidence:
+        dtypes, rows, parsed = frozenset([self.dtype]), len(self.series), self._parsed
         missing = self._rows_where(self._missing)
-        if not self._readings:
-            return Evidence(dtypes, rows, missing, {}, frozenset(FORMS if rows > missing else ()))
-        fitting = {
-            form: ~(np.isnan(numbers) | self._declared) for form, numbers in self._readings.items()
-        }
-        either = fitting["point"] | fitting["comma"]
-        numbers = self._texts.filter(either)
-        symbols = numbers.filter(numbers.str.contains(SYMBOL)).str.extract(SYMBOL, 0)
+        if parsed is None:
+            return Evidence(dtypes, rows, missing, {}, _KINDS if rows > missing else frozenset())
+        fits = {form: ~(np.isnan(read) | self._declared) for form, read in parsed.numbers.items()}
+        readable = {kind: parsed.read_by(FORMS[kind], fits) | self._missing for kind in FORMS}
+        marks = [form for form in FORMS["number"] if sampled and fits[form].any()]
         return Evidence(
             dtypes,
             rows,
             missing,
-            {form: self._rows_where(fits) for form, fits in fitting.items()},
-            frozenset(kind for kind in FORMS if not self._all_fit(kind, fitting)),
-            self._ambiguous(fitting),
-            leading_zeros=bool(numbers.str.contains("^0[0-9]+$").any()),
-            fractions=bool(numbers.str.contains("[.,]").any()),
-            symbols=frozenset(symbols.unique().to_list()),
-            bare_shares=bool(numbers.str.contains(r"^-?0?[.,]0*[1-9][0-9]*$").any()),
+            {form: self._rows_where(chosen) for form, chosen in fits.items()},
+            frozenset(kind for kind in FORMS if not readable[kind].all()),
+            is_written=True,
+            examples=parsed.examples(fits),
+            symbols=parsed.symbols(fits),
+            ranges=parsed.ranges(fits),
+            short_dates=parsed.short_dates(fits),
+            samples={form: sorted_sample(self.values(form).numbers, False) for form in marks},
         )
 
-    def _all_fit(self, kind: Kind, fitting: Mapping[Form, Booleans]) -> bool:
-        fits = [fitting[form] for form in FORMS[kind] if form in fitting]
-        return bool(np.any([self._missing, *fits], axis=0).all())
-
-    def _ambiguous(self, fitting: Mapping[Form, Booleans]) -> dict[str, str]:
-        examples = {}
-        for key, (kind, pattern) in _AMBIGUITIES.items():
-            one, other = FORMS[kind]
-            if one not in fitting:
-                continue
-            differ = fitting[one] & fitting[other] & (self._readings[one] != self._readings[other])
-            if differ.any():
-                texts = self._texts.filter(differ)
-                for example in texts.filter(texts.str.contains(pattern)).head(1):
-                    examples[key] = example
-        return examples
-
     def _absent_levels(self, kind: Kind) -> Booleans | None:
-        return self._declared if kind == "text" else self._missing
+        if kind != "text":
+            return self._missing
+        return self._declared if self._absent.texts else None
 
 
 def _first(chosen: Booleans) -> int | None:

@@ -3,57 +3,73 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from operator import add, or_
+from typing import Literal, TypeAlias, TypeVar
 
 import polars as pl
 
-from lineal.design.design import Form as Form
+from lineal.arrays import Floats
+from lineal.data.columns.extremes import merged_samples
+from lineal.design import design
 from lineal.design.design import Kind as Kind
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+# A way to read a cell as a number. Of these, a design's habits hold only a file's conventions.
+Form: TypeAlias = design.Form | Literal["year_first", "minutes"]
 
 FORMS: Mapping[Kind, tuple[Form, ...]] = {
     "number": ("point", "comma"),
-    "date": ("day_first", "month_first"),
-    "hours": ("hours",),
+    "date": ("day_first", "month_first", "year_first"),
+    "hours": ("hours", "minutes"),
     "boolean": ("boolean",),
 }
 MOST_LEVELS = 1_000  # of a text column that was not asked for
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Evidence:
-    """Counts of cells, and an example of each thing that needs one in a message."""
+    """Counts of cells, and an example of each thing that a decision or a message needs."""
 
     dtypes: frozenset[pl.DataType]
     rows: int
     missing: int = 0
     fits: Mapping[Form, int] = field(default_factory=dict)
     refuted: frozenset[Kind] = frozenset()  # the kinds of which no form reads some cell
-    # Cells that two forms read differently, keyed by "," or "." for numbers, and by "date".
-    ambiguous: Mapping[str, str] = field(default_factory=dict)
-    leading_zeros: bool = False
-    fractions: bool = False  # in text
+    is_written: bool = False  # whether some of it is text that may hold numbers, dates or times
+    examples: Mapping[str, str] = field(default_factory=dict)  # `parsing.py` lists the keys
     symbols: frozenset[str] = frozenset()  # currency and percent signs
-    bare_shares: bool = False  # such as 0.35, with no percent sign
-    # Rows by label, or None if they were not counted or there are more than MOST_LEVELS.
+    # The least and greatest of the "dates" with full years, and of times in "two parts" or "three".
+    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    # For each form, the months of the dates with two-digit years, counted from January 00.
+    short_dates: Mapping[Form, frozenset[int]] = field(default_factory=dict)
+    samples: Mapping[Form, Floats] = field(default_factory=dict)  # to find codes for missing in
+    # Rows by label, or None if they were not counted or there are more than `most_levels`.
     levels: Mapping[str, int] | None = None
+    most_levels: float = 0
 
     def merge(self, other: Evidence) -> Evidence:
+        """Takes over this one's count of levels, as a copy for each frame would be slow."""
         levels = None
         if self.levels is not None and other.levels is not None:
-            levels = Counter(self.levels) + Counter(other.levels)
+            levels = self.levels if isinstance(self.levels, Counter) else Counter(self.levels)
+            levels.update(other.levels)
         return Evidence(
             dtypes=self.dtypes | other.dtypes,
             rows=self.rows + other.rows,
             missing=self.missing + other.missing,
-            fits={form: self.count(form) + other.count(form) for form in {*self.fits, *other.fits}},
+            fits=_merged(self.fits, other.fits, add),
             refuted=self.refuted | other.refuted,
-            ambiguous={**other.ambiguous, **self.ambiguous},
-            leading_zeros=self.leading_zeros or other.leading_zeros,
-            fractions=self.fractions or other.fractions,
+            is_written=self.is_written or other.is_written,
+            examples={**other.examples, **self.examples},
             symbols=self.symbols | other.symbols,
-            bare_shares=self.bare_shares or other.bare_shares,
-            levels=levels if levels is None or len(levels) <= MOST_LEVELS else None,
+            ranges=_merged(self.ranges, other.ranges, lambda a, b: (min(a + b), max(a + b))),
+            short_dates=_merged(self.short_dates, other.short_dates, or_),
+            samples=_merged(self.samples, other.samples, merged_samples),
+            levels=levels if levels is None or len(levels) <= self.most_levels else None,
+            most_levels=self.most_levels,
         )
 
     def count(self, form: Form) -> int:
@@ -69,11 +85,15 @@ class Evidence:
     @property
     def likeliest(self) -> Kind:
         """The kind, text aside, that reads the most cells."""
-        return max(FORMS, key=self.fitting)
+        most = max(self.fits.values(), default=0)
+        for kind, forms in FORMS.items():
+            if most in map(self.count, forms):
+                return kind
+        raise AssertionError
 
     def leaning(self, kind: Kind) -> Form | None:
-        """The one form that reads more cells than the other, in a column mostly of this kind."""
-        one, other = FORMS[kind]
+        """Which of the kind's first two forms reads more cells, in a column mostly of this kind."""
+        one, other = FORMS[kind][:2]
         if self.count(one) == self.count(other) or self.fitting(kind) <= self.misfits(kind):
             return None
         return one if self.count(one) > self.count(other) else other
@@ -81,8 +101,14 @@ class Evidence:
     @property
     def categorical(self) -> bool:
         """Whether the source itself declares the column a category."""
-        return any(isinstance(dtype, pl.Categorical | pl.Enum) for dtype in self.dtypes)
+        return not {pl.Categorical, pl.Enum}.isdisjoint(map(type, self.dtypes))
 
     @property
     def single_precision(self) -> bool:
-        return any(dtype in (pl.Float32, pl.Float16) for dtype in self.dtypes)
+        return not {pl.Float32, pl.Float16}.isdisjoint(map(type, self.dtypes))
+
+
+def _merged(
+    one: Mapping[Key, Value], other: Mapping[Key, Value], merge: Callable[[Value, Value], Value]
+) -> dict[Key, Value]:
+    return {**one, **other, **{key: merge(one[key], other[key]) for key in one if key in other}}

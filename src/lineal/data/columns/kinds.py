@@ -1,14 +1,19 @@
 """From a column's evidence to its kind, and to the reason for leaving it out."""
 
+import re
 from collections.abc import Mapping
 
 import polars as pl
 
+from lineal.data.columns.cells import YES_AND_NO
 from lineal.data.columns.evidence import MOST_LEVELS, Evidence, Kind
-from lineal.summary.block import MISSING
+from lineal.data.columns.missing import SPELLINGS, WORDS
+from lineal.design.levels import as_number
 
 _MOST_MIXED_LEVELS = 20
 _MOST_RARE_LEVELS = 10
+# A figure with a mark that says how far to trust it: 56 p, 61*, 48 (e), 52[1].
+FLAGGED = re.compile(r"[-+]?[0-9][0-9., ]*(?: [a-z]{1,2}| [A-Z]| ?[*†‡]+| ?\(\w{1,3}\)| ?\[\w+\])")
 
 CONTENTS: Mapping[Kind, str] = {
     "number": "numbers",
@@ -28,6 +33,8 @@ def kind_of(evidence: Evidence) -> Kind:
     kind = evidence.likeliest
     if kind not in evidence.refuted:  # 1.5 beside 2,5 is a fault in numbers, and no category
         return kind
+    if kind == "number" and _holds_figures(evidence):
+        return kind
     return "text" if _has_few_levels(evidence) or not _is_mostly(evidence, kind) else kind
 
 
@@ -42,18 +49,36 @@ def _is_mostly(evidence: Evidence, kind: Kind) -> bool:
 
 def _has_few_levels(evidence: Evidence) -> bool:
     levels = evidence.levels
-    return levels is not None and len(levels.keys() - {MISSING}) <= _MOST_MIXED_LEVELS
+    return levels is not None and len(levels.keys() - WORDS) <= _MOST_MIXED_LEVELS
+
+
+def _holds_figures(evidence: Evidence) -> bool:
+    """Whether numbers beside other cells are measurements, and not levels such as 1, 2 and 3+."""
+    present = evidence.rows - evidence.missing
+    if evidence.levels is None or evidence.fitting("number") < max(2, present / 10):
+        return False
+    levels = evidence.levels
+    numbers = [label for label in levels if as_number(label.replace(",", "")) is not None]
+    flagged = sum(levels[label] for label in levels if FLAGGED.fullmatch(label))
+    if flagged and len(numbers) > 1:
+        return flagged + evidence.fitting("number") > present / 2
+    once = sum(levels[label] == 1 for label in numbers)
+    return once >= 5 and once > present / 2
+
+
+def yes_and_no(evidence: Evidence) -> bool:
+    """Whether the column holds only words that plainly mean 1 and 0."""
+    words = {label.lower() for label in evidence.levels or ()} - SPELLINGS
+    return bool(words) and any(words <= pair.keys() for pair in YES_AND_NO)
 
 
 def is_coded(evidence: Evidence) -> bool:
     """Whole numbers with leading zeros are names, such as postcodes."""
-    return evidence.leading_zeros and not evidence.fractions
+    return "leading zero" in evidence.examples and "fraction" not in evidence.examples
 
 
 def needs_levels(evidence: Evidence) -> bool:
     """Whether the column's fate depends on its distinct values."""
-    if evidence.categorical:
-        return False
     return kind_of(evidence) == "text" or evidence.misfits(evidence.likeliest) > 0
 
 
@@ -67,12 +92,11 @@ def reason_for_text(evidence: Evidence) -> str | None:
     return f"it mixes {CONTENTS[kind]} with words" if evidence.fitting(kind) else None
 
 
-def reason_to_leave_out(evidence: Evidence, kind: Kind) -> str | None:
-    if kind != "text":
-        if evidence.rows and evidence.missing == evidence.rows:
-            return "it has no values"
-        return "over half of it is missing" if evidence.missing > evidence.rows / 2 else None
-    if evidence.categorical:
+def reason_to_leave_out(evidence: Evidence, kind: Kind, gaps: int) -> str | None:
+    """`gaps` counts the cells that are missing, and are no level of their own."""
+    if gaps > evidence.rows / 2:
+        return "it has no values" if gaps == evidence.rows else "over half of it is missing"
+    if kind != "text" or evidence.categorical:
         return None
     if evidence.levels is None:
         return f"it is text with over {MOST_LEVELS:,} levels"

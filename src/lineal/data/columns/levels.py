@@ -1,28 +1,28 @@
 """A column as codes into its distinct values, and those values as the labels of levels."""
 
-from collections.abc import Sequence
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
 from lineal.arrays import Integers
-from lineal.summary.block import MISSING, Factor
+from lineal.summary.block import MISSING, Factor, Label
 
-_UNTIDY = r"^[\x00- ]|[\x00- ]$|[^\x00-\x7f]|[.,]00?$|^$"
+# Among labels that are joined by bars, these show one that has to be tidied.
+_UNTIDY = (" |", "| ", "||", ".0|", ",0|", ".00|", ",00|")
 _BLANKS = "\0\t\n\v\f\r \x85\xa0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
-_WHOLE = r"^(-?[0-9]+)[.,]00?$"
+_WHOLE = re.compile(r"(-?[0-9]+)[.,]00?")
+_FIRST_ROWS = 8_192
 _EXACT = 2.0**53
 
 
 def factorise(series: pl.Series) -> tuple[Integers, pl.Series]:
     """Codes, and the distinct values that they point to. All are used; null is a value."""
     if series.dtype == pl.String:
-        # Categories of its own, as Polars' shared ones would grow with every call.
-        series = series.fill_null("") if series.null_count() else series
-        coded = series.cast(pl.Categorical(pl.Categories.random()))
-        keys: Integers | None = coded.to_physical().to_numpy().astype(np.intp)
-    else:
-        keys = _small_keys(series)
+        return _factorise_text(series.fill_null("") if series.null_count() else series)
+    keys = _small_keys(series)
     if keys is None:
         distinct = series.unique(maintain_order=True)
         places = pl.int_range(len(distinct), dtype=pl.UInt32, eager=True)
@@ -31,7 +31,17 @@ def factorise(series: pl.Series) -> tuple[Integers, pl.Series]:
     example[keys] = np.arange(len(keys), dtype=np.int32)
     used = example >= 0
     codes = keys if used.all() else (np.cumsum(used, dtype=np.int32) - 1).take(keys)
-    return codes, series.gather(example[used])
+    return codes, series[example[used]]
+
+
+def _factorise_text(series: pl.Series) -> tuple[Integers, pl.Series]:
+    # The first rows usually hold every value, which saves a search of the others.
+    for rows in (series.head(_FIRST_ROWS), series):
+        distinct = rows.unique(maintain_order=True)
+        coded = series.cast(pl.Enum(distinct), strict=False)
+        if not coded.null_count():
+            break
+    return coded.to_physical().to_numpy().astype(np.intp), distinct
 
 
 def crossed(factors: Sequence[Factor]) -> Factor:
@@ -50,12 +60,13 @@ def crossed(factors: Sequence[Factor]) -> Factor:
 
 def _small_keys(series: pl.Series) -> Integers | None:
     """Values as offsets into a table of about the column's size, where that is possible."""
-    physical = series.to_physical()
+    physical = series if series.dtype.is_numeric() else series.to_physical()
     if physical.dtype == pl.Boolean or physical.null_count() == len(physical):
-        return physical.cast(pl.Int64).fill_null(2).to_numpy()
-    if not physical.dtype.is_integer():
+        low, high = 0, 1
+    elif physical.dtype.is_integer():
+        low, high = (int(str(edge)) for edge in (physical.min(), physical.max()))
+    else:
         return None
-    low, high = (int(str(edge)) for edge in (physical.min(), physical.max()))
     if high - low > 4 * len(series) + 100_000 or max(-low, high) > _EXACT:
         return None
     wide = physical.cast(pl.Int64)
@@ -67,27 +78,39 @@ def trimmed(texts: pl.Series) -> pl.Series:
     return (texts.fill_null("") if texts.null_count() else texts).str.strip_chars(_BLANKS)
 
 
-def as_labels(values: pl.Series) -> pl.Series:
-    """One spelling for each value, so that 1, 1.0 and " 1" are one level. Null is empty text."""
-    if values.dtype.is_float():
+def as_labels(values: pl.Series) -> list[str]:
+    """One spelling for each value, so that 1, 1.0 and " 1" are one level."""
+    dtype = values.dtype
+    if dtype.is_float():
         values = (values + 0.0).fill_nan(None)
-    texts = values.cast(pl.Int64) if values.dtype == pl.Duration else values
-    texts = texts.cast(pl.String)
-    if values.dtype == pl.Datetime:
+    texts = (values.cast(pl.Int64) if dtype == pl.Duration else values).cast(pl.String)
+    if dtype == pl.Datetime:
         texts = texts.str.replace(r"( 00:00:00)?\.0+$", "")
-    if not texts.null_count() and (values.dtype.is_integer() or not _any(texts, _UNTIDY)):
-        return texts
-    texts = trimmed(texts).str.normalize("NFC").str.replace_all("[\xa0\u202f]", " ")
-    return texts.str.replace(_WHOLE, "${1}").replace("", MISSING)
+    labels: list[str] = texts.to_list()
+    if texts.null_count():
+        labels = [label or "" for label in labels]
+    joined = f"|{'|'.join(labels)}|"
+    if joined.isascii() and joined.isprintable() and not any(map(joined.__contains__, _UNTIDY)):
+        return labels
+    return list(map(_tidied, labels))
 
 
-def _any(texts: pl.Series, pattern: str) -> bool:
-    return bool(texts.str.contains(pattern).any())
+def _tidied(text: str) -> str:
+    text = unicodedata.normalize("NFC", text.strip(_BLANKS))
+    whole = _WHOLE.fullmatch(text)
+    return whole[1] if whole else text.replace("\xa0", " ").replace("\u202f", " ") or MISSING
 
 
-def without_repeats(codes: Integers, labels: pl.Series) -> tuple[Integers, pl.Series]:
-    """Join the codes whose labels are equal."""
-    if labels.n_unique() == len(labels):
-        return codes, labels
-    joined, distinct = factorise(labels)
-    return joined.take(codes), distinct
+def relabelled(codes: Integers, labels: Sequence[Label]) -> Factor:
+    """A factor in which the codes of equal labels are joined."""
+    if len(set(labels)) == len(labels):
+        return Factor(codes, labels)
+    places: dict[Label, int] = {}
+    joined = np.array([places.setdefault(label, len(places)) for label in labels])
+    return Factor(joined.take(codes), list(places))
+
+
+def renamed(factor: Factor, names: Mapping[str, str]) -> Factor:
+    if not names:
+        return factor
+    return relabelled(factor.codes, [names.get(str(label), label) for label in factor.labels])

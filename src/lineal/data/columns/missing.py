@@ -9,15 +9,21 @@ import numpy as np
 import polars as pl
 
 from lineal.data.columns.numbers import read_numbers
+from lineal.summary.block import MISSING
 
-# In lower case. They are missing among numbers, dates and booleans, and words among words.
-SPELLINGS = frozenset(
-    {"", "na", "n/a", "n.a.", "n.a", "<na>", "nan", "-nan", "+nan", "nat", "null", "(null)"}
-    | {"none", "nil", "missing", "(missing)", r"\n", "?", ".", "..", "...", "…"}
-    | {"-", "--", "---", "–", "—", "#n/a", "#na", "#n/a n/a", "#div/0!", "#value!", "#ref!"}
-    | {"#num!", "#null!", "#name?", "#spill!", "#calc!", "#error!", "0000-00-00"}
+_NEVER_WORDS = (
+    {"na", "n/a", "n.a.", "n.a", "<na>", "nan", "null", "(null)", r"\n"}
+    | {"#n/a", "#na", "#n/a n/a", "#div/0!", "#value!", "#ref!", "#num!", "#null!", "#name?"}
+    | {"#spill!", "#calc!", "#error!"}
     # What Excel writes for #N/A and #VALUE! in other languages.
     | {"#nv", "#n/d", "#n/b", "#н/д", "#wert!", "#valeur!", "#valor!", "#¡valor!", "#valore!"}
+)
+# What is missing among words. Here the case counts, since Na is sodium and Nan is a name.
+WORDS = frozenset({*_NEVER_WORDS, *map(str.upper, _NEVER_WORDS), "NaN", "N/a", "NaT", MISSING})
+# What is missing among numbers, dates, times and booleans, in lower case.
+SPELLINGS = frozenset(
+    {*_NEVER_WORDS, MISSING, "", "-nan", "+nan", "nat", "none", "nil", "missing", "0000-00-00"}
+    | {"?", ":", ".", "..", "...", "…", "-", "--", "---", "–", "—"}
 )
 
 

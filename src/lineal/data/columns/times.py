@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from lineal.arrays import Floats, Integers
+from lineal.arrays import Booleans, Floats, Integers
 from lineal.data.columns.numbers import matches
 
 MONTHS = (
@@ -13,7 +13,6 @@ MONTHS = (
 WEEKDAYS = "mon|tue|wed|thu|fri|sat|sun"
 
 _SECONDS_A_DAY = 86_400
-_CENTURY_PIVOT = 69  # as in POSIX: 68 is 2068 and 69 is 1969
 _MONTH_NUMBERS = {
     name: float(number)
     for number, month in enumerate(MONTHS, 1)
@@ -27,7 +26,7 @@ _HALF_DAY = r"(?: ?(?P<half>[ap])\.?m\.?)?"
 _SECONDS = r"(?P<second>[0-5][0-9](?:[.,][0-9]+)?)"
 _CLOCK = rf"(?P<hour>[0-9]{{1,2}}):(?P<minute>[0-5][0-9])(?::{_SECONDS})?{_HALF_DAY}"
 _ZONE = r" ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>[0-9]{2}):?(?P<zone_minute>[0-9]{2})?)?"
-# `first` and `last` are the day and the month, in either order.
+# `first` and `last` are the day and the month, in either order, unless the year comes first.
 _DATES = tuple(
     rf"^(?:(?:{WEEKDAYS})[a-z]*,? +)?{date}(?:(?:t|,? +){_CLOCK}{_ZONE})?$"
     for date in (
@@ -35,46 +34,68 @@ _DATES = tuple(
         rf"{_YEAR}[-/m](?P<month>[0-9]{{2}})",
         rf"(?P<month>[0-9]{{2}})/{_YEAR}",
         rf"(?P<first>[0-9]{{1,2}})[-/.](?P<last>[0-9]{{1,2}})[-/.]{_YEAR}",
-        r"(?P<first>[0-9]{1,2})/(?P<last>[0-9]{1,2})/(?P<year>[0-9]{2})",
+        r"(?P<first>[0-9]{1,2})/(?P<last>[0-9]{1,2})/(?P<year>[0-9]{1,2})",
         r"(?P<first>[0-9]{2})[-.](?P<last>[0-9]{2})[-.](?P<year>[0-9]{2})",
-        rf"{_DAY}\.?[-/ ]?{_NAME}[-/, ]*{_SHORT}",
+        rf"(?P<first>[0-9]{{1,2}})(?:st|nd|rd|th)?\.?[-/ ]?{_NAME}[-/, ]*{_SHORT}",
         rf"{_NAME}[-/ ]+{_DAY}[-/, ]+{_SHORT}",
         rf"{_YEAR}[-/ ]?{_NAME}(?:[-/ ]{_DAY})?",
         rf"{_NAME}[-/, ]+{_YEAR}",
+        rf"{_NAME}(?:[-/ ]| ?['’])?(?P<year>[0-9]{{2}})",
+        rf"(?P<year>[0-9]{{2}})-{_NAME}",
     )
 )
+MONTH_AND_YEAR = r"(?i)^(?:[a-z]{3,9}[^0-9]*[0-9]{2}|[0-9]{2}-[a-z.]+)$"
 _HOURS = (
+    r"^(?P<minute>[0-9]{1,3}):(?P<second>[0-5][0-9][.,][0-9]+)$",
     rf"^(?P<hour>[0-9]{{1,3}}):(?P<minute>[0-5][0-9])(?::{_SECONDS})?{_HALF_DAY}$",
     r"^(?P<hour>[01][0-9]|2[0-3])\.(?P<minute>[0-5][0-9])\.(?P<second>[0-5][0-9])$",
     r"^(?P<hour>[0-9]{1,2}) ?(?P<half>[ap])\.?m\.?$",
 )
 _ISO = r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]{1,6})?$"
-_TWO_PARTS = r"[0-9][-/.: ]*[A-Za-z]|[0-9A-Za-z][-/.:, ]+[0-9]"
+_TWO_PARTS = r"[0-9][-/.: ]*[A-Za-z]|[0-9A-Za-z][-/.:, '’]+[0-9]|[A-Za-z]{3}[0-9]"
 
 
-def read_dates(texts: pl.Series) -> tuple[Floats, Floats]:
-    """Trimmed texts as days with the day first and with the month first; NaN where none."""
-    if matches(texts, _ISO).all():  # timestamps are many, and nearly always spelled this way
+def read_dates(texts: pl.Series, century: int) -> tuple[Floats, Booleans]:
+    """Trimmed texts as days, and which of them have a two-digit year.
+
+    The days have three rows: for the day, the month and the year first. NaN marks no date.
+    """
+    short = np.zeros(len(texts), dtype=bool)
+    if matches(texts, _ISO).all():  # Timestamps are many, and nearly always spelled this way.
         stamps = texts.str.replace("T", " ", literal=True).str.to_datetime(
             "%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False
         )
         days = stamps.to_physical().to_numpy() / (_SECONDS_A_DAY * 1e6)
-        return days, days
-    both = np.full((2, len(texts)), np.nan)
+        return np.broadcast_to(days, (3, len(texts))), short
+    days = np.full((3, len(texts)), np.nan)
     for rows, parts in _spelled(texts, _DATES):
-        if "first" in parts.columns:
-            first, last = _field(parts, "first"), _field(parts, "last")
-            both[:, rows] = _days(parts, last, first), _days(parts, first, last)
-        else:
-            both[:, rows] = _days(parts, _month(parts), _field(parts, "day", 1))
-    return both[0], both[1]
+        year, clock = _field(parts, "year"), _seconds_in_utc(parts)
+        short[rows] = year < 100
+        if "first" not in parts.columns:
+            days[:, rows] = _days(year, _month(parts), _field(parts, "day", 1), clock, century)
+            continue
+        first, named = _field(parts, "first"), "name" in parts.columns
+        middle = _month(parts) if named else _field(parts, "last")
+        # A single digit is no year, and 31 Jan 2024 means the same in every order.
+        last_year = np.where(parts["year"].str.len_bytes().to_numpy() > 1, year, np.nan)
+        first_year = np.where(parts["first"].str.len_bytes().to_numpy() > 1, first, np.nan)
+        by_day = _days(last_year, middle, first, clock, century)
+        by_month = by_day if named else _days(last_year, first, middle, clock, century)
+        by_year = _days(first_year, middle, year, clock, century)
+        days[:, rows] = by_day, by_month, np.where(named & (year >= 100), by_day, by_year)
+    return days, short
 
 
 def read_hours(texts: pl.Series) -> Floats:
-    """Trimmed texts such as 18:30 as hours; NaN where none."""
-    hours = np.full(len(texts), np.nan)
+    """Trimmed texts as hours, in two rows: with 18:30 as 18 hours, and as 18 minutes."""
+    hours = np.full((2, len(texts)), np.nan)
     for rows, parts in _spelled(texts, _HOURS):
-        hours[rows] = _seconds(parts) / 3600
+        read = _seconds(parts) / 3600
+        if "hour" not in parts.columns:  # 48:10.5
+            hours[1, rows] = read
+            continue
+        in_minutes = np.where(_has(parts, "second"), read, read / 60)
+        hours[:, rows] = read, np.where(_has(parts, "half"), np.nan, in_minutes)
     return hours
 
 
@@ -101,6 +122,10 @@ def _field(parts: pl.DataFrame, name: str, default: float = 0) -> Floats:
     return digits.cast(pl.Float64).fill_null(default).to_numpy()
 
 
+def _has(parts: pl.DataFrame, name: str) -> Booleans | bool:
+    return name in parts.columns and parts[name].is_not_null().to_numpy()
+
+
 def _month(parts: pl.DataFrame) -> Floats:
     if "name" not in parts.columns:
         return _field(parts, "month")
@@ -113,20 +138,22 @@ def _seconds(parts: pl.DataFrame) -> Floats:
     if "half" in parts.columns:
         afternoon = parts["half"].eq_missing("p").to_numpy()
         on_the_dial = np.where(hour <= 12, hour % 12 + 12 * afternoon, np.nan)
-        hour = np.where(parts["half"].is_null().to_numpy(), hour, on_the_dial)
+        hour = np.where(_has(parts, "half"), on_the_dial, hour)
     return hour * 3600 + _field(parts, "minute") * 60 + _field(parts, "second")
 
 
-def _days(parts: pl.DataFrame, month: Floats, day: Floats) -> Floats:
-    year = _field(parts, "year")
-    year = year + np.select([year < _CENTURY_PIVOT, year < 100], [2000, 1900], 0)
-    months = ((year - 1970) * 12 + month - 1).astype(np.int64).astype("datetime64[M]")
-    edges = months, months + np.timedelta64(1, "M")
-    start, end = (edge.astype("datetime64[D]").astype(np.float64) for edge in edges)
+def _seconds_in_utc(parts: pl.DataFrame) -> Floats:
+    """The time of day, which is negative or over a day where its zone takes it to another date."""
     clock = _seconds(parts)
-    real = (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
-    real &= clock <= _SECONDS_A_DAY
     offset = _field(parts, "zone_hour") * 3600 + _field(parts, "zone_minute") * 60
     offset = np.where(parts["sign"].eq_missing("-").to_numpy(), -offset, offset)
-    seconds = (start + day - 1) * _SECONDS_A_DAY + clock - offset
-    return np.where(real, seconds / _SECONDS_A_DAY, np.nan)
+    return np.where(clock <= _SECONDS_A_DAY, clock - offset, np.nan)
+
+
+def _days(year: Floats, month: Floats, day: Floats, seconds: Floats, century: int) -> Floats:
+    year = np.where(year < 100, century + (year - century) % 100, year)
+    months = np.nan_to_num((year - 1970) * 12 + month - 1).astype(np.int64).astype("M8[M]")
+    edges = months, months + np.timedelta64(1, "M")
+    start, end = (edge.astype("M8[D]").astype(np.float64) for edge in edges)
+    real = (year > 0) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
+    return np.where(real, ((start + day - 1) * _SECONDS_A_DAY + seconds) / _SECONDS_A_DAY, np.nan)

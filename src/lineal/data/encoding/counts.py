@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from lineal.design.levels import in_order
 from lineal.errors import LinealError, counted, listed, option
 from lineal.notes import Note
+from lineal.summary.block import MISSING
 
 MOST_TRACKED_LEVELS = 1_000
 _MANY = 0.1
@@ -65,8 +66,8 @@ class RowCounts:
         if self.dropped > _MANY * usable:
             for name, seen in self.seen_levels.items():
                 kept = self.kept_levels[name]
-                if seen is not None and kept is not None and seen - kept:
-                    text += f" No row is left where {name!r} is {listed(in_order(seen - kept))}."
+                if seen is not None and kept is not None and (lost := seen - kept - {MISSING}):
+                    text += f" No row is left where {name!r} is {listed(in_order(lost))}."
             if suggest_indicator and self.dropped > self.without_target:
                 text += f" {option('missing', 'indicator')} keeps the rows that have a target."
         return [Note(text, warn=True)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -9,22 +10,28 @@ import numpy as np
 import polars as pl
 
 from lineal.arrays import Floats
-from lineal.data.columns import kinds as rules
+from lineal.data.columns import kinds as column_kinds
 from lineal.data.columns.cells import cells_of, is_readable
-from lineal.data.columns.conventions import Conventions, forms_of, votes
-from lineal.data.columns.evidence import Evidence, Form, Kind
+from lineal.data.columns.conventions import Conventions, asked_forms, votes
+from lineal.data.columns.evidence import MOST_LEVELS, Evidence, Form, Kind
 from lineal.data.columns.missing import declared
 from lineal.data.columns.percent import check_scale
+from lineal.data.encoding import learned_rules
+from lineal.data.encoding.categories import declared_order, with_spellings
 from lineal.data.encoding.roles import Choice, choose, find_column, with_side_columns
 from lineal.data.encoding.rows import RowReader
 from lineal.data.reading import Reading
 from lineal.data.source import Roles
 from lineal.data.table import Table
 from lineal.design.design import Design, column_uses, terms_of
+from lineal.design.design import Form as Habit
+from lineal.design.rules import DEFAULT_CENTURY, ColumnRules
 from lineal.errors import LinealError, listed, option, warn
 from lineal.notes import Note
 
 AllEvidence = Mapping[str, Evidence]
+_HABITS: tuple[Habit, ...] = ("point", "comma", "day_first", "month_first")
+_AMBIGUOUS = frozenset([",", ".", "date", "year"])
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +41,7 @@ class Decisions:
     reader: RowReader
     findings: AllEvidence
     conventions: Conventions
-    counted: frozenset[str]  # the columns whose levels must be counted
+    counted: Mapping[str, float]  # the columns whose levels must be counted, and up to how many
     plain: frozenset[str]  # those that a file's parser may read as numbers
     capped: frozenset[str]  # categories that are left out if their levels prove too many
     notes: tuple[Note, ...]
@@ -51,13 +58,15 @@ class Decider:
         reading: Reading,
         like: Design | None,
         with_target: bool = True,
+        training: bool = False,
     ) -> None:
         roles = with_side_columns(table, roles)
         self._table, self._like, self._with_target = table, like, with_target
-        self.roles = roles
+        self.roles, self.training, self._reading = roles, training, reading
+        self._rules = _first_rules(roles, reading, like)
         if table.rows is not None:
             check_weight_count(roles.weights, table.rows)
-        self._asked = forms_of(reading.decimal, reading.day_first)
+        self._asked = asked_forms(reading)
         self._na = tuple(dict.fromkeys([*(like.na if like else ()), *map(str, reading.na)]))
         self._head = table.head()
         self._proven: frozenset[Form] = frozenset()
@@ -98,7 +107,7 @@ class Decider:
             if name in findings:
                 check_scale(series[self.sources[name]], findings[name], kind)
         # A pass that reads plain numbers as such no longer sees what the first rows prove.
-        self._proven = votes(findings.values())
+        self._proven = votes(findings.values(), self._rules)
         return self.decide(findings, None)
 
     def is_proven(self, decisions: Decisions) -> bool:
@@ -108,7 +117,9 @@ class Decider:
 
     def _sample(self, series: pl.Series) -> Evidence:
         cells = cells_of(series, declared(self._na))
-        return cells.evidence(count_levels=self.learns and series.dtype == pl.String)
+        return cells.evidence(
+            math.inf if series.dtype in (pl.String, pl.Categorical, pl.Enum) else 0
+        )
 
     def decide(self, findings: AllEvidence, earlier: Decisions | None) -> Decisions:
         design, notes = (self._like, []) if self._like else self._design(findings)
@@ -121,7 +132,7 @@ class Decider:
         for name in self._times:
             kinds.setdefault(name, _numeric_kind(findings[name]))
         for name in self.roles.key_columns:
-            kinds.setdefault(name, rules.kind_of(findings[name]))
+            kinds.setdefault(name, column_kinds.kind_of(findings[name]))
         numeric = {*design.numeric_columns, *self._weights, *self._times}
         numeric |= {*design.response.columns} if self._with_target else set()
         numeric |= {name for name in design.category_columns if kinds[name] == "boolean"}
@@ -130,13 +141,23 @@ class Decider:
         doubts = (conventions.doubt(name, findings[name], kind) for name, kind in read.items())
         if self.learns:
             shared = (conventions.shared("number"), conventions.shared("date"))
-            design = replace(design, habits=frozenset(form for form in shared if form))
+            design = replace(design, habits=frozenset(form for form in _HABITS if form in shared))
+        forms = {name: conventions.form(name, findings[name], kind) for name, kind in read.items()}
+        words = self._words(design, kinds)
+        rules, more_notes = self._rules_of(design, findings, conventions, read, words)
+        design = design if rules is design.rules else replace(design, rules=rules)
+        notes += more_notes + learned_rules.notes_of_codes(forms, findings)
         missing = self.roles.missing or "drop"
         reader = RowReader(
             design=design,
             sources=self.sources,
             kinds=kinds,
-            forms={name: conventions.form(findings[name], kind) for name, kind in read.items()},
+            forms=forms,
+            centuries={
+                name: conventions.century(name, findings[name]) or DEFAULT_CENTURY
+                for name, kind in read.items()
+                if kind == "date" and (findings[name].short_dates or name in self._rules.centuries)
+            },
             absent=declared(self._na),
             with_target=self._with_target,
             decides_types=self.learns,
@@ -145,16 +166,60 @@ class Decider:
             time=self.roles.time,
             missing=missing if self.learns or missing == "error" else "drop",
             locate=self._table.locate,
+            has_lines=self._table.separator is not None,
         )
-        counted, plain = self._to_gather(findings, reader, conventions)
+        counted, plain = self._to_gather(findings, reader, conventions, words)
         if earlier:  # these only ever tighten, so the passes come to an end
-            counted, plain = counted | earlier.counted, plain & earlier.plain
+            counted, plain = (
+                {
+                    **earlier.counted,
+                    **{n: max(most, earlier.counted.get(n, 0)) for n, most in counted.items()},
+                },
+                plain & earlier.plain,
+            )
         optional = self._choice.optional if self.learns else frozenset()
-        capped = counted & optional & reader.labelled
+        capped = optional & reader.labelled & {n for n in counted if counted[n] == MOST_LEVELS}
         refusal = next(filter(None, doubts), None)
         return Decisions(
             reader, findings, conventions, counted, plain, capped, tuple(notes), refusal
         )
+
+    def _words(self, design: Design, kinds: Mapping[str, Kind]) -> list[str]:
+        """The columns of words whose spellings are settled from this table's rows."""
+        if self._rules.format_1:
+            return []
+        own = design.category_columns if self.training else ()
+        keys = (
+            name for name in self.roles.key_columns if self.training or name not in design.kinds
+        )
+        return [name for name in dict.fromkeys((*own, *keys)) if kinds[name] == "text"]
+
+    def _rules_of(
+        self,
+        design: Design,
+        findings: AllEvidence,
+        conventions: Conventions,
+        read: Mapping[str, Kind],
+        words: list[str],
+    ) -> tuple[ColumnRules, list[Note]]:
+        counts = {name: findings[name].levels or {} for name in words}
+        rules, notes = (
+            with_spellings(self._rules, counts, design.levels) if counts else (self._rules, [])
+        )
+        if not self.learns:
+            return rules, notes
+        rules, more = learned_rules.with_times(rules, read, findings, conventions)
+        if self.roles.missing is None and rules.missing_level:
+            kinds = {
+                name: design.kinds[name] for name in design.category_columns if name not in read
+            }
+            more += learned_rules.notes_of_missing_levels(kinds, findings, rules)
+        orders = {
+            name: declared_order(findings[name], rules.joined.get(name, {})) for name in words
+        }
+        return replace(
+            rules, orders={n: order for n, order in orders.items() if order}
+        ), notes + more
 
     def _design(self, findings: AllEvidence) -> tuple[Design, list[Note]]:
         choice = self._choice
@@ -163,15 +228,25 @@ class Decider:
         notes = []
         for name in self._used:
             evidence = findings[name]
-            kind = _numeric_kind(evidence) if name in self._numeric else rules.kind_of(evidence)
+            kind = (
+                _numeric_kind(evidence) if name in self._numeric else column_kinds.kind_of(evidence)
+            )
             only_labelled = name not in self._numeric and name not in self._bare
             if only_labelled and evidence.misfits(evidence.likeliest):
                 kind = "text"
-            if name in choice.optional and (reason := rules.reason_to_leave_out(evidence, kind)):
+            if name in choice.response.columns and column_kinds.yes_and_no(evidence):
+                kind = "boolean"
+                if evidence.misfits(kind):
+                    notes.append(_note_of_yes_and_no(name, evidence))
+            is_level = kind == "text" and self._rules.missing_level
+            gaps = 0 if is_level else learned_rules.missing_cells(name, kind, evidence, self._rules)
+            if name in choice.optional and (
+                reason := column_kinds.reason_to_leave_out(evidence, kind, gaps)
+            ):
                 left_out[name] = reason
                 continue
             kinds[name] = "percent" if kind == "number" and "%" in evidence.symbols else kind
-            if name in self._bare and (reason := rules.reason_for_text(evidence)):
+            if name in self._bare and (reason := column_kinds.reason_for_text(evidence)):
                 notes.append(Note(f"Column {name!r} is read as a category: {reason}."))
         design = Design(
             choice.response,
@@ -190,26 +265,33 @@ class Decider:
         if self._in_doubt(findings, read):  # then the columns that are not used have a say
             used = set(self.sources.values())
             others = [s for s in self._head if s.dtype == pl.String and s.name not in used]
-            self._proven |= votes(map(self._sample, others))
+            self._proven |= votes(map(self._sample, others), self._rules)
         trained = self._like.habits if self._like else frozenset()
         return replace(self._own_conventions(findings), trained=trained)
 
     def _own_conventions(self, findings: AllEvidence) -> Conventions:
-        proven = self._proven | votes(findings.values())
-        return Conventions(self._asked, proven, frozenset(), self._table.separator)
+        proven = self._proven | votes(findings.values(), self._rules)
+        return Conventions(
+            self._asked, proven, frozenset(), self._table.separator, self._reading, self._rules
+        )
 
     def _in_doubt(self, findings: AllEvidence, read: Mapping[str, Kind]) -> bool:
-        ambiguous = [name for name in read if findings[name].ambiguous]
+        ambiguous = [name for name in read if not _AMBIGUOUS.isdisjoint(findings[name].examples)]
         if not ambiguous:
             return False
         own = self._own_conventions(findings)
-        return not all(own.settled(findings[name], read[name]) for name in ambiguous)
+        return not all(own.settled(name, findings[name], read[name]) for name in ambiguous)
 
     def _to_gather(
-        self, findings: AllEvidence, reader: RowReader, conventions: Conventions
-    ) -> tuple[frozenset[str], frozenset[str]]:
-        undecided = self._bare if self.learns else ()
-        counted = frozenset(name for name in undecided if rules.needs_levels(findings[name]))
+        self, findings: AllEvidence, reader: RowReader, conventions: Conventions, words: list[str]
+    ) -> tuple[dict[str, float], frozenset[str]]:
+        counted: dict[str, float] = dict.fromkeys(words, math.inf)
+        if self.learns:
+            for name in (*self._bare, *self._choice.response.columns):
+                evidence = findings[name]
+                may_be_left_out = name in self._choice.optional and not evidence.categorical
+                if (may_be_left_out or name not in counted) and column_kinds.needs_levels(evidence):
+                    counted[name] = MOST_LEVELS
         if not conventions.trusts_points(findings.values()):
             return counted, frozenset()
         # A column that is left out for its gaps is still read, as later rows may fill it.
@@ -218,7 +300,23 @@ class Decider:
             for name in findings
             if (reader.kinds.get(name) or findings[name].likeliest) == "number"
         )
-        return counted, frozenset(numbers) - counted - reader.labelled
+        return counted, frozenset(numbers).difference(counted) - reader.labelled
+
+
+def _first_rules(roles: Roles, reading: Reading, like: Design | None) -> ColumnRules:
+    """The rules that need no look at the rows."""
+    if like is None:
+        missing = roles.missing or ("indicator" if roles.formula is None else "drop")
+        return ColumnRules(missing_level=missing == "indicator", spellings=reading.spellings)
+    if reading.spellings is None:
+        return like.rules
+    joined = like.rules.joined if reading.spellings == "join" else {}
+    return replace(like.rules, spellings=reading.spellings, joined=joined)
+
+
+def _note_of_yes_and_no(name: str, evidence: Evidence) -> Note:
+    ones = sorted(label for label in evidence.levels or () if label[0] in "YyTt")
+    return Note(f"The target {name!r} is read as 1 for {listed(ones or ['yes'])}, and otherwise 0.")
 
 
 def _uses(choice: Choice) -> tuple[frozenset[str], frozenset[str], tuple[str, ...]]:
@@ -232,7 +330,7 @@ def _uses(choice: Choice) -> tuple[frozenset[str], frozenset[str], tuple[str, ..
 
 def _numeric_kind(evidence: Evidence, only: Kind | None = None) -> Kind:
     """The kind of a column that has to be numbers. Cells that do not fit are refused later."""
-    kind = rules.kind_of(evidence)
+    kind = column_kinds.kind_of(evidence)
     kind = evidence.likeliest if kind == "text" else kind
     return kind if only is None or kind == "boolean" else only
 

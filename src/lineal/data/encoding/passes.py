@@ -37,8 +37,9 @@ class Pass(Generic[Result]):
     work: Callable[[RowReader, UsableRows], Result]
     combine: Callable[[Result, Result], Result]
     provisional: bool
-    counted: frozenset[str]
+    counted: Mapping[str, float]
     capped: frozenset[str]
+    sampled: bool
     # Frames that start later skip the work. Threads share this; a worker that misses it only
     # wastes effort.
     abandoned_at: float = math.inf
@@ -49,7 +50,10 @@ class Pass(Generic[Result]):
             rows = reader.read(reader.cells(frame), start, frame.height)
             return Outcome({}, (self.work(reader, rows), rows.tally))
         cells = reader.cells(frame, left_out_too=True)
-        findings = {name: own.evidence(name in self.counted) for name, own in cells.items()}
+        findings = {
+            name: own.evidence(self.counted.get(name, 0), self.sampled)
+            for name, own in cells.items()
+        }
         if self._overflows(findings) or start > self.abandoned_at:
             return Outcome(findings)
         try:

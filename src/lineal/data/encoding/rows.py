@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -13,19 +14,26 @@ import polars as pl
 from lineal.arrays import Booleans, Floats, Integers
 from lineal.data.columns.cells import Cells, Values, cells_of
 from lineal.data.columns.evidence import FORMS, Form, Kind
-from lineal.data.columns.kinds import CONTENTS
-from lineal.data.columns.levels import crossed, factorise
+from lineal.data.columns.kinds import CONTENTS, FLAGGED
+from lineal.data.columns.levels import crossed
 from lineal.data.columns.missing import Absent
-from lineal.data.encoding.aliases import as_trained
+from lineal.data.encoding.categories import as_trained, by_the_rules
 from lineal.data.encoding.counts import MOST_TRACKED_LEVELS, RowCounts
 from lineal.design.design import Design
-from lineal.errors import LinealError, option
+from lineal.design.rules import DEFAULT_CENTURY
+from lineal.errors import LinealError, listed, option
 from lineal.summary.block import MISSING, Block, Factor
 
 _TRUTHS = ("false", "true", MISSING)
 _LONGEST_SHOWN = 40
 _SERIAL = re.compile(r"\d{5}([.,]\d+)?")
-_SETTINGS = {"number": "decimal", "date": "day_first"}
+_SETTINGS = {
+    "point": "decimal",
+    "comma": "decimal",
+    "day_first": "day_first",
+    "month_first": "day_first",
+    "year_first": "year_first",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +74,7 @@ class RowReader:
     sources: Mapping[str, str]  # the table's name for each column
     kinds: Mapping[str, Kind]  # the design's, and those of the weights, keys and time
     forms: Mapping[str, Form]  # of the columns that are read as numbers
+    centuries: Mapping[str, int]  # of those that may have two-digit years
     absent: Absent
     with_target: bool
     decides_types: bool  # false for a trained model's new data
@@ -74,9 +83,11 @@ class RowReader:
     time: str | None
     missing: str
     locate: Callable[[int], str]
+    has_lines: bool  # whether the table is a file whose lines can be skipped
 
     def reads_like(self, other: RowReader) -> bool:
-        return (self.design, self.kinds, self.forms) == (other.design, other.kinds, other.forms)
+        ours = self.design, self.kinds, self.forms, self.centuries
+        return ours == (other.design, other.kinds, other.forms, other.centuries)
 
     @cached_property
     def targets(self) -> tuple[str, ...]:
@@ -96,7 +107,12 @@ class RowReader:
     def cells(self, frame: pl.DataFrame, left_out_too: bool = False) -> dict[str, Cells]:
         series = {column.name: column for column in frame.get_columns()}
         return {
-            name: cells_of(series[self.sources[name]], self.absent, name in self.labelled)
+            name: cells_of(
+                series[self.sources[name]],
+                self.absent,
+                name in self.labelled,
+                self.centuries.get(name, DEFAULT_CENTURY),
+            )
             for name in (self.sources if left_out_too else self.kinds)
         }
 
@@ -105,17 +121,22 @@ class RowReader:
         weights = self._weights(values, start, height)
         counts = None if weights is None or (weights > 0).all() else weights != 0
         gaps = self._gaps(values, counts, start)
+        categories = {
+            name: self._category(name, cells, values) for name in self.design.category_columns
+        }
+        if not self.design.rules.missing_level:
+            gaps |= _missing_categories(categories, counts)
         if weights is not None and counts is not None and np.isnan(weights).any():
             gaps[self.weights if isinstance(self.weights, str) else "weights"] = np.isnan(weights)
         if gaps and self.missing == "error":
             self._refuse_gap(gaps, start)
         keys = {
-            key: crossed([self._factor(cells[name], self.kinds[name]) for name in names])
+            key: crossed([self._factor(name, cells[name]) for name in names])
             for key, names in self.keys.items()
         }
         rows = UsableRows(
             {name: column.numbers for name, column in values.items()},
-            {name: self._category(name, cells, values) for name in self.design.category_columns},
+            categories,
             keys,
             None if self.time is None else values[self.time].numbers,
             weights,
@@ -128,25 +149,35 @@ class RowReader:
         values = cells.values(self.forms[name])
         if values.misfit is None:
             return values
-        cell = str(cells.series[values.misfit])
+        raise LinealError(self._misfit_message(name, cells, values.misfit, start))
+
+    def _misfit_message(self, name: str, cells: Cells, row: int, start: int) -> str:
+        cell, kind, source = str(cells.series[row]), self.kinds[name], self.sources[name]
         shown = repr(cell if len(cell) <= _LONGEST_SHOWN else cell[:_LONGEST_SHOWN] + "…")
         role = "The target" if name in self.targets else "Column"
-        text = (
-            f"{role} {self.sources[name]!r} must hold {CONTENTS[self.kinds[name]]}, but "
-            f"{self.locate(start + values.misfit)} has {shown}. "
-            f"If that means missing, add it to {option('na')}."
-        )
-        kind = self.kinds[name]
-        others = (cells.values(form) for form in FORMS[kind])
-        if any(other.misfit is None or other.misfit > values.misfit for other in others):
-            text += f" It fits another setting of {option(_SETTINGS[kind])}."
-        elif cell.strip().lstrip("\ufeff") == self.sources[name]:
+        place = self.locate(start + row)
+        text = f"{role} {source!r} must hold {CONTENTS[kind]}, but {place} has {shown}."
+        if name in self.targets and (words := _two_words(cells)):
+            return (
+                f"{text} To fit the chance of one of {listed(words)}, write it as 1 or yes, and "
+                "the other as 0 or no."
+            )
+        if kind == "number" and FLAGGED.fullmatch(cell.strip()):
+            text += " If that is a figure with a flag or a unit, remove those from the column."
+        text += f" If that means missing, add it to {option('na')}."
+        misfits = {form: cells.values(form).misfit for form in FORMS[kind] if form in _SETTINGS}
+        if better := [form for form, first in misfits.items() if first is None or first > row]:
+            setting = "year_first" if self.forms[name] == "year_first" else _SETTINGS[better[0]]
+            return f"{text} It fits another setting of {option(setting)}."
+        if cell.strip().lstrip("\ufeff") == source:
             text += " If it is a second file's header, pass the files one by one instead."
         elif kind == "date" and _SERIAL.fullmatch(cell):
             text += " If it is a spreadsheet's day number, format the column as dates there."
         elif name in self.design.features and self.decides_types:
             text += f" Otherwise, see {option('categorical')} and {option('exclude')}."
-        raise LinealError(text)
+        if self.has_lines:
+            text += f" If that row is not data, leave it out with {option('skip_lines')}."
+        return text
 
     def _weights(self, values: Mapping[str, Values], start: int, height: int) -> Floats | None:
         if self.weights is None:
@@ -213,16 +244,36 @@ class RowReader:
         if self.kinds[name] == "boolean":
             truths = values[name]
             codes = truths.numbers if truths.finite else np.nan_to_num(truths.numbers, nan=2)
-            small, used = factorise(pl.Series(codes.astype(np.uint8)))
-            return Factor(small, [_TRUTHS[code] for code in used])
-        factor = self._factor(cells[name], self.kinds[name])
+            small = codes.astype(np.intp)
+            used = np.bincount(small, minlength=3) > 0
+            return Factor((used.cumsum() - 1).take(small), list(compress(_TRUTHS, used)))
+        factor = self._factor(name, cells[name])
         trained = self.design.levels.get(name)
-        return as_trained(factor, trained, cells[name].series.dtype) if trained else factor
+        return (
+            as_trained(factor, trained, cells[name].dtype, self.design.rules) if trained else factor
+        )
 
-    @staticmethod
-    def _factor(cells: Cells, kind: Kind) -> Factor:
-        codes, labels = cells.levels(kind)
-        return Factor(codes, labels.to_list())
+    def _factor(self, name: str, cells: Cells) -> Factor:
+        factor = cells.factor(self.kinds[name])
+        return by_the_rules(factor, name, self.design.rules)
+
+
+def _two_words(cells: Cells) -> list[str]:
+    """The column's values, if they are two words."""
+    labels = cells.factor("number").labels if cells.by_level else ()
+    words = sorted(str(label) for label in labels if label != MISSING)
+    return words if len(words) == 2 and not any(cells.evidence().fits.values()) else []
+
+
+def _missing_categories(
+    categories: Mapping[str, Factor], counts: Booleans | None
+) -> dict[str, Booleans]:
+    gaps = {
+        name: (factor.codes == factor.labels.index(MISSING)) & (True if counts is None else counts)
+        for name, factor in categories.items()
+        if MISSING in factor.labels
+    }
+    return {name: gap for name, gap in gaps.items() if gap.any()}
 
 
 def _usable(

@@ -33,7 +33,7 @@ def table_source(
     table: Table, roles: Roles, reading: Reading, like: Design | None = None
 ) -> TableSource:
     """Training rows. With `like`, that design's columns, types and learned state are kept."""
-    return TableSource(table, Decider(table, roles, reading, like), training=True)
+    return TableSource(table, Decider(table, roles, reading, like, training=True))
 
 
 def read_new(
@@ -44,7 +44,7 @@ def read_new(
     roles: Roles | None = None,
 ) -> TableSource:
     """New data for a trained design. Rows that lack a needed value are absent from its blocks."""
-    return TableSource(table, Decider(table, roles or Roles(), reading, design, target), False)
+    return TableSource(table, Decider(table, roles or Roles(), reading, design, target))
 
 
 class TableSource(Source):
@@ -52,15 +52,15 @@ class TableSource(Source):
     array_width: int | None = None
     weights_column: str | None = None
 
-    def __init__(self, table: Table, decider: Decider, training: bool) -> None:
-        self._table, self._decider, self._training = table, decider, training
+    def __init__(self, table: Table, decider: Decider) -> None:
+        self._table, self._decider = table, decider
         self._decisions = decider.first_decisions()
         self._reader = self._decisions.reader
         self._tally: RowCounts | None = None
         self._learned = not decider.learns
         self._learns_from: Selection | None = None
         # A trained design leaves nothing to decide about typed columns in memory.
-        self._settled = not training and table.rows is not None and not self._parses_text()
+        self._settled = table.rows is not None and not (decider.training or self._needs_evidence())
 
     @property
     def design(self) -> Design:
@@ -121,7 +121,7 @@ class TableSource(Source):
         guessed = [
             name
             for name in reader.forms
-            if not (self._settled or conventions.settled(findings[name], reader.kinds[name]))
+            if not (self._settled or conventions.settled(name, findings[name], reader.kinds[name]))
         ]
         plain = self._request()[1] - {reader.sources[name] for name in guessed}
         return partial(_encode_unless_in_doubt, reader, conventions, guessed, plain)
@@ -135,9 +135,9 @@ class TableSource(Source):
             for place, name in enumerate(reader.keys[key])
         )
 
-    def _parses_text(self) -> bool:
-        findings = self._decisions.findings
-        return any(pl.String in findings[name].dtypes for name in self._reader.forms)
+    def _needs_evidence(self) -> bool:
+        findings, counted = self._decisions.findings, self._decisions.counted
+        return bool(counted) or any(pl.String in findings[n].dtypes for n in self._reader.forms)
 
     def _request(self) -> tuple[list[str], set[str]]:
         """The table's columns to read, and those of them that may come as plain numbers."""
@@ -176,7 +176,13 @@ class TableSource(Source):
         while True:
             earlier = self._decisions
             one = Pass(
-                self._reader, work, merge, not self._settled, earlier.counted, earlier.capped
+                self._reader,
+                work,
+                merge,
+                not self._settled,
+                earlier.counted,
+                earlier.capped,
+                self._decider.training,
             )
             outcome = self._table.reduce(*self._request(), one, one.merge)
             if self._settled or self._confirm(outcome):
@@ -185,7 +191,7 @@ class TableSource(Source):
             raise outcome.failure or LinealError(f"{self._table.name} changed while it was read.")
         tally = outcome.done[1]
         check_weight_count(self._reader.weights, tally.rows)
-        if self._training:
+        if self._decider.training:
             tally.refuse_if_depleted(self._table.name, self.design.target)
         self._tally = tally
         return outcome.done
@@ -232,7 +238,7 @@ def _encode_unless_in_doubt(
     frame = frame.with_columns(plain_or_text(frame.get_column(name)) for name in plain)
     cells = reader.cells(frame)
     for name in guessed:
-        if doubt := conventions.doubt(name, cells[name].evidence(False), reader.kinds[name]):
+        if doubt := conventions.doubt(name, cells[name].evidence(), reader.kinds[name]):
             raise LinealError(doubt)
     return encode(reader, cells, start, frame.height)
 

@@ -1,0 +1,125 @@
+"""Texts read in every form that may fit them, and what they show about the right one."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from lineal.arrays import Booleans, Floats
+from lineal.data.columns.evidence import FORMS, Form
+from lineal.data.columns.numbers import CURRENCY_WORDS, SYMBOL, matches, read_numbers
+from lineal.data.columns.times import MONTH_AND_YEAR, MONTHS, WEEKDAYS, read_dates, read_hours
+
+_STARTS = "|".join([*(month[:3] for month in MONTHS), WEEKDAYS, "q[1-4]", CURRENCY_WORDS])
+# Most words fail the first of these or pass the second, which spares them every parser.
+_MAY_BE_VALUE = rf"(?i)^(?:[^a-z<>]|inf|true$|false$|[a-z]{{1,2}}\$|(?:{_STARTS}).*[0-9])"
+_RANGE = r"^[0-9]{1,3}(?:\+|-[0-9]{1,3})$"
+_FEW = 200  # texts, for which a Python loop beats the overhead of a Polars call
+
+# The keys of `Evidence.examples`. First those for a cell that two forms read differently, with
+# these forms and a pattern that the cell must also match.
+_AMBIGUITIES: Mapping[str, tuple[Form, Form, str]] = {
+    ",": ("point", "comma", r"^[-(]*[^-($£¥₹].*,"),  # $1,234 is no fraction
+    ".": ("point", "comma", r"\."),
+    "padded": ("point", "comma", r"\.[0-9]{2}0"),
+    "date": ("day_first", "month_first", ""),
+    "odd": ("hours", "minutes", "[^05]$"),
+}
+# Then those for a cell that one of some forms reads, and that matches a pattern.
+_SIGNS: Mapping[str, tuple[Sequence[Form], str]] = {
+    "leading zero": (FORMS["number"], "^0[0-9]+$"),
+    "fraction": (FORMS["number"], "[.,]"),
+    "share": (FORMS["number"], r"^-?0?[.,]0*[1-9][0-9]*$"),
+    "hundreds": (FORMS["number"], r"^[^0-9.,]*[1-9][0-9]{1,2}[^0-9.,]*$"),
+    "month": (["day_first"], MONTH_AND_YEAR),
+}
+_YEAR_AT_EITHER_END = r"^[0-9]{2}[-/.][0-9]{1,2}[-/.][0-9]{2}(?:$|[^0-9])"
+
+
+def may_hold_values(labels: Sequence[str]) -> bool:
+    if len(labels) > _FEW:
+        return True
+    hopeful = filter(re.compile(_MAY_BE_VALUE).match, labels)
+    return not all(map(re.compile(_RANGE).match, hopeful))
+
+
+class Parsed:
+    """Trimmed texts as numbers in each form that fits one of them, with NaN where it does not."""
+
+    def __init__(self, texts: pl.Series, century: int) -> None:
+        self.texts = texts
+        self.numbers: dict[Form, Floats] = {}
+        self._short_year = np.zeros(len(texts), dtype=bool)
+        hopeful = matches(texts, _MAY_BE_VALUE)
+        if not hopeful.any():
+            return
+        point, comma = read_numbers(texts)
+        self.numbers = {"point": point, "comma": comma}
+        rest = np.flatnonzero(hopeful & np.isnan(point) & np.isnan(comma))
+        if not len(rest):
+            return
+        words = texts[rest]
+        dates, self._short_year[rest] = read_dates(words, century)
+        truth = [matches(words, f"(?i)^{word}$") for word in ("false", "true")]
+        found = (*dates, *read_hours(words), np.select(truth, [0.0, 1.0], np.nan))
+        for form, numbers in zip((*FORMS["date"], *FORMS["hours"], "boolean"), found, strict=True):
+            if not np.isnan(numbers).all():
+                self.numbers[form] = np.full(len(texts), np.nan)
+                self.numbers[form][rest] = numbers
+
+    def examples(self, fits: Mapping[Form, Booleans]) -> dict[str, str]:
+        """`fits` tells which texts each form reads, without those that are declared missing."""
+        searches = {}
+        for key, (one, other, pattern) in _AMBIGUITIES.items():
+            if one in fits and other in fits:
+                differ = self.numbers[one] != self.numbers[other]
+                searches[key] = fits[one] & fits[other] & differ, pattern
+        for key, (forms, pattern) in _SIGNS.items():
+            searches[key] = self.read_by(forms, fits), pattern
+        if "year_first" in fits:
+            both = fits["year_first"] & self.read_by(["day_first", "month_first"], fits)
+            searches["year"] = both & self._short_year, _YEAR_AT_EITHER_END
+        found = {key: self._matching(*search) for key, search in searches.items()}
+        return {key: self.texts[int(rows.argmax())] for key, rows in found.items() if rows.any()}
+
+    def symbols(self, fits: Mapping[Form, Booleans]) -> frozenset[str]:
+        marked = self._matching(self.read_by(FORMS["number"], fits), SYMBOL)
+        if not marked.any():
+            return frozenset()
+        return frozenset(self.texts.filter(marked).str.extract(SYMBOL, 0).unique())
+
+    def ranges(self, fits: Mapping[Form, Booleans]) -> dict[str, tuple[float, float]]:
+        values = {}
+        dates = [self.numbers[form][fits[form] & ~self._short_year] for form in _dates_in(fits)]
+        if dates:
+            values["dates"] = np.concatenate(dates)
+        if "hours" in fits and "minutes" in fits:
+            hours, alike = self.numbers["hours"], self.numbers["hours"] == self.numbers["minutes"]
+            values["two parts"] = hours[fits["hours"] & fits["minutes"] & ~alike]
+            values["three parts"] = hours[fits["hours"] & alike & (hours > 0)]
+        return {key: (float(v.min()), float(v.max())) for key, v in values.items() if len(v)}
+
+    def short_dates(self, fits: Mapping[Form, Booleans]) -> dict[Form, frozenset[int]]:
+        found = {}
+        for form in _dates_in(fits):
+            days = np.floor(self.numbers[form][fits[form] & self._short_year])
+            if len(days):
+                months = days.astype(np.int64).astype("M8[D]").astype("M8[M]").astype(np.int64)
+                found[form] = frozenset(np.unique((months + 1970 * 12) % 1200).tolist())
+        return found
+
+    def read_by(self, forms: Sequence[Form], fits: Mapping[Form, Booleans]) -> Booleans:
+        chosen = np.zeros(len(self.texts), dtype=bool)
+        for form in fits.keys() & forms:
+            chosen |= fits[form]
+        return chosen
+
+    def _matching(self, chosen: Booleans, pattern: str) -> Booleans:
+        return chosen & matches(self.texts, pattern) if chosen.any() else chosen
+
+
+def _dates_in(fits: Mapping[Form, Booleans]) -> list[Form]:
+    return [form for form in FORMS["date"] if form in fits]

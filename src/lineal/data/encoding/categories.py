@@ -1,0 +1,141 @@
+"""The rules for a table's categories, worked out from all their labels, and then applied."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Hashable, Mapping
+from dataclasses import replace
+
+import polars as pl
+
+from lineal.data.columns.cells import cells_of
+from lineal.data.columns.evidence import Evidence
+from lineal.data.columns.levels import as_labels, renamed
+from lineal.data.columns.missing import SPELLINGS, WORDS, Absent
+from lineal.data.columns.spellings import find_spellings
+from lineal.design.levels import as_number, in_order, merged_order
+from lineal.design.rules import ColumnRules
+from lineal.errors import listed, option
+from lineal.notes import Note
+from lineal.summary.block import MISSING, Factor
+
+_CODE = re.compile("[A-Z]{2}")
+
+
+def with_spellings(
+    rules: ColumnRules,
+    counts: Mapping[str, Mapping[str, int]],
+    trained: Mapping[str, Collection[str]],
+) -> tuple[ColumnRules, list[Note]]:
+    """Add rules for columns of words, given the rows of each label and any trained levels."""
+    joined, codes, notes = dict(rules.joined), list(rules.codes), []
+    for name, labels in counts.items():
+        known = joined.get(name, {})
+        words = labels
+        if known or not WORDS.isdisjoint(labels):
+            words = {w: rows for w, rows in labels.items() if w not in WORDS and w not in known}
+        found = find_spellings(words, rules.spellings, {*trained.get(name, ())} - {MISSING})
+        if found.joined:
+            joined[name] = {**known, **found.joined}
+            notes.append(_note_of_joined(name, found.joined))
+        if found.apart:
+            notes.append(_note_of_apart(name, found.apart[0]))
+        levels = (found.joined.get(word, word) for word in words)
+        if words and not trained and all(map(_CODE.fullmatch, levels)):
+            codes.append(name)
+            if "NA" in labels:
+                text = f"Among the two-letter codes of column {name!r}, 'NA' is read as a code."
+                notes.append(Note(f"{text} If it means missing, set {option('na', 'NA')}."))
+    return replace(rules, joined=joined, codes=tuple(codes)), notes
+
+
+def _note_of_joined(name: str, joined: Mapping[str, str]) -> Note:
+    level = next(iter(joined.values()))
+    others = [label for label in joined if joined[label] == level]
+    more = ", and likewise for other levels" * (len(others) < len(joined))
+    return Note(
+        f"Column {name!r} spells a level in several ways, so {level!r} stands for "
+        f"{listed(others)}{more}. {option('spellings', 'keep')} keeps them apart."
+    )
+
+
+def _note_of_apart(name: str, levels: list[str]) -> Note:
+    return Note(
+        f"In column {name!r}, the levels {listed(levels)} differ only in letter case, which looks "
+        f"meant, so they are kept apart. Settle it with {option('spellings', 'join')} or "
+        f"{option('spellings', 'keep')}.",
+        warn=True,
+    )
+
+
+def declared_order(evidence: Evidence, joined: Mapping[str, str]) -> tuple[str, ...]:
+    """The order that the column's type declares, or nothing if sorting gives the same."""
+    declared = (as_labels(d.categories) for d in evidence.dtypes if isinstance(d, pl.Enum))
+    orders = [list(dict.fromkeys(map(joined.get, labels, labels))) for labels in declared]
+    order = merged_order(orders) if orders else []
+    return () if order == in_order(order) else tuple(order)
+
+
+def missing_words(name: str, rules: ColumnRules) -> frozenset[str]:
+    if rules.format_1:
+        return frozenset([MISSING])
+    return WORDS - {"NA"} if name in rules.codes else WORDS
+
+
+def by_the_rules(factor: Factor, name: str, rules: ColumnRules) -> Factor:
+    """A category of words with one label for each level, and for the missing one."""
+    gaps = missing_words(name, rules).intersection(factor.labels)
+    return renamed(factor, {**rules.joined.get(name, {}), **dict.fromkeys(gaps, MISSING)})
+
+
+def factor_of(labels: pl.Series) -> Factor:
+    """A whole column as a category, just as it would be read in a table."""
+    cells = cells_of(labels, Absent(), labelled=True)
+    if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return cells.factor("text")
+    counts = cells.evidence(most_levels=len(labels)).levels or {}
+    rules = with_spellings(ColumnRules(), {"": counts}, {})[0]
+    return by_the_rules(cells.factor("text"), "", rules)
+
+
+def as_trained(
+    factor: Factor, trained: Collection[str], dtype: pl.DataType, rules: ColumnRules
+) -> Factor:
+    """Give an unseen label the name of the one trained level that it can stand for.
+
+    Most such labels come from reading the same data with another tool.
+    """
+    unseen = [str(label) for label in factor.labels if label not in trained]
+    if not unseen:
+        return factor
+    names = {}
+    if rules.missing_level:  # Some tools read None as null. No two such words are one level.
+        words = _matches(unseen, trained, lambda label: label.lower() in SPELLINGS or None)
+        names = {label: level for label, level in words.items() if MISSING in (label, level)}
+    if dtype == pl.Boolean:
+        names |= _matches(unseen, trained, str.lower)
+    elif dtype.is_numeric():
+        names |= _matches(unseen, trained, as_number)
+    else:  # A spreadsheet saves 007 as 7.
+        stripped = [label for label in unseen if label == _without_zeros(label)]
+        names |= _matches(stripped, trained, _without_zeros)
+        joined = find_spellings(dict.fromkeys(unseen, 1), rules.spellings, trained).joined
+        names |= {label: level for label, level in joined.items() if level in trained}
+    return renamed(factor, names)
+
+
+def _without_zeros(label: str) -> str | None:
+    return (label.lstrip("0") or "0") if label.isdecimal() else None
+
+
+def _matches(
+    unseen: Collection[str], trained: Collection[str], key: Callable[[str], Hashable]
+) -> dict[str, str]:
+    """Pair labels with the only trained level of the same key. A key of None pairs nothing."""
+    keys = {label: found for label in unseen if (found := key(label)) is not None}
+    if not keys:
+        return {}
+    levels: dict[Hashable, list[str]] = {}
+    for level in trained:
+        levels.setdefault(key(level), []).append(level)
+    return {label: levels[own][0] for label, own in keys.items() if len(levels.get(own, ())) == 1}

@@ -1,0 +1,194 @@
+"""Missing categories, spellings and declared orders, through `fit`."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import lineal
+from lineal import LinealError, LinealWarning
+from lineal.design.levels import merged_order
+from tests.columns.support import encoded
+
+pytestmark = pytest.mark.filterwarnings("ignore::lineal.LinealWarning")
+
+
+def table(cells, repeats=4):
+    rng, cells = np.random.default_rng(1), list(cells) * repeats
+    return {"x": rng.normal(size=len(cells)), "c": cells, "y": rng.normal(size=len(cells))}
+
+
+def levels(cells, **options):
+    """The rows of each level."""
+    fitted = encoded({"c": cells}, intercept=False, categorical=("c",), **options)
+    return {term[2:-1]: sum(column) for term, column in fitted.columns.items()}
+
+
+def saved_and_opened(model, tmp_path):
+    model.save(tmp_path / "model.json", updatable=True)
+    return lineal.load(tmp_path / "model.json")
+
+
+GAPPED = ["a", "b", "a", None, "b", "a"]
+
+
+@pytest.mark.parametrize("options", [{"formula": "y ~ x + c"}, {"target": "y", "missing": "drop"}])
+@pytest.mark.parametrize("cells", [GAPPED, [1, 2, 1, None, 2, 1]])
+def test_a_missing_category_drops_its_row_now_and_later(options, cells, tmp_path):
+    frame = pl.DataFrame(table(cells, 2))
+    with pytest.warns(LinealWarning, match="Dropped 2 of 12 rows .* 2 in 'c'"):
+        model = saved_and_opened(lineal.fit(frame, categorical="c", **options), tmp_path)
+    whole = frame.drop_nulls()
+    matrix = np.c_[np.ones(10), whole["x"], whole["c"] == cells[1]]
+    np.testing.assert_allclose(model.coef, np.linalg.lstsq(matrix, whole["y"])[0][1:])
+    assert np.isnan(model.predict(frame)).tolist() == frame["c"].is_null().to_list()
+    assert model.update(frame).stats["rows"] == 20
+
+
+@pytest.mark.parametrize(
+    "options", [{"target": "y"}, {"formula": "y ~ x + c", "missing": "indicator"}]
+)
+def test_a_missing_category_can_be_a_level(options):
+    model = lineal.fit(data := table(GAPPED, 2), **options)
+    assert list(model.terms) == ["x", "c[b]", "c[(missing)]"]
+    assert ("no value in 2 rows" in " ".join(model.notes)) == ("missing" not in options)
+    assert np.isfinite(model.predict(data)).all()
+    assert model.update(data).stats["rows"] == 24
+
+
+def test_a_missing_category_can_be_an_error():
+    with pytest.raises(LinealError, match="'c' has no value in row 4"):
+        lineal.fit(table(GAPPED), formula="y ~ x + c", missing="error")
+    with pytest.raises(LinealError, match="'c' has no value in row 4"):
+        lineal.fit(table("ab"), "y", missing="error").update(table(GAPPED))
+
+
+def test_a_mostly_missing_category_is_left_out_as_a_number_is():
+    assert list(lineal.fit(table(["a", "b", None, "NA", None]), formula="y ~ .").terms) == ["x"]
+
+
+@pytest.mark.parametrize("word", ["NA", "N/A", "n/a", "null", "NULL", "NaN", "#N/A", "<NA>"])
+@pytest.mark.parametrize("options", [{"target": "y"}, {"formula": "y ~ x + c"}])
+def test_na_among_words_is_missing(word, options, tmp_path):
+    frame = pl.DataFrame(table(["large", "small", None, "large"]))
+    frame.write_csv(path := tmp_path / "r.csv", null_value=word)
+    of_frame, of_file = lineal.fit(frame, **options), lineal.fit(path, **options)
+    assert of_file.terms == of_frame.terms
+    np.testing.assert_allclose(of_file.coef, of_frame.coef)
+    np.testing.assert_allclose(of_frame.predict(path), of_frame.predict(frame))
+
+
+def test_words_that_only_look_missing():
+    assert levels(["ZA", "NA", "US", "N/A"]) == {"NA": 1, "US": 1, "ZA": 1, "(missing)": 1}
+    assert levels(["ZA", "NA"] * 9 + ["other"]) == {"ZA": 9, "other": 1, "(missing)": 9}
+    assert levels(["None", "Na", "Nan", "-", "K"]).keys() == {"None", "Na", "Nan", "-", "K"}
+    assert levels(["ZA", "NA"], na=("NA",)) == {"ZA": 1, "(missing)": 1}
+
+
+def test_the_code_na_is_predicted_alone(tmp_path):
+    model = saved_and_opened(lineal.fit(table(["AO", "NA"]), formula="y ~ c"), tmp_path)
+    assert model.predict({"c": ["NA"]})[0] == pytest.approx(model.intercept + model.coef[0])
+
+
+@given(
+    st.permutations(["york"] * 3 + ["York", "YORK", "York.", "Ｙｏｒｋ", "Bath", "BATH"]),
+    st.integers(1, 9),
+)
+def test_spellings_are_one_level_in_any_order(cells, size):
+    assert levels(cells, size=size) == {"Bath": 2, "york": 7}
+
+
+def test_spellings_in_prediction_and_updates(tmp_path):
+    data, clean = table(["York", "york", "YORK", "York.", "Bath"]), table(["York"] * 4 + ["Bath"])
+    model, expected = saved_and_opened(lineal.fit(data, "y"), tmp_path), lineal.fit(clean, "y")
+    assert list(model.terms) == ["x", "c[York]"] and "several ways" in " ".join(model.notes)
+    np.testing.assert_allclose(
+        model.predict(table(["york", "YORK.", "bath"])),
+        expected.predict(table(["York", "York", "Bath"])),
+    )
+    updated = model.update(table(["bath", "bath", "Leeds", "Leeds", "LEEDS"]))
+    assert list(updated.terms) == ["x", "c[Leeds]", "c[York]"]
+    assert np.isfinite(updated.predict(table(["LEEDS"]))).all()
+
+
+def test_spellings_among_very_many_levels():
+    towns = [f"Town {number}" for number in range(1500)]
+    assert levels([*towns, "TOWN 7"], size=400) == dict.fromkeys(towns, 1) | {"Town 7": 2}
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["AA", "Aa", "aa"], ["a", "A", "b"], ["xK9q", "xk9q", "other"], ["aBcD", "abcd", "zZyy"]],
+)
+def test_meant_case_stays_apart_until_the_option_settles_it(cells):
+    with pytest.warns(LinealWarning, match="differ only in letter case.*spellings="):
+        assert len(lineal.fit(table(cells), "y").terms) == 3
+    assert len(levels(cells, spellings="join")) == len(set(map(str.lower, cells)))
+    assert "letter case" not in encoded({"c": cells}, spellings="keep").notes
+
+
+def test_spellings_can_be_kept():
+    model = lineal.fit(table(["York", "york", "Bath"]), "y", spellings="keep")
+    assert list(model.terms) == ["x", "c[York]", "c[york]"]
+    with pytest.raises(LinealError, match="did not see"):
+        model.predict(table(["BATH"]))
+
+
+@pytest.mark.parametrize("source", ["pandas", "polars", "parquet"])
+def test_a_declared_order_sets_the_reference(source, tmp_path):
+    order, data = ["low", "unused", "mid", "high"], table(["high", "mid", "low"])
+    frame = pd.DataFrame(data | {"c": pd.Categorical(data["c"], order, ordered=True)})
+    frame.to_parquet(path := tmp_path / "t.parquet")
+    enum = pl.DataFrame(data).cast({"c": pl.Enum(order)})
+    model = lineal.fit({"pandas": frame, "polars": enum, "parquet": path}[source], "y")
+    assert list(saved_and_opened(model, tmp_path).terms) == ["x", "c[mid]", "c[high]"]
+    assert list(model.update(table(["unused"])).terms) == ["x", "c[unused]", "c[mid]", "c[high]"]
+
+
+def test_orders_of_several_files_are_merged():
+    assert merged_order([["mid", "high"], ["low", "mid"]]) == ["low", "mid", "high"]
+    assert merged_order([["b", "d"], ["a", "c", "d"]]) == ["a", "b", "c", "d"]
+    assert merged_order([["b", "a"], ["a", "b"]]) == ["a", "b"]
+
+
+def test_a_categorical_of_integers_is_a_category():
+    data = table([10, 20, 30])
+    model = lineal.fit(data | {"c": pd.Categorical(data["c"])}, "y")
+    assert list(model.terms) == ["x", "c[20]", "c[30]"]
+
+
+@pytest.mark.parametrize("gap", [None, np.nan, "NA"])
+def test_missing_cluster_labels_are_refused(gap):
+    frame = pd.DataFrame(table(["north", "south", "east", gap]))
+    with pytest.raises(LinealError, match="no value for `cluster`"):
+        lineal.fit(frame, "y", cluster="c")
+    with pytest.raises(LinealError, match="no value for `cluster`"):
+        lineal.fit(frame[["x", "y"]], "y", cluster=frame["c"])
+
+
+@pytest.mark.parametrize("words", [("yes", "no"), ("Y", "N"), ("T", "F"), ("Yes", "NO")])
+def test_a_target_of_yes_and_no(words, tmp_path):
+    data = table("ab", 10)
+    ones = data["y"] > 0
+    worded = data | {"y": np.where(ones, *words)}
+    model, expected = lineal.fit(worded, "y"), lineal.fit(data | {"y": ones * 1.0}, "y")
+    np.testing.assert_allclose(model.coef, expected.coef)
+    assert f"read as 1 for '{words[0]}'" in " ".join(model.notes)
+    assert saved_and_opened(model, tmp_path).update(worded).stats["rows"] == 40
+
+
+@pytest.mark.parametrize("words", [("M", "F"), ("T", "N"), ("alive", "dead")])
+def test_a_target_of_two_other_words(words):
+    with pytest.raises(LinealError, match="write it as 1 or yes"):
+        lineal.fit(table("ab") | {"y": list(words) * 4}, "y")
+
+
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.Float64, pl.Boolean, pl.Date, pl.String])
+@pytest.mark.parametrize("categorical", [(), ("^a$",)])
+def test_a_name_is_never_a_pattern(dtype, categorical):
+    column = pl.Series([0, 1, None, 1, 0, 1]).cast(dtype).alias("^a$")
+    frame = pl.DataFrame([column, pl.Series("y", [1, 3, 0, 3, 1, 3])])
+    model = lineal.fit(frame, "y", categorical=categorical, missing="drop")
+    assert model.coef == pytest.approx([2])
