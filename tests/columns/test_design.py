@@ -10,6 +10,7 @@ import statsmodels.formula.api as smf
 from lineal import LinealError
 from lineal.data.encoding import read_new
 from lineal.data.reading import Reading
+from lineal.data.source import Roles
 from lineal.design.saved import read_design, write_design
 from tests.columns.support import CutTable, densify, encoded, reread
 
@@ -152,3 +153,9 @@ def test_a_column_named_beside_the_dot_is_kept():
 def test_single_precision_follows_the_columns():
     data = {"a": np.ones(2, np.float32), "c": ["p", "q"], "b": np.ones(2)}
     assert encoded(data).design.single_precision == [True, False, False]
+
+
+def test_rows_to_predict_keep_whatever_weight_they_have():
+    table = CutTable({"x": [1, 2, 3, None], "w": [None, 0, -1, 1]})
+    source = read_new(encoded({"x": [1, 2]}).design, table, Reading(), roles=Roles(weights="w"))
+    np.testing.assert_array_equal(next(source.blocks()).weights, [np.nan, 0, -1])

@@ -119,7 +119,10 @@ class RowReader:
     def read(self, cells: Mapping[str, Cells], start: int, height: int) -> UsableRows:
         values = {name: self._values(name, cells[name], start) for name in self.forms}
         weights = self._weights(values, start, height)
-        counts = None if weights is None or (weights > 0).all() else weights != 0
+        # A row to predict needs no weight, so whatever it has is passed on.
+        counts = (
+            None if weights is None or not self.with_target or (weights > 0).all() else weights != 0
+        )
         gaps = self._gaps(values, counts, start)
         categories = {
             name: self._category(name, cells, values) for name in self.design.category_columns
@@ -189,7 +192,7 @@ class RowReader:
             if len(weights) < height:
                 raise LinealError(f"There are more rows than the {len(self.weights):,} weights.")
         wrong = (weights < 0) | (weights == np.inf)
-        if wrong.any():
+        if self.with_target and wrong.any():
             row = int(wrong.argmax())
             raise LinealError(
                 f"Weights must be finite and not negative, but {owner} has {weights[row]:g} in "
@@ -201,9 +204,9 @@ class RowReader:
         self, values: Mapping[str, Values], counts: Booleans | None, start: int
     ) -> dict[str, Booleans]:
         """By column, the rows that count and are dropped for it."""
-        gaps = {}
+        gaps, needed = {}, (*self.design.columns, self.time)
         for name, column in values.items():
-            if column.finite:
+            if column.finite or not (self.with_target or name in needed):
                 continue
             infinite, gap = np.isinf(column.numbers), np.isnan(column.numbers)
             if counts is not None:
