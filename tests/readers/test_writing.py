@@ -1,4 +1,5 @@
 import csv
+import datetime
 import io
 import os
 import signal
@@ -107,6 +108,14 @@ def test_bytes_and_names_like_patterns(tmp_path, suffix):
     back = READERS[suffix](path)
     assert list(back) == frame.columns
     assert back["^a$"][1] == (b"ab" if suffix in ("parquet", "arrow") else "ab")
+
+
+def test_a_workbook_keeps_markup_and_early_dates_as_text(tmp_path):
+    markup = "<r><t>x</t></r>"
+    frame = pl.DataFrame({"a": [markup], "b": [datetime.date(1899, 1, 2)], "c": [10**15 + 1]})
+    write_frames([frame], tmp_path / "t.xlsx")
+    row = openpyxl.load_workbook(tmp_path / "t.xlsx").active[2]
+    assert [cell.value for cell in row] == [markup, "1899-01-02", "1000000000000001"]
 
 
 def test_categories_may_gain_levels_between_frames(tmp_path):

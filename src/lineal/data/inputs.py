@@ -89,6 +89,9 @@ def open_data(data: Any, options: Options, numbered: bool = True) -> Table:
 
 def with_target(table: Table, y: Any, wanted: str | None = None) -> tuple[Table, str]:
     """The table with `y` as one more column, and that column's name."""
+    from lineal.data.readers.forking import refuse_if_stuck
+
+    refuse_if_stuck(y)
     name = _free_name(y, wanted, table.columns)
     return table.with_column(name, y, "y"), name
 

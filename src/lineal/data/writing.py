@@ -1,5 +1,6 @@
 """Write frames one after another, in the format that the file's name asks for."""
 
+import datetime
 import gzip
 import io
 import os
@@ -171,7 +172,7 @@ def _write_workbook(frames: Frames, file: BinaryIO) -> None:
 def _fill_sheet(sheet: Any, frames: Frames) -> None:
     for number, row in enumerate(_sheet_rows(frames)):
         for place, value in enumerate(row):
-            if isinstance(value, int) and abs(value) >= 10**15:  # Excel would round it.
+            if _is_beyond_excel(value):
                 value = str(value)
             if not isinstance(value, str):
                 sheet.write(number, place, value if value == value else None)
@@ -180,6 +181,13 @@ def _fill_sheet(sheet: Any, frames: Frames) -> None:
                     f"Row {number:,} has a cell longer than Excel's {_CELL_CHARACTERS:,} "
                     "characters. Write .csv or .parquet."
                 )
+
+
+def _is_beyond_excel(value: object) -> bool:
+    """Excel keeps 15 digits of a whole number, and its calendar is right from March 1900."""
+    if isinstance(value, datetime.date):
+        return (value.year, value.month) < (1900, 3)
+    return isinstance(value, int) and abs(value) >= 10**15
 
 
 def _sheet_rows(frames: Frames) -> Iterator[Iterable[Any]]:

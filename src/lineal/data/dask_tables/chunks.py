@@ -115,7 +115,8 @@ def _checked(
     if any(type(chunk) is not np.ndarray for chunk in chunks):
         return None
     rows = max(_PIECE_CELLS // max(chunks[0].shape[1], 1), _FEWEST_ROWS)
-    results, sums = [], np.zeros(len(chunks))
+    results: list[Result] = []
+    sums = np.zeros(len(chunks))
     for at in range(0, max(len(chunks[0]), 1), rows):
         # A chunk that came over the network may start at an odd address, which is slow to read.
         pieces = [np.require(chunk[at : at + rows], requirements="A") for chunk in chunks]

@@ -1,8 +1,11 @@
 """Polars' threads do not survive a fork, and a call that needs them would wait for ever."""
 
 import os
+import sys
 import threading
+from collections.abc import Mapping
 from functools import cache
+from numbers import Real
 from typing import Any
 
 import polars as pl
@@ -14,19 +17,33 @@ _PATIENCE_SECONDS = 3
 
 
 def refuse_if_stuck(data: Any = None) -> None:
-    """Refuse in a forked process whose parent had started Polars. Plain numbers need no threads."""
-    if threads.was_forked() and not _is_numeric_frame(data) and _is_stuck(os.getpid()):
+    """Refuse in a child of a process that had started Polars, unless `data` is plain numbers."""
+    if _may_be_forked() and not _is_numeric(data) and _is_stuck(os.getpid()):
         raise LinealError(
-            "This process was forked after Polars had started its threads, so it can read only "
-            'arrays and numeric frames. Start workers with multiprocessing.get_context("spawn").'
+            "This process was forked after Polars had started its threads, so it can only fit and "
+            "predict plain numbers, in arrays or frames. Start workers with "
+            'multiprocessing.get_context("spawn").'
         )
 
 
-def _is_numeric_frame(data: Any) -> bool:
+def _may_be_forked() -> bool:
+    """A worker that imported lineal only after its fork shows no change of process id."""
+    workers = sys.modules.get("multiprocessing")
+    return threads.was_forked() or bool(workers and workers.parent_process())
+
+
+def _is_numeric(data: Any) -> bool:
     if isinstance(data, pl.DataFrame):
         return all(dtype.is_numeric() for dtype in data.dtypes)
-    pandas = hasattr(type(data), "iloc") and data.ndim == 2
-    return pandas and all(dtype.kind in "iuf" for dtype in data.dtypes)
+    if isinstance(data, pl.Series):
+        return data.dtype.is_numeric()
+    if isinstance(data, Mapping):
+        return all(map(_is_numeric, data.values()))
+    if isinstance(data, list | tuple | range):
+        return all(isinstance(value, Real) for value in data)
+    is_pandas_frame = hasattr(type(data), "iloc") and data.ndim == 2
+    dtypes = data.dtypes if is_pandas_frame else [getattr(data, "dtype", None)]
+    return all(getattr(dtype, "kind", "O") in "biuf" for dtype in dtypes)
 
 
 @cache
