@@ -126,3 +126,18 @@ def test_an_array_that_changes_between_passes_is_an_error(rows):
     drifting = y.map_blocks(lambda chunk: chunk + next(runs), meta=np.empty(0))
     with pytest.raises(LinealError, match="changed while"):
         lineal.fit(da.from_array(rows[["x"]].to_numpy(), 1000), drifting, covariance="HC1")
+
+
+def test_a_series_can_be_the_only_feature(rows):
+    frame = merged(rows)
+    model = lineal.fit(frame.x, frame.y)
+    assert_same(model, lineal.fit(rows[["x"]], rows.y))
+    assert model.predict(frame.x).sum().compute() == pytest.approx(rows.y.sum())
+
+
+def test_a_pandas_series_must_have_the_frames_index(rows):
+    table = dask_table(dd.from_pandas(rows[["x"]], npartitions=3))
+    frames = table.with_column("y", rows.y, "y").frames(["y"])
+    assert [value for frame in frames for value in frame["y"]] == rows.y.tolist()
+    with pytest.raises(LinealError, match="different indexes"):
+        table.with_column("y", rows.y.sort_values(), "y")

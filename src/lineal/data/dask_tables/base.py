@@ -117,8 +117,13 @@ class DistributedTable(Table):
         self, columns: Sequence[str], plain_numbers: Collection[str] = ()
     ) -> Iterator[pl.DataFrame]:
         frames, arguments = self._inputs(columns, plain_numbers)
-        for row in arguments:
-            yield from frames(*self._compute(delayed(list(row))))
+        tasks = [delayed(list(row)) for row in arguments]
+        if self._shuffles:  # Otherwise each partition would run the whole shuffle again.
+            from dask.base import persist
+
+            tasks = list(persist(*tasks))
+        for task in tasks:
+            yield from frames(*self._compute(task))
 
     @staticmethod
     def locate(position: int) -> str:  # It is static so that it travels without the table.

@@ -20,7 +20,12 @@ from lineal.errors import LinealError
 
 def dask_table(frame: Any, numbered: bool = True) -> Table:
     """A split needs `numbered` rows, which takes a pass that counts them."""
-    return _FrameTable(frame, numbered)
+    return _FrameTable(as_frame(frame), numbered)
+
+
+def as_frame(data: Any) -> Any:
+    """A Dask series is a frame of one column."""
+    return data.to_frame() if data.ndim == 1 else data
 
 
 class _FrameTable(DistributedTable):
@@ -54,7 +59,15 @@ class _FrameTable(DistributedTable):
             return self._with_series(name, values, role)
         if self._shuffles:  # Even an array made from this frame has a shuffle of its own.
             raise unordered(role)
+        if hasattr(type(values), "iloc"):
+            self._require_same_index(values)
         return super().with_column(name, values, role)
+
+    def _require_same_index(self, values: Any) -> None:
+        """An index that starts again in each partition, as after reading files, names no rows."""
+        index = self._frame.index.compute()
+        if index.is_unique:
+            require_aligned(index.to_series(), values)
 
     def _with_series(self, name: str, values: Any, role: str) -> Table:
         """Pair the partitions inside one graph, where a step that both share runs only once."""
