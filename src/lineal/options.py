@@ -183,7 +183,10 @@ class MethodOptions(DescentOptions, total=False):
 
 
 class FitOptions(ColumnOptions, ValidationOptions, MethodOptions, ReadingOptions, total=False):
-    pass
+    unseen: Annotated[
+        Literal["error", "average", "missing"],
+        Option("What the model will do with a level that training did not have.", "error"),
+    ]
 
 
 class CompareOptions(DataOptions, SplitOptions, total=False):

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from lineal.arrays import require_aligned
 from lineal.data import inputs
 from lineal.data.arrays import ArraysOrTable, ArraySource, as_matrix, as_vector, is_sparse
 from lineal.data.cached import Cached
 from lineal.data.source import Roles, Source
-from lineal.errors import LinealError, option
+from lineal.errors import LinealError, listed, option
 from lineal.keywords import Options
-from lineal.names import names_of
+from lineal.names import matching, names_of
 from lineal.summary.block import Block
 
 if TYPE_CHECKING:
     from lineal.data.encoding import TableSource
+    from lineal.data.table import Table
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +58,7 @@ class ColumnNames(tuple[str, ...]):
 
 def open_source(data: Any, target: Any, options: Options, needs: Needs) -> Source:
     """The training rows of arrays, a frame, files or a Dask collection."""
+    data, target = _as_meant(data, target)
     roles = _roles_of(data, target, options, needs)
 
     def as_table() -> Source:
@@ -61,7 +66,11 @@ def open_source(data: Any, target: Any, options: Options, needs: Needs) -> Sourc
         local = "scheduler" not in options.given and not inputs.is_dask(data)
         return Cached(source) if local and source.origin.is_small else source
 
-    if not _are_plain_arrays(data, roles) or inputs.has_reading_options(options):
+    if (
+        not _are_plain_arrays(data, roles)
+        or inputs.has_reading_options(options)
+        or _has_words(target)
+    ):
         return as_table()
     if inputs.is_dask_array(data):
         from lineal.data.dask_tables.chunks import chunk_source
@@ -79,6 +88,7 @@ def open_source(data: Any, target: Any, options: Options, needs: Needs) -> Sourc
 
 def open_table_source(data: Any, target: Any, options: Options, needs: Needs) -> TableSource:
     """For a caller that needs named columns."""
+    data, target = _as_meant(data, target)
     return _table_source(data, target, options, needs, _roles_of(data, target, options, needs))
 
 
@@ -88,6 +98,49 @@ def array_block(matrix: Any, y: Any, weights: Any) -> Block:
     if weights is not None:
         weights = inputs.weights_of(as_vector(weights, "weights", len(targets)))
     return Block(matrix, targets[:, None], range(len(targets)), weights)
+
+
+def _as_meant(data: Any, target: Any) -> tuple[Any, Any]:
+    """Allow R's order of arguments, and a list of one name for the target."""
+    if (
+        isinstance(data, str)
+        and "~" in data[1:]
+        and not isinstance(target, str | int | None)
+        and not os.path.exists(data)
+    ):
+        data, target = target, data
+    names = isinstance(target, list | tuple) and len(target) == 1 and isinstance(target[0], str)
+    return data, target[0] if names else target
+
+
+def _has_words(target: Any) -> bool:
+    """A target such as yes and no is left to the table's rules for columns."""
+    if inputs.is_dask(target):
+        return False
+    first = target[:1] if isinstance(target, list | tuple) else np.ravel(target)[:1]
+    return any(isinstance(value, str) for value in first)
+
+
+def _with_target(table: Table, target: Any, roles: Roles) -> tuple[Table, Roles]:
+    """The target may be a column's name, a formula, or the values."""
+    if roles.target is not None:
+        if "~" not in roles.target or matching(roles.target.strip(), table.columns):
+            return table, roles
+        if roles.features is not None:
+            raise LinealError(
+                f"{option('features')} cannot be used with a formula, which names them."
+            )
+        return table, replace(roles, target=None, formula=roles.target)
+    if target is None:
+        return table, roles
+    names = isinstance(target, list | tuple) and all(isinstance(name, str) for name in target)
+    if names and target and all(matching(name, table.columns) for name in target):
+        raise LinealError(
+            f"A model has one target, and {listed(target)} are several. "
+            "lineal.fit_targets fits a model for each."
+        )
+    table, name = inputs.with_target(table, target)
+    return table, replace(roles, target=None if roles.formula else name)
 
 
 def _roles_of(data: Any, target: Any, options: Options, needs: Needs) -> Roles:
@@ -141,9 +194,7 @@ def _table_source(
     table = inputs.open_data(data, options, numbered)
     positional = roles.target is None and (inputs.is_array(data) or inputs.is_dask_array(data))
     array_width = len(table.columns) if positional else None
-    if target is not None and roles.target is None:
-        table, name = inputs.with_target(table, target)
-        roles = replace(roles, target=None if roles.formula else name)
+    table, roles = _with_target(table, target, roles)
     for key, labels in needs.labels.items():
         table, name = inputs.with_labels(table, labels, key)
         roles = replace(roles, keys={**roles.keys, key: (name,)})

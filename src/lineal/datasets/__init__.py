@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from lineal.arrays import Floats
+from lineal.data.readers.forking import refuse_if_stuck
 
 __all__ = ["california_housing"]
 
@@ -28,6 +29,7 @@ def california_housing(
     and Longitude. The target, MedHouseVal, is the median house value in $100,000.
     `standardize` gives every column, the target too, mean 0 and population deviation 1.
     """
+    refuse_if_stuck()
     table = pl.read_parquet(files(__name__).joinpath("california_housing.parquet").read_bytes())
     if standardize:
         table = table.select((pl.all() - pl.all().mean()) / pl.all().std(ddof=0))

@@ -6,13 +6,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from lineal.design.design import Design
 from lineal.errors import counted, listed, option
 from lineal.fitting.exact import ExactFit
 from lineal.inference.statistics import variance_inflation
 from lineal.inference.uncertainty import Uncertainty
 from lineal.notes import Note
+from lineal.summary.block import Layout
 
 _ROWS_PER_TERM = 5
+_PANEL_UNITS = 6  # levels
 _SEVERE_INFLATION = 100  # standard errors ten times those of unrelated terms
 _GIVES_AWAY = 0.999  # of the target's variance, by one column alone
 _EXACT = 1e-12  # of the target's variance left unexplained
@@ -54,10 +57,13 @@ def advice(fit: ExactFit, known: Uncertainty, validated: bool, intercept: bool) 
             f"{option('penalty', 'ridge')} gives a usable fit from few rows."
         )
         return
-    if count < _ROWS_PER_TERM * (known.rank - intercept):
+    # A constant for each unit of a panel is there to be held fixed, and is no sign of overfit.
+    units = _panel_levels(fit.layout)
+    terms = known.rank - (units or intercept)
+    if count - units < _ROWS_PER_TERM * terms:
         measure = "" if validated else f"{option('cv', 5)} measures it, and "
         yield Note(
-            f"With {count / (known.rank - intercept):.1f} rows a term, the model is likely to "
+            f"With {(count - units) / terms:.1f} rows a term, the model is likely to "
             f"overfit: {measure}{option('penalty', 'ridge')} curbs it."
         )
     yield from _giveaway(fit)
@@ -67,9 +73,34 @@ def advice(fit: ExactFit, known: Uncertainty, validated: bool, intercept: bool) 
         yield Note(
             f"Severe collinearity: other terms nearly determine "
             f"{listed(fit.layout.terms[term] for term in severe)} (variance inflated up to "
-            f"{inflation[severe].max():,.0f} times). Predictions hold, but these coefficients are "
-            f"unstable. Leave one out, or use {option('penalty', 'ridge')}."
+            f"{inflation[severe].max():,.0f} times), so these coefficients are unstable. "
+            + (
+                "Leave one out."
+                if units
+                else f"Leave one out, or use {option('penalty', 'ridge')}."
+            )
         )
+
+
+def _panel_levels(layout: Layout) -> int:
+    """How many levels the absorbed effects have, or else the largest category if it is large."""
+    if layout.effects:
+        return sum(len(layout.levels[factor]) for factor in layout.effects)
+    largest = max(map(len, layout.levels), default=0)
+    return largest if largest >= _PANEL_UNITS else 0
+
+
+def idle_column_notes(design: Design, layout: Layout) -> Iterator[Note]:
+    """Say so if a category cannot explain anything, or if no column is left to."""
+    pairs = zip(layout.factor_names, layout.levels, strict=True)
+    single = [name for name, levels in pairs if len(levels) == 1 and name in design.kinds]
+    if single and design.intercept:
+        yield Note(
+            f"Every row has the same level of {listed(single)}, so it explains nothing.", True
+        )
+    if not layout.terms and (design.terms or design.formula is None):
+        cause = "no column varies" if single else "no column is left to be a feature"
+        yield Note(f"The model has no terms, as {cause}. It predicts one value for all rows.", True)
 
 
 def _giveaway(fit: ExactFit) -> Iterator[Note]:

@@ -14,6 +14,7 @@ from lineal.data.opening import array_block
 from lineal.data.source import Roles, Source
 from lineal.errors import LinealError, counted, listed
 from lineal.keywords import Options
+from lineal.names import matching
 from lineal.record.record import Record
 from lineal.summary.block import Block
 
@@ -57,8 +58,8 @@ def new_table(record: Record, data: Any, options: Options) -> Table:
     check_dask_width(record, data)
     if inputs.is_array(data):
         matrix = _checked_matrix(record, data)
-        if record.training.array_width is None and not is_sparse(matrix):
-            data = dict(zip(record.design.columns, matrix.T, strict=True))
+        by_name = record.training.array_width is None and not is_sparse(matrix)
+        data = dict(zip(record.design.columns, matrix.T, strict=True)) if by_name else matrix
     return inputs.open_data(data, options)
 
 
@@ -72,6 +73,8 @@ def new_table_source(
         if len(design.response.columns) != 1:
             raise LinealError(f"{design.target} needs several columns: pass a table that has them.")
         table = inputs.with_target(table, y, design.response.columns[0])[0]
+    if purpose == "predicting" and weights and not matching(weights, table.columns):
+        weights = None  # intervals use the weights' column only where there is one
     table, weights = inputs.with_weights(table, weights)
     if purpose != "training":
         roles = _split_roles(record, table) if purpose == "diagnosing" else Roles()
@@ -110,11 +113,11 @@ def _checked_matrix(record: Record, data: Any) -> Any:
     matrix, width = data if inputs.is_dask(data) else as_matrix(data), record.training.array_width
     names = record.design.columns if width is None else None
     expected = width if names is None else len(names)
+    if matrix.shape == (expected, 1) and np.ndim(data) == 1:  # a vector can only be one row
+        return matrix.T
     if matrix.shape[1] != expected:
         order = f": {listed(names)}" if names else ""
-        flat = " Give a single row as [[...]]." if matrix.shape == (expected, 1) else ""
         raise LinealError(
-            f"X has {counted(matrix.shape[1], 'column')}, "
-            f"but the model takes {expected}{order}.{flat}"
+            f"X has {counted(matrix.shape[1], 'column')}, but the model takes {expected}{order}."
         )
     return matrix

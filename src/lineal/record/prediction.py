@@ -63,9 +63,28 @@ class PredictionRequest:
             variances = partial(known.mean_variances, predictor=predictor)
             mean = np.concatenate(list(threads.ordered_map(variances, pieces)))
             critical = t_critical(self.level, known.residual_df)
-            near, far = critical * np.sqrt([mean, mean + known.variance])
+            near, far = critical * np.sqrt([mean, mean + known.variance / self._weights(block)])
             values = values + np.array([np.zeros(len(block)), -near, near, -far, far])
         return self._in_original_units(values) if self.rescales else values
+
+    @property
+    def _uses_precisions(self) -> bool:
+        """Whether a new row's variance depends on its weight."""
+        training = self.record.training
+        precisions = training.weighted and training.weight_type == "precision"
+        return self.level is not None and precisions and not self.record.design.format_1
+
+    @property
+    def weights_column(self) -> str | None:
+        """The column to read the new rows' weights from, where the data has it."""
+        return self.record.training.weights_column if self._uses_precisions else None
+
+    def _weights(self, block: Block) -> Floats | float:
+        """A row that has no weight of its own gets the mean training weight."""
+        if not self._uses_precisions:
+            return 1.0
+        mean = self.record.profile.weight / self.record.profile.rows
+        return mean if block.weights is None else np.where(block.weights > 0, block.weights, mean)
 
     def _in_original_units(self, values: Floats) -> Floats:
         invert = self.record.design.to_original_scale
@@ -84,7 +103,7 @@ class PredictionRequest:
 def predict(request: PredictionRequest, data: Any, options: Options) -> Floats:
     """`names` × rows, with NaN where a row lacks a needed value."""
     source, solution = (
-        open_new(request.record, data, None, None, options, "predicting"),
+        open_new(request.record, data, None, request.weights_column, options, "predicting"),
         request.record.solution,
     )
     if is_sparse(data) and request.level is None and (block := source.matrix_block()) is not None:
@@ -102,10 +121,15 @@ def predict_frames(
     """The input's frames, with their text as written, and the predictions as further columns."""
     import polars as pl
 
+    from lineal.data.readers.forking import refuse_if_stuck
+
+    refuse_if_stuck()
     table = new_table(request.record, data, options)
     if taken := [name for name in request.names if name in table.columns]:
         raise LinealError(f"{table.name} already has a column {listed(taken)}. Rename it first.")
-    encode = new_table_source(request.record, table, None, None, options, "predicting").encoder()
+    encode = new_table_source(
+        request.record, table, None, request.weights_column, options, "predicting"
+    ).encoder()
 
     def extend(placed: tuple[pl.DataFrame, int]) -> pl.DataFrame:
         frame, start = placed
