@@ -13,6 +13,7 @@ from .estimators import GradientDescentRegressor as GradientDescentRegressor
 from .estimators import Lasso as Lasso
 from .estimators import LassoCV as LassoCV
 from .estimators import LinearRegression as LinearRegression
+from .estimators import QuantileRegressor as QuantileRegressor
 from .estimators import Ridge as Ridge
 from .estimators import RidgeCV as RidgeCV
 from .estimators import lasso_path as lasso_path

@@ -107,6 +107,12 @@ class SplitOptions(TypedDict, total=False):
     test_size: Annotated[
         float | None, Option("Hold out this share of rows to score on.", None, "SHARE", _FRACTION)
     ]
+    cv: Annotated[
+        int | Literal["loo"] | None,
+        Option(
+            "Score by cross-validation; loo leaves out one row at a time.", None, "FOLDS", _FOLDS
+        ),
+    ]
     split_by: Annotated[
         Any, Option("Keep each group of this column on one side of every split.", metavar="COLUMN")
     ]
@@ -118,12 +124,6 @@ class SplitOptions(TypedDict, total=False):
 
 
 class ValidationOptions(SplitOptions, total=False):
-    cv: Annotated[
-        int | Literal["loo"] | None,
-        Option(
-            "Score by cross-validation; loo leaves out one row at a time.", None, "FOLDS", _FOLDS
-        ),
-    ]
     diagnose: Annotated[
         bool | None, Option("Add the MAE and check the residuals (default: if that is cheap).")
     ]

@@ -64,3 +64,13 @@ def test_one_warning_says_each_thing_once(rng):
 def test_a_comparison_prints_as_its_table(rng):
     lines = str(lineal.compare(rng.normal(size=(50, 2)), rng.normal(size=50))).splitlines()
     assert [line.split()[0] for line in lines[2:]] == ["exact", "batch", "minibatch", "sgd"]
+
+
+def test_each_loss_wins_on_its_own_error(rng):
+    x = rng.normal(size=300)
+    table = {"x": x, "y": x + rng.exponential(size=300) ** 2, "shop": np.arange(300) % 10}
+    found = lineal.compare(table, "y", losses=True, split_by="shop", cv=3).table()
+    assert found["loss"].to_list() == ["mse", "mae", "huber"]
+    assert (found["mse"].arg_min(), found["mae"].arg_min()) == (0, 1)
+    alone = lineal.fit(table, "y", loss="mae", split_by="shop", cv=3)
+    assert found["cv_rmse"][1] == alone.stats["cv"]["rmse"]

@@ -1,54 +1,58 @@
-"""The exact fit and the three kinds of descent, side by side."""
+"""The exact fit beside the three kinds of descent, or beside other losses."""
 
 import os
 import time
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Unpack
+from typing import Any, TypeAlias, Unpack
 
 import polars as pl
 
-from lineal.api.fit import fit
+from lineal.api.fit import fit, validation_for
 from lineal.api.model import Model
 from lineal.data.inputs import reading_of
 from lineal.data.readers import open_table
-from lineal.errors import LinealError, LinealWarning, listed, option, warn
+from lineal.errors import LinealError, LinealWarning, check_choice, listed, option, warn
 from lineal.fitting.methods import choose_method
 from lineal.keywords import Options, showing
-from lineal.options import CompareOptions, DescentOptions
+from lineal.names import names_of
+from lineal.options import CompareOptions, DescentOptions, Names
 from lineal.solvers.descent.walk import load_kernels
 
 _OWN_SETTINGS = tuple(DescentOptions.__annotations__)
+_LOSSES = ("mse", "mae", "huber")
 _METRICS = ("mae", "mse", "rmse")
+
+Plans: TypeAlias = dict[str, dict[str, Any]]  # for each model, its own options of `fit`
 
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Comparison:
-    """One model a solver, all trained on the same rows."""
+    """One model for each solver or loss, all trained on the same rows."""
 
     models: dict[str, Model]
     seconds: dict[str, float]
+    varied: str  # the option of `fit` that they differ in
 
     def table(self) -> pl.DataFrame:
-        """One row a solver. `gap` is its MSE's relative excess over the optimum."""
-        return pl.DataFrame([self._row(solver) for solver in self.models])
+        """One row a model. A solver's `gap` is its MSE's relative excess over the optimum."""
+        return pl.DataFrame([self._row(name) for name in self.models])
 
     def __repr__(self) -> str:
         from lineal.presentation.text import frame_text
 
         return frame_text(self.table())
 
-    def _row(self, solver: str) -> dict[str, Any]:
-        stats = self.models[solver].stats
-        return {
-            "solver": solver,
-            **{name: stats[name] for name in _METRICS},
-            "gap": stats.get("gap", 0.0),
-            "epochs": stats.get("epochs"),
-            "seconds": self.seconds[solver],
-            **{f"test_{name}": stats["test"][name] for name in _METRICS if "test" in stats},
-        }
+    def _row(self, name: str) -> dict[str, Any]:
+        stats = self.models[name].stats
+        row = {self.varied: name, **{metric: stats[metric] for metric in _METRICS}}
+        if self.varied == "solver":
+            row |= {"gap": stats.get("gap", 0.0), "epochs": stats.get("epochs")}
+        row["seconds"] = self.seconds[name]
+        for rows in ("test", "cv"):
+            row |= {f"{rows}_{metric}": stats[rows][metric] for metric in _METRICS if rows in stats}
+        return row
 
 
 @showing(CompareOptions)
@@ -59,40 +63,60 @@ def compare(
     batch: Mapping[str, Any] | None = None,
     minibatch: Mapping[str, Any] | None = None,
     sgd: Mapping[str, Any] | None = None,
+    losses: bool | Names = False,
     **options: Unpack[CompareOptions],
 ) -> Comparison:
-    """Fit with every solver.
+    """Fit with every solver, or with several losses, and set the errors side by side.
 
     `batch`, `minibatch` and `sgd` hold each kind's own settings, such as `{"epochs": 15}`.
+    `losses` is True for "mse", "mae" and "huber", or a list of some of them.
     """
-    plans: dict[Any, Mapping[str, Any]] = {
-        "exact": {},
-        "batch": batch or {},
-        "minibatch": minibatch or {},
-        "sgd": sgd or {},
-    }
+    descents = {"batch": batch, "minibatch": minibatch, "sgd": sgd}
+    varied = "loss" if losses else "solver"
+    plans = _loss_plans(losses, descents) if losses else _solver_plans(descents)
     _check(plans, Options(options))
     data = _opened(data, Options(options))
-    load_kernels()
+    if not losses:
+        load_kernels()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", LinealWarning)
-        comparison = _run(data, target, plans, options)
-    _warn_once(caught, comparison.models.values())
-    return comparison
+        models, seconds = _run(data, target, plans, options)
+    _warn_once(caught, models.values())
+    return Comparison(models, seconds, varied)
+
+
+def _solver_plans(descents: Mapping[str, Any]) -> Plans:
+    for solver, settings in descents.items():
+        known = isinstance(settings, Mapping) and set(settings) <= set(_OWN_SETTINGS)
+        if not (settings is None or known):
+            raise LinealError(f"{option(solver)} must be a mapping of {listed(_OWN_SETTINGS)}.")
+    return {"exact": {}} | {name: {"solver": name, **(own or {})} for name, own in descents.items()}
+
+
+def _loss_plans(losses: bool | Names, descents: Mapping[str, Any]) -> Plans:
+    if any(descents.values()):
+        raise LinealError(f"{option('losses')} cannot be used with the settings of descent.")
+    names = _LOSSES if losses is True else names_of(losses)
+    for name in names:
+        check_choice("losses", name, _LOSSES)
+    return {name: {"loss": name} for name in names}
 
 
 def _run(
-    data: Any, target: Any, plans: Mapping[Any, Mapping[str, Any]], options: Mapping[str, Any]
-) -> Comparison:
-    # `diagnose` brings the MAE. For the exact fit it brings residual checks too, so that fit is
-    # timed without them, in a second run that has nothing left to compile.
-    models, seconds = {"exact": fit(data, target, diagnose=True, **options)}, {}
-    for solver, settings in plans.items():
+    data: Any, target: Any, plans: Plans, options: Mapping[str, Any]
+) -> tuple[dict[str, Model], dict[str, float]]:
+    models, seconds = {}, {}
+    for name, settings in plans.items():
+        # `diagnose` brings the MAE. For least squares it brings residual checks too, so that fit
+        # is timed without them, in a second run that has nothing left to compile.
+        least_squares = name in ("exact", "mse")
+        if least_squares:
+            models[name] = fit(data, target, diagnose=True, **options)
         started = time.perf_counter()
-        model = fit(data, target, solver=solver, diagnose=solver != "exact", **options, **settings)
-        seconds[solver] = time.perf_counter() - started
-        models.setdefault(solver, model)
-    return Comparison(models, seconds)
+        model = fit(data, target, diagnose=not least_squares, **options, **settings)
+        seconds[name] = time.perf_counter() - started
+        models.setdefault(name, model)
+    return models, seconds
 
 
 def _warn_once(caught: list[warnings.WarningMessage], models: Iterable[Model]) -> None:
@@ -105,19 +129,17 @@ def _warn_once(caught: list[warnings.WarningMessage], models: Iterable[Model]) -
             warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
 
 
-def _check(plans: Mapping[str, Mapping[str, Any]], options: Options) -> None:
+def _check(plans: Plans, options: Options) -> None:
     """Refuse bad settings before the first fit, and not after the third."""
     for name in options.given.keys() - CompareOptions.__annotations__.keys():
         hint = f' Give it to one kind, as in sgd={{"{name}": ...}}.'
         raise LinealError(f"compare does not take {option(name)}.{hint * (name in _OWN_SETTINGS)}")
-    for solver, settings in plans.items():
-        if not isinstance(settings, Mapping) or not set(settings) <= set(_OWN_SETTINGS):
-            raise LinealError(f"{option(solver)} must be a mapping of {listed(_OWN_SETTINGS)}.")
-        choose_method(Options({"solver": solver, **settings}))
+    for settings in plans.values():
+        validation_for(choose_method(Options(settings)), options)
 
 
 def _opened(data: Any, options: Options) -> Any:
-    """Open files and streams once for all four fits, since a stream cannot be read again."""
+    """Open files and streams once for all the fits, since a stream cannot be read again."""
     first = data[0] if isinstance(data, list | tuple) and data else data
     readable = isinstance(first, str | os.PathLike) or hasattr(type(data), "__enter__")
     if not readable or "scheduler" in options.given:

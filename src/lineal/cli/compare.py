@@ -30,6 +30,7 @@ _own_settings = options.together(
 @options.data
 @options.target
 @options.as_json
+@options.option("--losses", is_flag=True, help="Compare the MSE, MAE and Huber losses instead.")
 @options.file_option("--plot", help="Draw the loss curves: .png, .svg or .pdf.")
 @options.declared(name for name in CompareOptions.__annotations__ if name != "scheduler")
 @options.declared(DescentOptions.__annotations__)
@@ -41,9 +42,11 @@ def command(data: tuple[str, ...], as_json: bool, plot: str | None, **values: An
     Examples:
       lineal compare houses.csv -y price --test-size 0.2 --plot losses.png
       lineal compare houses.csv -y price --epochs 15 --batch-epochs 100 --batch-size 64
+      lineal compare houses.csv -y price --losses --cv 5 --split-by town
     """
     keywords = _by_kind(options.given(values))
     target = options.pop_target(keywords)
+    options.require(not (plot and "losses" in keywords), "--plot cannot be used with --losses.")
     if plot:
         require_matplotlib("--plot")
         from lineal.presentation import plots
@@ -55,7 +58,7 @@ def command(data: tuple[str, ...], as_json: bool, plot: str | None, **values: An
         records = {name: model.record for name, model in comparison.models.items()}
         plots.save_figure(plots.loss_figure(records), plot, table.paths)
     if as_json:
-        print_json({"solvers": comparison.table().to_dicts()})
+        print_json({"losses" if "losses" in keywords else "solvers": comparison.table().to_dicts()})
     else:
         click.echo(str(comparison))
 

@@ -39,7 +39,7 @@ class PredictionRequest:
         check_choice("unseen", self.unseen, ("error", "average", "missing"))
         check_choice("scale", self.scale, ("original", "model"))
         if self.level is not None:
-            self.record.require_uncertainty("An interval").require_intervals()
+            self.record.require_least_squares("An interval").require_intervals()
 
     @property
     def names(self) -> tuple[str, ...]:
