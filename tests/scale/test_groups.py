@@ -1,10 +1,12 @@
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 from scipy import stats
 
 import lineal
 from lineal import LinealError
+from lineal.fitting import groups as fitting_groups
 from tests.oracle import exact_least_squares
 
 pytestmark = pytest.mark.filterwarnings("ignore::lineal.LinealWarning")
@@ -83,3 +85,31 @@ def test_no_group_vanishes_and_no_term_changes_its_meaning(rng):
     assert result.filter(key=1)["term"].to_list() == ["(intercept)", "kind[q]", "kind[r]"]
     assert result.filter(key=2)["term"].to_list() == ["(intercept)", "kind(vs q)[r]"]
     assert "0 rows" in result.filter(key=3)["note"][0]
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ x + kind", {}),
+        ("y ~ kind + x + side", {"weights": "w"}),
+        ("y ~ 0 + kind + x", {}),
+        ("y ~ x * kind", {}),
+        ("y ~ kind * side", {}),
+        ("y ~ x + C(kind, ref='r')", {}),
+    ],
+)
+def test_stacked_groups_with_categories_equal_those_fitted_one_by_one(
+    rng, monkeypatch, formula, options
+):
+    """The groups are small, so they lack levels and references, and some are too small."""
+    key = rng.integers(0, 60, 500)
+    words = {"kind": rng.choice([*"pqrs"], 500), "side": rng.choice([*"uv"], 500)}
+    table = pl.DataFrame(rng.random((500, 3)), ["x", "w", "y"]).with_columns(key=key, **words)
+    alone = lineal.fit_groups(table, formula=formula, by="key", **options)
+    monkeypatch.setattr(fitting_groups, "_FEW_GROUPS", 0)
+    left = []
+    one_group = fitting_groups._one_group
+    monkeypatch.setattr(fitting_groups, "_one_group", lambda *a: left.append(a) or one_group(*a))
+    stacked = lineal.fit_groups(table, formula=formula, by="key", **options)
+    assert_frame_equal(stacked, alone, rel_tol=1e-7)
+    assert len(left) < (50 if "*" in formula else 10)  # an interaction is often aliased here

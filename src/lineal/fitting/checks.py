@@ -15,22 +15,22 @@ from lineal.inference.rows import RowModel, full_leverage_notes
 from lineal.notes import Findings, Note
 from lineal.solvers.exact import residual_and_rank
 from lineal.summary.absorbed import compact_equations
-from lineal.summary.equations import means_and_variances
-from lineal.summary.summary import Backend, summarise
+from lineal.summary.summary import Backend, Summary, summarise
 
 _UNEVEN_P = 1e-3
 _UNEVEN_SHARE = 0.01  # of the squared residuals' variance, so that many rows alone raise no note
 
 
 def residual_checks(source: Source, model: RowModel, fit: ExactFit, classical: bool) -> Findings:
+    # The squared residuals are regressed on the terms and a constant, with no precision weights.
+    unweighted = model.frequency or source.origin.roles.weights is None
+    same_columns = unweighted and source.design.intercept and not fit.equations.eliminated
     backend = Backend.PRECISE if fit.summary.precise else usual_backend(source)
-    work = partial(Residuals.of, partial(summarise, backend=backend))
+    work = partial(Residuals.of, None if same_columns else partial(summarise, backend=backend))
     seen = model.reduce(source, work, Residuals.merge)
-    residual, rank = residual_and_rank(compact_equations(seen.squares, fit.layout), True)
-    # Koenker's form of Breusch-Pagan: rows × the R² of the squared residuals on the terms.
-    total = means_and_variances(seen.squares)[1][-1] * seen.squares.weight
-    share, df = max(1 - float(residual / total), 0) if total > 1e-20 else math.nan, rank - 1
-    uneven = chi_squared_test(seen.squares.weight * share if df else math.nan, df)
+    share, df = _explained_share(seen, fit)
+    # Koenker's form of Breusch-Pagan is the rows times that regression's R².
+    uneven = chi_squared_test(float(seen.powers[0]) * share if df else math.nan, df)
     stats = {
         "breusch_pagan": uneven,
         "durbin_watson": seen.durbin_watson(),
@@ -45,6 +45,21 @@ def residual_checks(source: Source, model: RowModel, fit: ExactFit, classical: b
             )
         )
     return Findings(stats, notes + full_leverage_notes(seen.full_leverage))
+
+
+def _explained_share(seen: Residuals, fit: ExactFit) -> tuple[float, int]:
+    """The R² of the squared residuals on the terms, and its degrees of freedom."""
+    count, _, second, _, fourth = seen.powers.tolist()
+    total = fourth - second**2 / count
+    if isinstance(seen.squares, Summary):
+        residual, rank = residual_and_rank(compact_equations(seen.squares, fit.layout), True)
+        explained = total - residual
+    else:
+        explained, rank = (
+            float(seen.squares @ seen.squares) - (second - count) ** 2 / count,
+            fit.rank,
+        )
+    return max(explained / total, 0) if total > 1e-12 * fourth else math.nan, rank - 1
 
 
 def _influence(seen: Residuals) -> Iterator[Note]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,16 +14,15 @@ from lineal.arrays import Booleans, Floats, Integers
 from lineal.errors import LinealError, listed, option
 from lineal.solvers.solution import Solution
 from lineal.summary.block import REFERENCE, Block, Factor, Label, Layout, NotFinite
+from lineal.summary.block import UNSEEN as UNSEEN
 from lineal.summary.equations import Profile
 from lineal.summary.summary import Summary
-
-UNSEEN = REFERENCE - 1  # the term of a level that training did not have
 
 _PIECE_CELLS = 65_536
 _HARMLESS_OFFSET = 1e3  # costs three digits of sixteen
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Predictor:
     layout: Layout
     coef: Floats
@@ -43,16 +43,20 @@ class Predictor:
         )
 
     def terms_of(self, factor: int, labels: Sequence[Label]) -> Integers:
-        known = self.layout.levels[factor].get
-        return np.array([known(label, UNSEEN) for label in labels], np.intp)
+        return self.layout.terms_of(factor, labels)
 
     def effects(self, factor: int, terms: Integers) -> Floats:
         """The coefficient of each term. An unseen level gets the factor's mean effect."""
-        mean = 0.0
-        if (terms == UNSEEN).any():
+        effects = self._padded_coef[terms]
+        if UNSEEN in terms:
             own = self.factor_terms(factor)
-            mean = float(self.shares[own] @ self.coef[own])
-        return np.append(self.coef, [mean, 0.0])[terms]
+            effects[terms == UNSEEN] = self.shares[own] @ self.coef[own]
+        return effects
+
+    @cached_property
+    def _padded_coef(self) -> Floats:
+        """With two more entries, which the indices UNSEEN and REFERENCE reach."""
+        return np.concatenate([self.coef, [np.nan, 0.0]])
 
     def factor_terms(self, factor: int) -> Integers:
         terms = np.fromiter(self.layout.levels[factor].values(), np.intp)
@@ -61,22 +65,28 @@ class Predictor:
     def predict(self, block: Block, unseen: str = "average") -> Floats:
         """A value for each of the block's rows. `unseen` is "error", "average" or "missing"."""
         result = self._numeric_part(block)
-        for index, factor in enumerate(block.factors):
-            terms = self.terms_of(index, factor.labels)
-            effects = self.effects(index, terms)
-            if unseen == "error":
-                self._refuse_unseen(index, factor, terms == UNSEEN)
-            elif unseen == "missing":
-                effects[terms == UNSEEN] = np.nan
-            by_row = effects[factor.codes]
+        terms, any_unseen = self._level_terms(block)
+        averaged = any_unseen and unseen == "average"
+        for index, (factor, own) in enumerate(zip(block.factors, terms, strict=True)):
+            effects = self.effects(index, own) if averaged else self._padded_coef[own]
+            if any_unseen and unseen == "error":
+                self._refuse_unseen(index, factor, own == UNSEEN)
+            by_row = effects.take(factor.codes)
             result += by_row if factor.values is None else by_row * factor.values
         return result
 
     def unseen_rows(self, block: Block) -> Booleans:
         rows = np.zeros(len(block), bool)
-        for index, factor in enumerate(block.factors):
-            rows |= (self.terms_of(index, factor.labels) == UNSEEN)[factor.codes]
+        terms, any_unseen = self._level_terms(block)
+        if any_unseen:
+            for factor, own in zip(block.factors, terms, strict=True):
+                rows |= (own == UNSEEN)[factor.codes]
         return rows
+
+    def _level_terms(self, block: Block) -> tuple[list[Integers], bool]:
+        """The terms of each factor's labels, and whether any is unseen."""
+        terms = [self.layout.terms_of(k, factor.labels) for k, factor in enumerate(block.factors)]
+        return terms, bool(terms) and UNSEEN in np.concatenate(terms)
 
     def squared_distance(self, other: Predictor, summary: Summary) -> float:
         """The weighted sum of squared differences of two planes, on summarised rows."""
@@ -85,7 +95,7 @@ class Predictor:
 
     def _residual(self, summary: Summary) -> list[Floats]:
         """The residual as a combination of the summary's columns, then of its levels."""
-        slopes, centre, base = self._numeric_plane()
+        slopes, centre, base = self._numeric_plane
         offset = (summary.shift[-1] - base) - (summary.shift[1:-1] - centre) @ slopes
         effects = [
             self.effects(index, self.terms_of(index, labels))
@@ -93,6 +103,7 @@ class Predictor:
         ]
         return [np.concatenate([[offset], -slopes, [1.0]]), -np.concatenate([[], *effects])]
 
+    @cached_property
     def _numeric_plane(self) -> tuple[Floats, Floats, float]:
         """Slopes, centre and base over the numeric columns, with every indicator at zero."""
         numbers = np.asarray(self.layout.numbers, np.intp)
@@ -102,7 +113,7 @@ class Predictor:
         return self.coef[numbers], self.centre[numbers], base
 
     def _numeric_part(self, block: Block) -> Floats:
-        slopes, centre, base = self._numeric_plane()
+        slopes, centre, base = self._numeric_plane
         numbers, result = block.numbers, np.empty(len(block))
         # Subtracting the centre costs a pass, so it is done only where it saves digits.
         centred = np.abs(centre * slopes).sum() > _HARMLESS_OFFSET * (self.spread @ abs(self.coef))
@@ -137,8 +148,6 @@ class Predictor:
         return result
 
     def _refuse_unseen(self, index: int, factor: Factor, unseen: Booleans) -> None:
-        if not unseen.any():
-            return
         present = np.unique(factor.codes[unseen[factor.codes]])
         if len(present):
             labels = (factor.labels[code] for code in present.tolist())

@@ -17,6 +17,7 @@ from lineal.summary.summary import Summary
 
 INFLUENTIAL = 1.0  # Cook's distance: the row alone moves the estimates by about their error
 _MOST_NAMED = 20
+_RARE = 6.0  # about one e² in seventy is larger, so the search for the largest starts with those
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,29 +27,34 @@ class Residuals:
     powers: Floats  # Σ e⁰ to Σ e⁴
     steps: float  # Σ (eᵢ - eᵢ₋₁)²
     ends: tuple[float, ...]  # the first and last e, if there are rows
-    squares: Summary  # with e² as the target
+    # What the regression of e² - 1 on the terms needs: that target's coordinates in the fit's own
+    # orthonormal basis or, where that basis does not suit, a summary of its own.
+    squares: Floats | Summary
+    largest: list[tuple[float, int]]  # the largest e², with their positions
     influential: list[tuple[float, int]]  # the largest Cook's distances, with their positions
     full_leverage: int
 
     @staticmethod
-    def of(summarise: Callable[[Block], Summary], model: RowModel, block: Block) -> Residuals:
-        figures, known = model.figures(block), model.uncertainty
-        assert known and figures.leverage is not None and figures.cooks_distance is not None
-        errors = figures.residual * np.sqrt(model.precisions(block) / known.variance)
-        counts = block.weights if model.frequency else None
-        squares = errors * errors
+    def of(
+        summarise: Callable[[Block], Summary] | None, model: RowModel, block: Block
+    ) -> Residuals:
+        leverage, coordinates = model.leverage(block)
+        errors = model.residual(block)
+        errors *= np.sqrt(model.precisions(block) / model.known.variance)
+        counts, squares = block.weights if model.frequency else None, errors * errors
         each = np.ones(len(block)) if counts is None else counts
-        weighted = each * squares
-        sums = [each.sum(), each @ errors, weighted.sum(), weighted @ errors, weighted @ squares]
-        large = np.flatnonzero(figures.cooks_distance > INFLUENTIAL)
-        distances = figures.cooks_distance[large].tolist()
+        weighted = squares if counts is None else counts * squares
+        sums = [each.sum(), each @ errors, each @ squares, weighted @ errors, weighted @ squares]
+        steps = errors[1:] - errors[:-1]
         return Residuals(
             np.array(sums),
-            float(np.square(np.diff(errors)).sum()),
+            float(steps @ steps),
             (float(errors[0]), float(errors[-1])) if len(block) else (),
-            summarise(replace(block, targets=squares[:, None], weights=counts)),
-            nlargest(_MOST_NAMED, zip(distances, figures.positions[large].tolist(), strict=True)),
-            int(np.count_nonzero(figures.leverage >= FULL_LEVERAGE)),
+            (weighted - each) @ coordinates
+            if summarise is None
+            else summarise(replace(block, targets=squares[:, None] - 1, weights=counts)),
+            _largest(squares, block),
+            *_influence(model, block, leverage, squares),
         )
 
     def merge(self, other: Residuals) -> Residuals:
@@ -58,7 +64,8 @@ class Residuals:
             self.powers + other.powers,
             self.steps + other.steps + (other.ends[0] - self.ends[1]) ** 2,
             (self.ends[0], other.ends[1]),
-            self.squares.merge(other.squares),
+            self.squares + other.squares,  # type: ignore[operator]
+            nlargest(_MOST_NAMED, self.largest + other.largest),
             nlargest(_MOST_NAMED, self.influential + other.influential),
             self.full_leverage + other.full_leverage,
         )
@@ -76,6 +83,30 @@ class Residuals:
         kurtosis = (fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4) / variance**2
         test = chi_squared_test(count / 6 * (skew**2 + (kurtosis - 3) ** 2 / 4), 2)
         return test | {"skew": skew, "kurtosis": kurtosis}
+
+
+def _largest(squares: Floats, block: Block) -> list[tuple[float, int]]:
+    rows = np.flatnonzero(squares > _RARE)
+    rows = np.arange(len(squares)) if len(rows) < _MOST_NAMED else rows
+    if len(rows) > _MOST_NAMED:
+        rows = rows[np.argpartition(squares[rows], -_MOST_NAMED)[-_MOST_NAMED:]]
+    positions = map(int, map(block.positions.__getitem__, rows.tolist()))
+    return sorted(zip(squares[rows].tolist(), positions, strict=True), reverse=True)
+
+
+def _influence(
+    model: RowModel, block: Block, leverage: Floats, squares: Floats
+) -> tuple[list[tuple[float, int]], int]:
+    """The influential rows, and the count of those with leverage 1."""
+    # Cook's distance is e² h / (1 - h)² / rank. Most blocks can be cleared by their largest values.
+    most, limit = leverage.max(initial=0), INFLUENTIAL * model.known.rank
+    if most < FULL_LEVERAGE and squares.max(initial=0) * most <= limit * (1 - most) ** 2:
+        return [], 0
+    alone = leverage >= FULL_LEVERAGE
+    large = np.flatnonzero((squares * leverage > limit * (1 - leverage) ** 2) & ~alone)
+    distances = squares[large] * leverage[large] / (1 - leverage[large]) ** 2 / model.known.rank
+    found = zip(distances.tolist(), block.position_array()[large].tolist(), strict=True)
+    return nlargest(_MOST_NAMED, found), int(np.count_nonzero(alone))
 
 
 def chi_squared_test(statistic: float, df: int) -> dict[str, float]:

@@ -99,34 +99,31 @@ def _eliminate(
     size, squares = len(products), np.abs(products.diagonal())
 
     def negligible(combinations: Floats) -> Floats:
-        original = basis @ combinations
-        result: Floats = (tolerance @ np.abs(original)) ** 2 + noise**2 @ original**2
+        """For combinations of the original columns, the squared norm that rounding could give."""
+        result: Floats = (tolerance @ np.abs(combinations)) ** 2 + noise**2 @ combinations**2
         return result
 
-    def is_sound(whitener: Floats) -> Booleans:
-        trusted = _TRUSTED * _ROUNDING * (squares @ whitener**2) < 1
-        return trusted & (negligible(whitener) < 1)
-
-    whitener = whitener_of(products)
-    if whitener is not None and is_sound(whitener).all():
-        return _Step(whitener / whitener.diagonal(), whitener, np.zeros(size, bool))
-
-    least_pivots = np.maximum(_TRUSTED * _ROUNDING * squares, negligible(np.eye(size)))
+    least_pivots = np.maximum(_TRUSTED * _ROUNDING * squares, negligible(basis))
     while True:
         accepted, whitener = _whiten_some(products, least_pivots)
-        if (sound := is_sound(whitener)).all():
+        trusted = _TRUSTED * _ROUNDING * (squares @ whitener**2) < 1
+        if (sound := trusted & (negligible(basis @ whitener) < 1)).all():
             break
         least_pivots[accepted[~sound]] = np.inf
+    combinations, aliased = np.eye(size), np.zeros(size, bool)
+    combinations[:, accepted] = whitener / whitener[accepted].diagonal()
+    if len(accepted) == size:
+        return _Step(combinations, whitener, aliased)
 
-    # Each column is fitted on the accepted columns that come before it.
-    earlier = accepted[:, None] < np.arange(size)
-    combinations = np.eye(size) - whitener @ (whitener.T @ products * earlier)
+    # Each other column is fitted on the accepted columns that come before it.
+    others = np.delete(np.arange(size), accepted)
+    fits = whitener @ (whitener.T @ products[:, others] * (accepted[:, None] < others))
+    combinations[:, others] = rests = combinations[:, others] - fits
     # This form is an upper bound on the residual even where the fit is inexact.
-    pivots = np.einsum("ij,ij->j", combinations, products @ combinations)
-    rounding = _ROUNDING * (squares @ combinations**2)
+    pivots = np.einsum("ij,ij->j", rests, products @ rests)
+    rounding = _ROUNDING * (squares @ rests**2)
     doubt = np.where(pivots > _TRUSTED * rounding, 0, 100 * rounding)
-    aliased = pivots + doubt <= negligible(combinations)
-    aliased[accepted] = False
+    aliased[others] = pivots + doubt <= negligible(basis @ rests)
     # Once the rank equals the number of rows, every later column is aliased. Where there are
     # many of them, saying so now saves a costly round.
     if len(accepted) == rows and size > 2 * rows + _FEW_COLUMNS:
@@ -139,6 +136,18 @@ def _whiten_some(products: Floats, least_pivots: Floats) -> tuple[Integers, Floa
 
     Gives the accepted columns, and a whitener that is zero in the rows of the others.
     """
+    accepted = np.flatnonzero(products.diagonal() > least_pivots)
+    own = whitener_of(products[accepted][:, accepted])
+    if own is None or not (least_pivots[accepted] * own.diagonal() ** 2 < 1).all():
+        upper = _cholesky_with_gaps(products, least_pivots)
+        accepted = np.flatnonzero(upper.diagonal())
+        own = _invert_upper(upper[accepted][:, accepted])
+    whitener = np.zeros((len(products), len(accepted)))
+    whitener[accepted] = own
+    return accepted, whitener
+
+
+def _cholesky_with_gaps(products: Floats, least_pivots: Floats) -> Floats:
     size = len(products)
     upper = np.zeros((size, size))
     for start in range(0, size, _PANEL):
@@ -148,10 +157,7 @@ def _whiten_some(products: Floats, least_pivots: Floats) -> tuple[Integers, Floa
             row = panel[j - start, j - start :] - upper[start:j, j] @ upper[start:j, j:]
             if row[0] > least_pivots[j]:
                 upper[j, j:] = row / math.sqrt(row[0])
-    accepted = np.flatnonzero(upper.diagonal())
-    whitener = np.zeros((size, len(accepted)))
-    whitener[accepted] = _invert_upper(upper[accepted][:, accepted])
-    return accepted, whitener
+    return upper
 
 
 def _is_diagonal(products: Floats, chosen: Booleans) -> bool:

@@ -14,6 +14,7 @@ class StackedFit:
     """One row a problem, with the intercept first if there is one."""
 
     accurate: Booleans  # the others need the precise solver, and their figures mean nothing
+    accurate_residual: Booleans
     estimates: Floats
     unit_variances: Floats  # times σ², the estimates' variances
     residual: Floats
@@ -21,14 +22,15 @@ class StackedFit:
 
 
 def solve_stack(stack: Stack, intercept: bool, single_precision: Booleans) -> StackedFit:
-    products = _mirrored(stack)
+    """The stack's products have both of their triangles filled."""
+    products = stack.products
     tolerance, noise = alias_tolerance(products, stack.shift, single_precision), stack.noise
     with np.errstate(all="ignore"):
         weight, squares = products[:, 0, :1], np.diagonal(products, axis1=1, axis2=2)
         spreads = np.sqrt(np.maximum(squares / weight - (products[:, 0] / weight) ** 2, 0))
     if not intercept:
         stack = stack.about_zero()
-        products, noise = _mirrored(stack), np.maximum(noise, stack.noise)
+        products, noise = stack.products, np.maximum(noise, stack.noise)
     first = 0 if intercept else 1
     products, shift = products[:, first:, first:], stack.shift[:, first:]
 
@@ -47,12 +49,8 @@ def solve_stack(stack: Stack, intercept: bool, single_precision: Booleans) -> St
             origin[:, 0] = 1
             estimates[:, 0] = shift[:, -1] + np.einsum("ij,ij->i", origin, estimates)
             variances[:, 0] = np.square(origin[:, None] @ whitener).sum(axis=(1, 2))
-        accurate = independent & (worst <= 1) & (residual_error[:, 0] <= VARIANCE_ERROR * residual)
-    return StackedFit(accurate, estimates, variances, residual, spreads)
-
-
-def _mirrored(stack: Stack) -> Floats:
-    return np.tril(stack.products) + np.tril(stack.products, -1).mT
+        accurate = independent & (worst <= 1), residual_error[:, 0] <= VARIANCE_ERROR * residual
+    return StackedFit(*accurate, estimates, variances, residual, spreads)
 
 
 def _whiteners(products: Floats) -> Floats:

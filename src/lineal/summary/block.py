@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import repeat
 from typing import TypeAlias
 
 import numpy as np
@@ -16,6 +17,7 @@ Label: TypeAlias = str | tuple[str, ...]
 
 MISSING = "(missing)"  # the level of empty cells
 REFERENCE = -1  # in a layout, a level that has no term
+UNSEEN = -2  # the term of a level that training did not have
 
 
 class NotFinite(LinealError):
@@ -158,6 +160,19 @@ class Layout:
     precedence: Sequence[int] = ()
     # The factors that are absorbed effects. They come last, and so do their terms.
     effects: tuple[int, ...] = ()
+    # For each factor, the labels that were last looked up, and their terms.
+    _looked_up: dict[int, tuple[Sequence[Label], Integers]] = field(
+        default_factory=dict, init=False, compare=False, repr=False
+    )
+
+    def terms_of(self, factor: int, labels: Sequence[Label]) -> Integers:
+        """Each label's term, REFERENCE or UNSEEN. The pieces of a block share one look-up."""
+        last = self._looked_up.get(factor)
+        if last is None or last[0] is not labels:
+            terms = np.fromiter(map(self.levels[factor].get, labels, repeat(UNSEEN)), np.intp)
+            terms.flags.writeable = False
+            last = self._looked_up[factor] = labels, terms
+        return last[1]
 
     def references(self) -> dict[str, str]:
         """For each single category, the level that the others are measured against."""

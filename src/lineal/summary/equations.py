@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import starmap
 
 import numpy as np
 
@@ -94,9 +94,7 @@ class Equations:
 
 def level_terms(summary: Summary, layout: Layout) -> Integers:
     """The term of each of the summary's levels, or REFERENCE."""
-    own = zip(layout.levels, summary.labels, strict=True)
-    terms = chain.from_iterable(map(known.__getitem__, labels) for known, labels in own)
-    return np.fromiter(terms, np.intp)
+    return np.concatenate([*starmap(layout.terms_of, enumerate(summary.labels))])
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lineal.arrays import Floats, Integers
+from lineal.arrays import Booleans, Floats, Integers
 from lineal.errors import LinealError
 from lineal.summary.block import Block, Label
-from lineal.summary.levels import place_labels
+from lineal.summary.levels import place_labels, starts_of
 from lineal.summary.summary import Summary, count_weights
 
 GROUP = "by"  # the key of a block that holds each row's group
@@ -20,33 +20,58 @@ _PIECE_ROWS = 4096  # which stay in the cache
 
 @dataclass(frozen=True, slots=True)
 class Stack:
-    """Float64 summaries of numeric columns, stacked so that many groups cost no Python loop."""
+    """Float64 summaries of `[1, numbers, indicators, target]`, with no Python loop over groups."""
 
     labels: Sequence[Label]
     rows: Integers
     shift: Floats  # groups × columns
     products: Floats  # groups × columns × columns, in the lower triangles
+    has_level: Booleans  # groups × indicators
     whole_weights: bool
 
     @staticmethod
-    def of(block: Block) -> Stack:
+    def of(block: Block, levels: Sequence[Sequence[Label]]) -> Stack:
+        """There is an indicator for each of the `levels`, which hold all of each factor's."""
         from lineal.kernels.groups import accumulate
         from lineal.kernels.vectors import LANES
 
-        groups, size = block.keys[GROUP], block.width + 2
-        count = len(groups.labels)
+        groups, starts = block.keys[GROUP], starts_of(levels)
+        count, size = len(groups.labels), block.width + starts[-1] + 2
         padded = -(-size // LANES) * LANES
         rows, shift = np.zeros(count, np.int64), np.zeros((count, size))
         sums, scratch = _zeros(count, size, padded), np.zeros((2, _PIECE_ROWS, padded))
-        columns = block.columns()
+        has_level, places = np.zeros((count, starts[-1]), bool), []
+        for factor, known, start in zip(block.factors, levels, starts, strict=False):
+            places.append(start + place_labels(known, factor.labels)[1][factor.codes])
+            has_level[groups.codes, places[-1]] = True
+        *numbers, target = block.columns()
         for start in range(0, len(block), _PIECE_ROWS):
             part = slice(start, start + _PIECE_ROWS)
-            piece = np.array([column[part] for column in columns], np.float64)
-            weights = np.empty(0) if block.weights is None else block.weights[part].copy()
             codes = groups.codes[part].astype(np.int64)
+            indicators = np.zeros((starts[-1], len(codes)))
+            for factor, own in zip(block.factors, places, strict=True):
+                values = 1.0 if factor.values is None else factor.values[part]
+                indicators[own[part], np.arange(len(codes))] = values
+            piece = np.array(
+                [*(column[part] for column in numbers), *indicators, target[part]], float
+            )
+            weights = np.empty(0) if block.weights is None else block.weights[part].copy()
             accumulate(piece, weights, codes, rows, shift, sums, scratch)
         whole = block.weights is None or count_weights(block.weights)[2]
-        return Stack(groups.labels, rows, shift, np.ascontiguousarray(sums[..., :size]), whole)
+        products = np.ascontiguousarray(sums[..., :size])
+        return Stack(groups.labels, rows, shift, products, has_level, whole)
+
+    def take(self, groups: Integers, columns: Integers) -> Stack:
+        """Some groups and columns, with both triangles filled and without the groups' labels."""
+        lower, upper = np.maximum.outer(columns, columns), np.minimum.outer(columns, columns)
+        cells = self.products.reshape(len(self.rows), -1)[groups]
+        return replace(
+            self,
+            labels=(),
+            rows=self.rows[groups],
+            shift=self.shift[groups].take(columns, axis=1),
+            products=cells.take(lower * self.shift.shape[1] + upper, axis=1),
+        )
 
     @property
     def noise(self) -> Floats:
@@ -67,16 +92,19 @@ class Stack:
         )
         rows[:known], shift[:known], sums[:known] = self.rows, self.shift, self.products
         merge(places, other.rows, other.shift, other.products, rows, shift, sums)
-        return Stack(labels, rows, shift, sums, self.whole_weights and other.whole_weights)
+        has_level = np.pad(self.has_level, ((0, count - known), (0, 0)))
+        has_level[places] |= other.has_level
+        whole = self.whole_weights and other.whole_weights
+        return Stack(labels, rows, shift, sums, has_level, whole)
 
     def about_zero(self) -> Stack:
-        """The same sums with no shift, for fits without an intercept."""
+        """The same sums with no shift and both triangles filled, for fits without an intercept."""
         from lineal.kernels.groups import merge
 
-        shift, sums = np.zeros_like(self.shift), np.zeros_like(self.products)
+        shift, sums = np.zeros(self.shift.shape), np.zeros(self.products.shape)
         places, occupied = np.arange(len(shift)), np.ones_like(self.rows)
         merge(places, self.rows, self.shift, self.products, occupied, shift, sums)
-        return replace(self, shift=shift, products=sums)
+        return replace(self, shift=shift, products=sums + np.tril(sums, -1).mT)
 
 
 def summarise_each(

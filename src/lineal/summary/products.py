@@ -110,7 +110,7 @@ def by_kernel(block: Block, shift: Floats) -> Twofold:
 
     list(threads.ordered_map(work, range(len(shares))))
     products.combine(parts)
-    return Twofold(*parts[0])
+    return Twofold(*parts[0].copy())  # a view would keep the other threads' parts alive
 
 
 def _is_native(values: Numbers) -> bool:

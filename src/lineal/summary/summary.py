@@ -84,6 +84,8 @@ class Summary:
             parts,
         )
 
+    __add__ = merge
+
     def squared_norm(self, columns: Floats, effects: Floats) -> float:
         """Σ w c², for c a combination of the shifted columns and of the levels."""
         if self.precise:

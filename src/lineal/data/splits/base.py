@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial, reduce
+from itertools import accumulate
 from typing import ClassVar, TypeVar
 
 import numpy as np
@@ -13,10 +14,11 @@ import numpy as np
 from lineal import threads
 from lineal.arrays import Booleans, Floats, Integers
 from lineal.data.opening import Needs
-from lineal.data.source import Source, View, check_rows, merge_each
+from lineal.data.source import Source, View, check_rows
 from lineal.errors import LinealError, counted, option
 from lineal.summary.block import Block
-from lineal.summary.summary import Backend, Summary, choose_shift, summarise
+from lineal.summary.folds import FoldRows, all_but_each, merge_folds
+from lineal.summary.summary import Backend, Summary, choose_shift
 
 Result = TypeVar("Result")
 
@@ -97,11 +99,16 @@ class Folds(ABC):
         self, source: Source, backend: Backend
     ) -> tuple[Summary, Iterator[tuple[Summary, Summary]]]:
         """From one pass: the summary of all rows, and each fold's training and held-out rows."""
-        *held_out, others = source.reduce(partial(self._summaries, backend), merge_each)
+        rows = source.reduce(partial(self._rows_of_each, backend), merge_folds)
+        *held_out, others = [rows.pop(0).summary() for _ in range(self.count + 1)]
         whole = reduce(Summary.merge, held_out, others)
         check_rows(whole.rows)
         self.check([summary.rows for summary in held_out])
-        return whole, zip(self._training_summaries(held_out, others), held_out, strict=True)
+        if self.trains_on_later_folds:
+            training = all_but_each(held_out, others)
+        else:
+            training = accumulate(held_out[:-1], Summary.merge, initial=others)
+        return whole, zip(training, held_out, strict=True)
 
     def check(self, rows: list[int]) -> None:
         if not all(rows):
@@ -110,22 +117,13 @@ class Folds(ABC):
                 f"Choose a smaller {option('cv')}."
             )
 
-    def _summaries(self, backend: Backend, block: Block) -> list[Summary]:
+    def _rows_of_each(self, backend: Backend, block: Block) -> list[FoldRows]:
         shift = choose_shift(block)
 
-        def work(piece: Block) -> list[Summary]:
-            return [summarise(part, backend, shift) for part in self.parts(piece)]
+        def work(piece: Block) -> list[FoldRows]:
+            return [FoldRows.of(part, backend, shift) for part in self.parts(piece)]
 
-        return reduce(merge_each, threads.ordered_map(work, _bounded_pieces(block)))
-
-    def _training_summaries(self, held_out: list[Summary], before: Summary) -> Iterator[Summary]:
-        """Only ever by merging, since taking a fold away from the whole would cancel digits."""
-        after = held_out[1:] if self.trains_on_later_folds else []
-        for index in range(len(after) - 2, -1, -1):
-            after[index] = after[index].merge(after[index + 1])
-        for summary in held_out:
-            yield before.merge(after.pop(0)) if after else before
-            before = before.merge(summary)
+        return reduce(merge_folds, threads.ordered_map(work, _bounded_pieces(block)))
 
 
 @dataclass

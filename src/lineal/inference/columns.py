@@ -1,0 +1,51 @@
+"""The product of a block's columns with a matrix, where a category stands for its indicators."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lineal.arrays import Floats, Integers
+from lineal.inference.predictor import Predictor
+from lineal.summary.block import UNSEEN, Factor
+
+_COLUMNS_A_LOOKUP = 30  # a matrix product takes this many columns in the time of one look-up
+
+
+def columns_times(
+    matrix: Floats,
+    numbers: tuple[Integers, Floats],
+    factors: Sequence[tuple[int, Factor]],
+    row_of: Integers,
+    predictor: Predictor,
+) -> Floats:
+    """Rows × the matrix's columns. A level that training did not have counts as the mean level.
+
+    `numbers` holds the numeric columns' rows of the matrix, and their values. `factors` have their
+    places in the layout, and `row_of` gives each term's row, but REFERENCE and UNSEEN for those.
+    """
+    places, values = numbers
+    levels = [row_of[predictor.terms_of(index, factor.labels)] for index, factor in factors]
+    few = 0 < len(matrix) - len(places) <= _COLUMNS_A_LOOKUP * len(factors)
+    if few and UNSEEN not in np.concatenate(levels):
+        count = values.shape[1]
+        columns = np.zeros((len(matrix) + 1, count))  # the spare last one takes reference levels
+        columns[places] = values
+        cells, rows = columns.reshape(-1), np.arange(count)
+        for (_, factor), own in zip(factors, levels, strict=True):
+            marked = (own * count).take(factor.codes) + rows
+            cells[marked] = 1.0 if factor.values is None else factor.values
+        return (matrix.T @ columns[:-1]).T
+    if not factors:
+        return (matrix[places].T @ values).T
+    result = values.T @ matrix[places]
+    for (index, factor), own in zip(factors, levels, strict=True):
+        chosen = own.take(factor.codes)
+        by_row = matrix.take(chosen, axis=0, mode="clip")
+        by_row[chosen < 0] = 0
+        if UNSEEN in own:
+            terms = predictor.factor_terms(index)
+            by_row[chosen == UNSEEN] = predictor.shares[terms] @ matrix[row_of[terms]]
+        result += by_row if factor.values is None else by_row * factor.values[:, None]
+    return result

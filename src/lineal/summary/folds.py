@@ -1,0 +1,73 @@
+"""A summary for each of many folds, in little more memory than the summaries themselves."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+from lineal.arrays import Floats
+from lineal.summary.block import Block
+from lineal.summary.joining import join_blocks
+from lineal.summary.summary import Backend, Summary, summarise
+
+_CHUNK = 10
+
+
+@dataclass(frozen=True, slots=True)
+class FoldRows:
+    """A fold's rows so far. Rows that take less memory than their summary would are kept."""
+
+    backend: Backend
+    shift: Floats | None  # while all the rows are of one block. Sharing it makes merging cheap.
+    summarised: Summary | None = None
+    waiting: tuple[Block, ...] = ()
+
+    @staticmethod
+    def of(block: Block, backend: Backend, shift: Floats) -> FoldRows:
+        return FoldRows(backend, shift, None, (block,))._compact()
+
+    def merge(self, other: FoldRows) -> FoldRows:
+        summary = self.summarised or other.summarised
+        if self.summarised and other.summarised:
+            summary = self.summarised.merge(other.summarised)
+        shift = self.shift if self.shift is other.shift else None
+        return FoldRows(self.backend, shift, summary, self.waiting + other.waiting)._compact()
+
+    def summary(self) -> Summary:
+        if self.summarised and not self.waiting:
+            return self.summarised
+        rest = summarise(join_blocks(self.waiting), self.backend, self.shift)
+        return self.summarised.merge(rest) if self.summarised else rest
+
+    def _compact(self) -> FoldRows:
+        if not self.waiting or sum(map(len, self.waiting)) < self.waiting[0].width // 2:
+            return self
+        return FoldRows(self.backend, self.shift, self.summary())
+
+
+def merge_folds(first: list[FoldRows], second: list[FoldRows]) -> list[FoldRows]:
+    """In place, so that there is never a second copy of them all."""
+    for index, rows in enumerate(second):
+        first[index] = first[index].merge(rows)
+    return first
+
+
+def all_but_each(parts: Sequence[Summary], outside: Summary) -> Iterator[Summary]:
+    """For each part, the merge of `outside` and all the other parts.
+
+    It only ever merges, since taking a part away from the whole would cancel digits.
+    """
+    if len(parts) > _CHUNK:
+        chunks = [parts[start : start + _CHUNK] for start in range(0, len(parts), _CHUNK)]
+        totals = [reduce(Summary.merge, chunk) for chunk in chunks]
+        for chunk, others in zip(chunks, all_but_each(totals, outside), strict=True):
+            yield from all_but_each(chunk, others)
+        return
+    after = list(parts[1:])
+    for index in range(len(after) - 2, -1, -1):
+        after[index] = after[index].merge(after[index + 1])
+    for part in parts[:-1]:
+        yield outside.merge(after.pop(0))
+        outside = outside.merge(part)
+    yield outside
