@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn import config_context, linear_model
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
-from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.metrics import get_scorer
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
@@ -65,6 +67,9 @@ def test_values_that_are_not_finite_are_refused(rng, name, shape, form, value, w
         (lineal.ElasticNetCV(l1_ratio=[0.5, 2]), "l1_ratio"),
         (lineal.ElasticNetCV(l1_ratio=0), "alphas"),
         (lineal.LassoCV(cv=[]), "cv"),
+        (lineal.LassoCV(cv="five"), "cv"),
+        (lineal.Ridge(solver="quick"), "solver"),
+        (lineal.LinearRegression(fit_intercept="no"), "fit_intercept"),
         (lineal.RidgeCV(alphas=[0, 1]), "alphas"),
         (lineal.RidgeCV(cv=3, store_cv_results=True), "store_cv_results"),
     ],
@@ -129,3 +134,62 @@ def test_inputs_are_left_alone(rng, name):
     dense = X.toarray()
     dense.flags.writeable = False
     np.testing.assert_allclose(found, getattr(lineal, name)().fit(dense, y).predict(X), atol=1e-3)
+
+
+@pytest.mark.parametrize("name", [*NAMES, "GradientDescentRegressor"])
+def test_masked_entries_are_refused_as_nan_is(name):
+    x = np.arange(20.0)
+    X, y, model = x[:, None], 2 * x, getattr(lineal, name)()
+    hidden = np.ma.masked_equal(np.append(x[1:], -999), -999)
+    whole = model.fit(np.ma.array(X), np.ma.array(y)).predict(np.ma.array(X))
+    np.testing.assert_array_equal(whole, model.fit(X, y).predict(X))
+    for call, *arguments in [
+        (model.predict, hidden[:, None]),
+        (model.predict, list(hidden[:, None])),
+        (model.score, X, hidden),
+        (model.fit, X, hidden),
+        (model.fit, hidden[:, None], y),
+        (model.fit, X, y, np.ma.masked_equal(x, 3)),
+        (lineal.lasso_path, hidden[:, None], y),
+    ]:
+        with pytest.raises(ValueError, match=r"NaN|nan"):
+            call(*arguments)
+
+
+@pytest.mark.parametrize("name", ["RidgeCV", "LassoCV", "ElasticNetCV"])
+def test_metadata_is_routed_as_in_scikit_learn(rng, name):
+    X, y, groups = rng.normal(size=(40, 3)), rng.normal(size=40), np.arange(40) % 7
+    metadata, scores = {"groups": groups, "sample_weight": rng.uniform(1, 3, 40)}, []
+    with config_context(enable_metadata_routing=True):
+        for library in (lineal, linear_model):
+            model = getattr(library, name)(cv=GroupKFold(3))
+            model.set_fit_request(sample_weight=True).set_score_request(sample_weight=False)
+            scores.append(cross_val_score(model, X, y, cv=2, params=metadata, error_score="raise"))
+            with pytest.raises(TypeError, match="colour"):
+                model.fit(X, y, groups=groups, colour=groups)
+    np.testing.assert_allclose(*scores, atol=1e-4)
+    with pytest.raises(ValueError, match="enable_metadata_routing"):
+        getattr(lineal, name)().fit(X, y, colour=groups)
+
+
+@pytest.mark.parametrize("cv", [None, 3])
+@pytest.mark.parametrize("asked", [False, True, "importance"])
+def test_a_scorer_gets_the_weights_that_it_requests(rng, cv, asked):
+    X, y, weights = rng.normal(size=(40, 3)), rng.normal(size=40), rng.uniform(1, 3, 40)
+    metadata = {"sample_weight": weights} | ({asked: weights**3} if asked == "importance" else {})
+    with config_context(enable_metadata_routing=True):
+        scorer = get_scorer("neg_mean_absolute_error").set_score_request(sample_weight=asked)
+        ours, theirs = (
+            library.RidgeCV(cv=cv, scoring=scorer).fit(X, y, **metadata)
+            for library in (lineal, linear_model)
+        )
+    assert ours.best_score_ == pytest.approx(theirs.best_score_)
+
+
+@pytest.mark.parametrize("scoring", ["neg_max_error", lambda model, X, y: model.score(X, y)])
+def test_an_unweighted_scorer_in_a_weighted_search_warns(rng, scoring):
+    X, y, weights, scores = rng.normal(size=(40, 3)), rng.normal(size=40), rng.uniform(1, 3, 40), []
+    for library in (lineal, linear_model):
+        with pytest.warns(UserWarning, match="does not support sample_weight"):
+            scores.append(library.RidgeCV(cv=3, scoring=scoring).fit(X, y, weights).best_score_)
+    assert scores[0] == pytest.approx(scores[1])

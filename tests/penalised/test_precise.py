@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy import sparse
+from sklearn.model_selection import KFold, LeaveOneOut
 
 import lineal
 from tests.oracle import standardised_error
@@ -122,3 +123,68 @@ def test_a_category_beside_nearly_dependent_columns(rng, penalty, l1, l2):
     truth = exact_net(np.column_stack([X, south]), y, l1, np.array([l2, l2, l2, l2 / 2]))
     truth = np.append(truth[:3], [-truth[3] / 2, truth[3] / 2])
     assert standardised_error(model.coef, truth, np.column_stack([X, ~south, south])) < 1e-10
+
+
+@pytest.mark.parametrize("alpha", [1e-3, 1e-5, 1e-7, 1e-12, 1e-17, 1e-21, 1e-25, 1e-29, 1e-40])
+@pytest.mark.parametrize("rows", [60, 900])
+@pytest.mark.parametrize("units", [1, [2.0**-12, 1, 2.0**10, 1, 1]])
+def test_a_tiny_ridge_on_aliased_columns_keeps_ten_digits(rng, alpha, rows, units):
+    a, b, c = rng.integers(-99, 99, size=(3, rows))
+    X, y = np.column_stack([a, b, a + 3 * b, c, c + 7.0]) * units, a - c + rng.normal(size=rows)
+    found = lineal.fit(X, y, penalty="ridge", alpha=alpha, standardize=False).coef
+    assert standardised_error(found, exact_net(X, y, 0, alpha), X) < 1e-10
+
+
+@pytest.mark.parametrize("alpha", [1e-6, 1e-9, 1e-14, 1e-20])
+def test_a_tiny_ridge_on_categories_keeps_ten_digits_in_one_pass(rng, alpha, monkeypatch):
+    monkeypatch.delattr("lineal.fitting.problems._precise")
+    shop, x = rng.integers(0, 4, 900), rng.normal(size=900)
+    X, y = np.column_stack([np.eye(4)[shop], np.eye(2)[shop // 2], x]), shop**2 + np.sin(x)
+    table = pl.DataFrame({"shop": shop, "town": shop // 2, "x": x})
+    options = {"alpha": alpha, "standardize": False, "categorical": ["shop", "town"]}
+    found = lineal.fit(table, y, penalty="ridge", **options).coef
+    assert standardised_error(found, exact_net(X, y, 0, alpha), X) < 1e-10
+
+
+def exact_held_out_errors(X, y, alpha, splits):
+    """Refit in fractions for each split. `alpha` weighs against the sum of squares."""
+    table = np.vectorize(Fraction, [object])(np.column_stack([np.ones(len(y)), X, y]))
+    errors = []
+    for train, test in splits:
+        system = table[train, :-1].T @ table[train]
+        for i in range(len(system)):
+            system[i, i] += Fraction(alpha) * (i > 0)
+        for i in range(len(system)):
+            pivot = system[i] / system[i, i]
+            system -= np.outer(system[:, i], pivot)
+            system[i] = pivot
+        errors.append((table[test, -1] - table[test, :-1] @ system[:, -1]).astype(float))
+    return errors
+
+
+def years(rng, rows=24):
+    year = rng.integers(1990, 2025, rows) * 1.0
+    return np.vander(year, 5)[:, :-1], np.sin(year / 5) + rng.normal(size=rows) / 10
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("aliased", [False, True])
+def test_leave_one_out_on_powers_of_a_year_keeps_ten_digits(rng, form, aliased):
+    (X, y), alphas = years(rng), [1e-14, 1e-6, 0.1, 10]
+    X = np.column_stack([X, X[:, -1], np.ones(len(y))]) if aliased else X
+    found = lineal.RidgeCV(alphas, store_cv_results=True).fit(form(X), y).cv_results_
+    splits = list(LeaveOneOut().split(X))
+    errors = np.hstack([exact_held_out_errors(X, y, alpha, splits) for alpha in alphas])
+    np.testing.assert_allclose(found.mean(axis=0), np.mean(errors**2, axis=0), rtol=1e-10)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_folds_on_powers_of_a_year(rng, form):
+    X, y = years(rng, 600)
+    splits = list(KFold(3).split(X))
+    errors = exact_held_out_errors(X, y, 1e-6, splits)
+    r2 = [
+        1 - np.mean(own**2) / y[test].var() for own, (_, test) in zip(errors, splits, strict=True)
+    ]
+    found = lineal.RidgeCV([1e-6], cv=3).fit(form(X), y).best_score_
+    assert found == pytest.approx(np.mean(r2), rel=1e-6)

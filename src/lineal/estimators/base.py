@@ -31,6 +31,11 @@ class FitArguments:
     weights: Floats | None
     flat: bool  # whether y came as a vector
 
+    @property
+    def given_y(self) -> Numbers:
+        """In the shape that it came in."""
+        return self.y[:, 0] if self.flat else self.y
+
     def refuse_non_finite(self) -> None:
         """Search X for what scikit-learn refuses. Call it when sums have come out non-finite."""
         with refusals():
@@ -79,6 +84,10 @@ class LinearEstimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 assert_all_finite(X, input_name="X")
         return np.asarray(predictions)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The R² of the predictions."""
+        return float(super().score(X, unmasked(y, "y"), unmasked(sample_weight, "sample_weight")))
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = self._sparse_input
@@ -116,14 +125,21 @@ class LinearEstimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             if X.shape[1] == getattr(self, "n_features_in_", None):
                 return X
         checks = X_CHECKS if self._sparse_input else {**X_CHECKS, "accept_sparse": False}
-        X = validate_data(self, X, reset=reset, **checks)
+        X = validate_data(self, unmasked(X, "X"), reset=reset, **checks)
         return as_numbers(X, "X") if isinstance(X, np.ndarray) else X
 
 
 def read_targets(y: Any) -> Numbers:
     if not (_is_plain(y) and y.ndim in (1, 2) and np.isfinite(y).all()):
-        y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+        y = check_array(unmasked(y, "y"), ensure_2d=False, dtype=np.float64, input_name="y")
     return np.asarray(y)
+
+
+def unmasked(values: Any, name: str) -> Any:
+    """Masked entries as NaN. scikit-learn's checks would use the values under the mask."""
+    parts = values if isinstance(values, list | tuple) else [values]
+    is_masked = any(isinstance(part, np.ma.MaskedArray) for part in parts)
+    return as_numbers(values, name) if is_masked else values
 
 
 def _is_plain(values: Any) -> bool:

@@ -9,7 +9,7 @@ from sklearn.utils import check_random_state
 from lineal.arrays import Floats
 from lineal.data.arrays import ArraySource
 from lineal.estimators.base import FitArguments, LinearEstimator, refusals
-from lineal.estimators.parameters import check_parameters
+from lineal.estimators.parameters import check_estimator_parameters
 from lineal.fitting.exact import ExactFit, fit_exactly, solve_summary
 from lineal.fitting.methods.descent import MINIBATCH_SIZE, descend
 from lineal.fitting.precision import summarise_source, usual_backend
@@ -55,8 +55,7 @@ class GradientDescentRegressor(LinearEstimator):
         return self._remember(descend(start, source, exact, schedule)[0], exact, earlier)
 
     def _schedule(self, epochs_done: int) -> Schedule:
-        given = {name: getattr(self, name) for name in ("fit_intercept", "shuffle")}
-        check_parameters(type(self).__name__, given, shuffle=["boolean"])
+        check_estimator_parameters(self)
         with refusals():
             seed = int(check_random_state(self.random_state).randint(2**31)) + epochs_done
         return Schedule(self.batch_size, self.epochs, self.learning_rate, self.shuffle, seed)

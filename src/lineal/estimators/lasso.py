@@ -12,13 +12,14 @@ import numpy as np
 from lineal.arrays import Floats
 from lineal.data.splits.listed import ListedFolds
 from lineal.estimators.base import LinearEstimator
-from lineal.estimators.parameters import SHARE, check_estimator_parameters
+from lineal.estimators.parameters import ARRAY, SHARE, check_estimator_parameters
 from lineal.estimators.paths import enet_path, lasso_path, read_alphas
-from lineal.estimators.penalised import effort_of, read_values, splits_of, warn_unless_converged
+from lineal.estimators.penalised import effort_of, read_values, warn_unless_converged
+from lineal.estimators.searching import route, router_of, splits_of
 from lineal.fitting.penalised_folds import cross_validate
 from lineal.fitting.problems import prepare
 from lineal.solvers.penalised.objective import Penalty
-from lineal.solvers.penalised.path import solve_at
+from lineal.solvers.penalised.path import solve_closely
 from lineal.solvers.penalised.problem import Problem
 from lineal.summary.equations import Profile
 
@@ -33,7 +34,7 @@ class _Net(LinearEstimator):
 
     def _solve(self, problem: Problem, alpha: float, l1_ratio: float, flat: bool) -> None:
         effort = effort_of(self.tol, self.max_iter)
-        paths = solve_at(problem, self._penalty(l1_ratio), alpha, effort)
+        paths = solve_closely(problem, self._penalty(l1_ratio), np.array([alpha], float), effort)
         warn_unless_converged(paths)
         coefs = np.array([path.coefs[0] for path in paths])
         self._keep(coefs, problem.intercepts(coefs), flat)
@@ -105,18 +106,17 @@ class _NetCV(_Net):
     random_state: Any = None
     selection: str = "cyclic"
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Any:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Any:
         """Choose the alpha with the least mean error over the folds, and fit all rows with it.
 
-        `groups` goes to the splitter.
+        `params` go to the splitter: `groups`, or with metadata routing whatever it requests.
         """
-        check_estimator_parameters(self, l1_ratio=[SHARE, "array-like"])
+        check_estimator_parameters(self, l1_ratio=[SHARE, ARRAY])
         ratios = read_values(getattr(self, "l1_ratio", 1.0), "l1_ratio", most=1)
         training = self._training(X, y, sample_weight)
+        splits = splits_of(self.cv, training, route(self, training, params))
         with training.source(self.fit_intercept) as source:
-            prepared = prepare(
-                source, ListedFolds(splits_of(self.cv, training, groups), len(training.y))
-            )
+            prepared = prepare(source, ListedFolds(splits, len(training.y)))
         whole, makers = prepared.problem, list(prepared.folds)
         effort, penalties = effort_of(self.tol, self.max_iter), map(self._penalty, ratios)
         grids: list[Floats] = []
@@ -138,6 +138,9 @@ class _NetCV(_Net):
             self.l1_ratio_ = ratios[ratio]
         self._solve(whole, self.alpha_, ratios[ratio], flat=True)
         return self
+
+    def get_metadata_routing(self) -> Any:
+        return router_of(self)
 
 
 @dataclass(eq=False, repr=False)

@@ -15,7 +15,7 @@ from lineal.fitting.problems import centred_rows, prepare
 from lineal.solvers.exact import Solved
 from lineal.solvers.penalised.dual import shortest_solution
 from lineal.solvers.penalised.objective import Effort, Path, Penalty
-from lineal.solvers.penalised.path import solve_at
+from lineal.solvers.penalised.path import solve_closely
 from lineal.solvers.penalised.problem import Problem
 from lineal.summary.summary import MAX_TERMS
 
@@ -51,7 +51,7 @@ def non_negative_least_squares(source: ArraySource) -> Plane:
 
 def _unpenalised(problem: Problem, positive: bool) -> Plane:
     penalty = Penalty.mixed(0.0, np.zeros(len(problem.x_mean)), positive)
-    paths = solve_at(problem, penalty, 0.0, Effort())
+    paths = solve_closely(problem, penalty, np.zeros(1), Effort())
     coefs = np.array([path.coefs[0] for path in paths])
     return Plane(coefs, problem.intercepts(coefs), paths=paths)
 

@@ -10,7 +10,7 @@ from sklearn.utils import check_array, check_consistent_length
 
 from lineal.arrays import Floats
 from lineal.errors import LinealError, listed
-from lineal.estimators.base import X_CHECKS, FitArguments, read_targets, refusals
+from lineal.estimators.base import X_CHECKS, FitArguments, read_targets, refusals, unmasked
 from lineal.estimators.parameters import check_parameters
 from lineal.estimators.penalised import effort_of, read_values, warn_unless_converged
 from lineal.fitting.problems import prepare
@@ -54,7 +54,7 @@ def enet_path(
     if hints.keys() - _HINTS:
         raise LinealError(f"Unexpected parameters: {listed(sorted(hints.keys() - _HINTS))}.")
     with refusals():
-        X, y = check_array(X, **X_CHECKS), read_targets(y)
+        X, y = check_array(unmasked(X, "X"), **X_CHECKS), read_targets(y)
         check_consistent_length(X, y)
     if positive and y.ndim > 1:
         raise LinealError("positive=True needs one target, as a vector.")

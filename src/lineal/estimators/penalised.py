@@ -8,11 +8,9 @@ from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import check_cv
 
-from lineal.arrays import Floats, Integers, as_numbers
+from lineal.arrays import Floats, as_numbers
 from lineal.errors import LinealError, LinealWarning
-from lineal.estimators.base import FitArguments, refusals
 from lineal.solvers.penalised.objective import Effort, Path, shortfall
 
 
@@ -43,14 +41,3 @@ def read_values(given: Any, name: str, most: float = np.inf) -> Floats:
         limit = "finite" if most == np.inf else f"<= {most:g}"
         raise LinealError(f"`{name}` holds {wrong[0]}, but must be >= 0.0 and {limit}.")
     return values
-
-
-def splits_of(cv: Any, training: FitArguments, groups: Any) -> list[tuple[Integers, Integers]]:
-    """The training and test rows of each fold."""
-    y = training.y[:, 0] if training.flat else training.y
-    with refusals():
-        splits = list(check_cv(cv).split(training.X, y, groups))
-    if not splits:
-        raise LinealError("`cv` gave no folds. If it is a generator, it has been used up.")
-    places = np.arange(len(y))
-    return [(places[train], places[test]) for train, test in splits]

@@ -12,7 +12,7 @@ from lineal import threads
 from lineal.arrays import Floats
 from lineal.inference.predictor import Predictor
 from lineal.solvers.penalised.objective import Effort, Path, Penalty, dot
-from lineal.solvers.penalised.path import solve
+from lineal.solvers.penalised.path import solve, solve_closely
 from lineal.solvers.penalised.problem import Centre, Problem
 from lineal.solvers.solution import Solution
 from lineal.summary.block import REFERENCE, Layout
@@ -86,7 +86,10 @@ def cross_validate(
 
     def score(make: FoldMaker) -> FoldPath:
         fold = make()
-        (path,) = solve(fold.train, penalty_of(fold.profile), alphas, effort)
+        penalty = penalty_of(fold.profile)
+        # A search compares many alphas roughly, but the score of a given one is a result.
+        is_given = len(alphas) == 1 and penalty.tie_breaker is None
+        (path,) = (solve_closely if is_given else solve)(fold.train, penalty, alphas, effort)
         fold.average_unseen(path.coefs, layout)
         centre = Centre(fold.train.weight, fold.train.x_mean, fold.train.y_mean)
         return FoldPath(path, centre, fold.profile, fold.errors(path.coefs), fold.test.weight)

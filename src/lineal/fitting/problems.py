@@ -13,7 +13,7 @@ from operator import add
 import numpy as np
 
 from lineal.arrays import DOUBLE_ROUNDING, Booleans
-from lineal.data.arrays import is_sparse
+from lineal.data.arrays import ArraySource
 from lineal.data.gathering import Gathered, gather
 from lineal.data.source import Source, check_rows
 from lineal.data.splits.base import Folds
@@ -35,6 +35,7 @@ from lineal.summary.block import Block, Label, Layout, NotFinite
 from lineal.summary.equations import Equations, Profile, equations, profile
 from lineal.summary.levels import seen_levels
 from lineal.summary.summary import MAX_TERMS, Backend, Summary
+from lineal.summary.twofold import Twofold
 
 _NARROW = 64  # columns, whose covariances cost next to nothing however few the rows
 _NARROW_SPARSE = 500
@@ -61,11 +62,26 @@ def prepare(source: Source, folds: Folds | None = None) -> Prepared:
     )
     design = source.design
     layout = design.layout(whole.labels)
+    problem = _of_summary(whole, layout, design.intercept, checked=design)
+
+    @cache
+    def precise_training() -> list[Summary]:
+        assert folds is not None
+        return [train for train, _ in folds.summarise(source, Backend.PRECISE)[1]]
+
+    def fold(index: int, train: Summary, test: Summary) -> Fold:
+        own = _of_summary(train, layout, design.intercept)
+        return Fold(
+            _rereadable(own, lambda: precise_training()[index], layout, design),
+            _of_summary(test, layout, True),
+            profile(train, _with_only(layout, train.labels)),
+        )
+
     return Prepared(
-        _rereadable(_of_summary(whole, layout, design.intercept, checked=design), source),
+        _rereadable(problem, partial(summarise_source, source, Backend.PRECISE), layout, design),
         layout,
         partial(profile, whole, layout),
-        (partial(_fold_of_summaries, *pair, layout, design) for pair in pairs),
+        (partial(fold, index, *pair) for index, pair in enumerate(pairs)),
     )
 
 
@@ -127,14 +143,6 @@ def _covariances(system: Equations, intercept: bool) -> Covariances:
     return Covariances(weight, moments.x_mean, moments.y_mean, xx, xy, moments.yy.clip(0) / weight)
 
 
-def _fold_of_summaries(train: Summary, test: Summary, layout: Layout, design: Design) -> Fold:
-    return Fold(
-        _of_summary(train, layout, design.intercept),
-        _of_summary(test, layout, True),
-        profile(train, _with_only(layout, train.labels)),
-    )
-
-
 def _with_only(layout: Layout, labels: Sequence[Sequence[Label]]) -> Layout:
     """The same terms, but knowing only these levels of each factor."""
     pairs = zip(layout.levels, labels, strict=True)
@@ -142,26 +150,28 @@ def _with_only(layout: Layout, labels: Sequence[Sequence[Label]]) -> Layout:
     return replace(layout, levels=levels)
 
 
-def _rereadable(problem: Problem, source: Source) -> Problem:
-    """The same problem, able to go back to its rows for more digits."""
+def _rereadable(
+    problem: Problem, read: Callable[[], Summary], layout: Layout, design: Design
+) -> Problem:
+    """The same problem, able to go back to its rows for a precise summary."""
     if not isinstance(problem, Covariances):
         return problem
-    return replace(problem, precise=cache(partial(_read_precisely, source)))
+    return replace(problem, precise=cache(lambda: _precise(read(), layout, design)))
 
 
-def _read_precisely(source: Source) -> Precise:
-    summary, design = summarise_source(source, Backend.PRECISE), source.design
-    layout = design.layout(summary.labels)
+def _precise(summary: Summary, layout: Layout, design: Design) -> Precise:
     single = single_precision_terms(summary, layout, design)
     summary = equations(summary, layout).summary
     rounding = alias_tolerance(summary.products.high, summary.shift, single)[1:]
     if design.intercept:
         sums = summary.products[0, 1:]
-        products = summary.products[1:, 1:] - sums[:, None] * (sums / summary.products[0, :1])
+        offsets = sums / summary.products[0, :1]
+        products = summary.products[1:, 1:] - sums[:, None] * offsets
+        means = offsets + Twofold.of(summary.shift[1:])
     else:
         summary = summary.shifted_to(np.zeros(len(summary.shift)))
-        products = summary.products[1:, 1:]
-    return Precise(products, summary.noise[1:], rounding)
+        products, means = summary.products[1:, 1:], Twofold.of(summary.shift[1:])
+    return Precise(products, means, summary.noise[1:], rounding)
 
 
 def _from_rows(source: Source, folds: Folds | None) -> Prepared:
@@ -173,21 +183,24 @@ def _from_rows(source: Source, folds: Folds | None) -> Prepared:
         bare = replace(block, numbers=())
         folds.check([folds.held_out(k, bare).weighted_rows for k in range(folds.count)])
         makers = [partial(_fold_of_rows, rows, folds, design, k) for k in range(folds.count)]
-    problem = _rereadable(_problem_of(block, design.intercept), source)
+    problem = _problem_of(block, design)
     described = partial(_checked_profile, rows, problem, design)
     return Prepared(problem, rows.layout, described, iter(makers))
 
 
-def _problem_of(block: Block, intercept: bool) -> Problem:
-    rows = centred_rows(block, intercept)
-    narrow = block.width <= max(_NARROW, min(len(block), _NARROW_SPARSE))
-    return rows.covariances() if is_sparse(block.numbers) and narrow else rows
+def _problem_of(block: Block, design: Design) -> Problem:
+    rows = centred_rows(block, design.intercept)
+    if not rows.sparse or block.width > max(_NARROW, min(len(block), _NARROW_SPARSE)):
+        return rows
+    source = ArraySource.of(block.numbers, block.targets, block.weights, design.intercept)
+    read = partial(summarise_source, source, Backend.PRECISE)
+    return _rereadable(rows.covariances(), read, source.design.layout(), source.design)
 
 
 def _fold_of_rows(rows: Gathered, folds: Folds, design: Design, index: int) -> Fold:
     train, test = folds.training(index, rows.block), folds.held_out(index, rows.block)
     layout = _with_only(rows.layout, [seen_levels(factor).labels for factor in train.factors])
-    problem = _problem_of(train, design.intercept)
+    problem = _problem_of(train, design)
     described = _profile_of_rows(Gathered(train, layout), problem, design.intercept)
     return Fold(problem, centred_rows(test, True), described)
 

@@ -25,7 +25,7 @@ from lineal.names import matching, nearest
 from lineal.notes import Findings, Note
 from lineal.solvers.penalised.alphas import search_alphas
 from lineal.solvers.penalised.objective import Effort, Path, Penalty, shortfall
-from lineal.solvers.penalised.path import solve, solve_at
+from lineal.solvers.penalised.path import solve, solve_closely
 from lineal.solvers.penalised.precise import refine, training_error
 from lineal.solvers.penalised.problem import Problem
 from lineal.solvers.penalised.ties import breaking_ties, shortest_optimum
@@ -200,14 +200,14 @@ class NonNegative(Method):
 
 def _final(problem: Problem, penalty: Penalty, alphas: Floats, chosen: int) -> tuple[Path, Path]:
     """The path of all rows, and the solution at the chosen alpha with every digit."""
-    exact, alpha = replace(penalty, tie_breaker=None), alphas[chosen]
+    exact, alpha = replace(penalty, tie_breaker=None), alphas[[chosen]]
     if len(alphas) == 1:
-        (final,) = solve_at(problem, exact, alpha, Effort())
+        (final,) = solve_closely(problem, exact, alpha, Effort())
         return final, final
     (path,) = solve(problem, penalty, alphas, _SCORING)
     final = path.take(np.array([chosen]))
     if penalty.tie_breaker is not None or not final.violations[0] < _EXACT:
-        (final,) = solve(problem, exact, np.array([alpha]), Effort())
+        (final,) = solve(problem, exact, alpha, Effort())
     return path, refine(problem, 0, exact, alpha, final)
 
 

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from lineal import threads
-from lineal.arrays import Floats
+from lineal.arrays import Floats, Integers
+from lineal.solvers.factorisation import factorise_precisely
 from lineal.solvers.penalised.dual import RowSpectrum
 from lineal.solvers.penalised.objective import dot, reciprocal
-from lineal.solvers.penalised.problem import CentredRows, Covariances, RawRows
-from lineal.solvers.penalised.ridge import Spectrum, spectra
+from lineal.solvers.penalised.precise import is_ill_conditioned
+from lineal.solvers.penalised.problem import CentredRows, Covariances, Precise, RawRows
+from lineal.solvers.penalised.ridge import Spectrum, bands, spectra
+from lineal.summary.twofold import Twofold, congruence, inner, power_of_two_above
 
 _ROWS_A_TASK = 8192
 _CELLS_IN_CACHE = 40_000
@@ -31,24 +36,70 @@ def tall_left_out(problem: Covariances, rows: RawRows, alphas: Floats, keep: boo
     count, shape = len(rows.y), (len(problem.y_mean), len(alphas))
     squares, errors = np.empty(shape), np.empty((*shape, count)) if keep else None
     tasks = [range(count)[start : start + _ROWS_A_TASK] for start in range(0, count, _ROWS_A_TASK)]
-    for spectrum in spectra(problem.xx, np.ones(len(problem.xx)), alphas):
-        work = partial(_score, problem, rows, spectrum, errors)
-        squares[:, spectrum.places] = sum(threads.ordered_map(work, tasks))
+    for view in _views(problem, rows.X, alphas):
+        work = partial(_score, problem, rows, view, errors)
+        squares[:, view.spectrum.places] = sum(threads.ordered_map(work, tasks))
     return LeftOut(squares, errors)
 
 
+@dataclass(frozen=True, slots=True)
+class _View:
+    """The problem in a basis that is diagonal for some of the alphas."""
+
+    spectrum: Spectrum
+    xy: Floats
+    rotated: Callable[[slice], Floats]  # some centred rows in that basis, as columns
+
+
+def _views(problem: Covariances, X: Any, alphas: Floats) -> Iterator[_View]:
+    def rotated(basis: Floats, piece: slice) -> Floats:
+        if isinstance(X, np.ndarray):
+            return np.asarray(basis.T @ (X[piece] - problem.x_mean).T)
+        return np.asarray((X[piece] @ basis - problem.x_mean @ basis).T)
+
+    count, least = len(problem.xx), alphas.min()
+    if problem.precise and is_ill_conditioned(problem.xx + least * np.eye(count)):
+        for places, central in bands(alphas):
+            yield _precise_view(problem.precise(), problem.weight, X, alphas, places, central)
+        return
+    for spectrum in spectra(problem.xx, np.ones(count), alphas):
+        yield _View(spectrum, problem.xy, partial(rotated, spectrum.basis))
+
+
+def _precise_view(
+    precise: Precise, weight: float, X: Any, alphas: Floats, places: Integers, central: float
+) -> _View:
+    """Change, with 30 digits, to columns that are nearly orthogonal. Float64 then does the rest."""
+    count, size = len(precise.rounding), len(precise.noise)
+    ridge = np.where(np.arange(size) < count, central * weight, 0)
+    scale = 1 / power_of_two_above(np.sqrt(precise.products.high.diagonal() + ridge))
+    products = precise.products.scaled(scale * scale[:, None])
+    ridged = products + Twofold.of(np.diag(ridge * scale**2))
+    found = factorise_precisely(ridged, np.zeros(count), precise.noise * scale)
+    change = np.zeros((len(found.kept), size))  # a row for each new column
+    change[:, found.kept] = found.whitener.T * np.sqrt(weight)
+    new, old = len(change), (change * scale)[:, :count].T
+    moments = congruence(products, np.vstack([change, np.eye(size)[count:]])) / weight
+    basis = np.linalg.inv(np.linalg.cholesky(moments[:new, :new] + central * old.T @ old)).T
+    spectrum = Spectrum.of(places, alphas[places] - central, basis, old @ basis)
+
+    def rotated(piece: slice) -> Floats:
+        rows = X[piece] if isinstance(X, np.ndarray) else X[piece].toarray()
+        centred = Twofold.of(rows.astype(np.float64)) - precise.means[:count]
+        return spectrum.basis.T @ inner(change[:, :count], centred.scaled(scale[:count])).high
+
+    return _View(spectrum, moments[:new, new:] / scale[count:], rotated)
+
+
 def _score(
-    problem: Covariances, rows: RawRows, spectrum: Spectrum, kept: Floats | None, task: range
+    problem: Covariances, rows: RawRows, view: _View, kept: Floats | None, task: range
 ) -> Floats:
-    basis, coordinates = spectrum.basis.T, spectrum.coordinates(problem.xy)
+    spectrum, coordinates = view.spectrum, view.spectrum.coordinates(view.xy)
     squares = np.zeros(coordinates.shape[:2])
     step = max(_CELLS_IN_CACHE // len(problem.xx), 256)
     for start in task[::step]:
         piece = slice(start, min(start + step, task.stop))
-        if isinstance(rows.X, np.ndarray):
-            rotated = basis @ (rows.X[piece] - problem.x_mean).T
-        else:
-            rotated = (rows.X[piece] @ basis.T - basis @ problem.x_mean).T
+        rotated = view.rotated(piece)
         errors = (rows.y[piece] - problem.y_mean).T[:, None] - coordinates @ rotated
         leverage = spectrum.gains @ np.square(rotated, out=rotated)
         weights = 1.0 if rows.weights is None else rows.weights[piece]

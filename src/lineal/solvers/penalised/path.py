@@ -48,10 +48,10 @@ def solve(problem: Problem, penalty: Penalty, alphas: Floats, effort: Effort) ->
     ]
 
 
-def solve_at(problem: Problem, penalty: Penalty, alpha: float, effort: Effort) -> list[Path]:
-    """Each target's solution at one alpha, with the digits that a final model needs."""
-    paths = solve(problem, penalty, np.array([alpha], dtype=float), effort)
-    return [refine(problem, target, penalty, alpha, path) for target, path in enumerate(paths)]
+def solve_closely(problem: Problem, penalty: Penalty, alphas: Floats, effort: Effort) -> list[Path]:
+    """Like `solve`, with the digits that a final model needs, at the price of a second pass."""
+    paths = solve(problem, penalty, alphas, effort)
+    return [refine(problem, target, penalty, alphas, path) for target, path in enumerate(paths)]
 
 
 def _sparse_solutions(

@@ -14,40 +14,44 @@ from lineal.arrays import Floats, Integers
 from lineal.solvers.factorisation import Factorisation, factorise_precisely, whitener_of
 from lineal.solvers.penalised.objective import Conditions, Path, Penalty
 from lineal.solvers.penalised.problem import Covariances, Precise, Problem
+from lineal.solvers.penalised.ties import least_penalty, null_directions
 from lineal.summary.twofold import Twofold, inner, power_of_two_above
 
-_MOST_LOSS = 1e7  # by which rounding in the cross-products may grow
+_MOST_LOSS = 3e5  # by which rounding in the cross-products may grow in a coefficient
+_MSE_LOSS = 1e7  # likewise, in the MSE
+_NEARLY = 1e-7  # a correlation by which a term may miss its threshold and yet belong in the model
+_FAINT = 1e-19  # a ridge, over its term's variance, that 30 digits cannot follow to ten
 _ROUNDING = 1e-15
 _WORK = 2e10  # terms³ × rounds
 
 
-def refine(problem: Problem, target: int, penalty: Penalty, alpha: float, path: Path) -> Path:
-    """The same path of one alpha, solved again precisely if its digits are in doubt."""
+def refine(problem: Problem, target: int, penalty: Penalty, alphas: Floats, path: Path) -> Path:
+    """The same path, solved again precisely at the alphas where its digits are in doubt."""
     if not isinstance(problem, Covariances) or problem.precise is None:
         return path
-    applied = penalty.times(alpha)
-    if not _in_doubt(problem, target, applied, path.coefs[0]):
-        return path
-    terms = np.flatnonzero(problem.variances > 0)
-    system = _ScaledProducts.of(
-        problem.precise(), terms, target, applied.take(terms), problem.weight
-    )
-    found, settled = _search(system, path.coefs[0, terms] / system.units)
-    if found is None:
-        return path
-    coefs = np.zeros(path.coefs.shape)
-    coefs[0, terms] = found * system.units
+    coefs, converged = path.coefs.copy(), path.converged.copy()
+    for place, alpha in enumerate(alphas):
+        applied = penalty.times(alpha)
+        if not (applied.l2 * _MOST_LOSS >= problem.variances).all():
+            coefs[place], settled = _refined(problem, target, applied, coefs[place])
+            converged[place] = converged[place] if settled is None else settled
+    if (coefs == path.coefs).all():
+        return replace(path, converged=converged)
     conditions = Conditions(penalty, problem.variances, problem.y_variances[target])
-    gradients = problem.gradients(coefs, target)
-    checked = conditions.check(np.array([alpha]), coefs, gradients, path.iterations)
-    return replace(checked, converged=np.array([settled]))
+    checked = conditions.check(alphas, coefs, problem.gradients(coefs, target), path.iterations)
+    return replace(checked, converged=converged)
+
+
+def keeps_digits(problem: Problem, coefs: Floats) -> bool:
+    """Whether the terms cancel so little that float64 covariances can give the errors."""
+    return bool((coefs**2 @ problem.variances <= _MOST_LOSS * problem.y_variances).all())
 
 
 def training_error(problem: Problem, coef: Floats) -> float:
     """The MSE of the only target, however close the fit or large the terms that cancel in it."""
     error = float(problem.errors(coef[None], 0)[0])
     bulk = coef**2 @ problem.variances + problem.y_variances[0]
-    if not isinstance(problem, Covariances) or not problem.precise or bulk <= _MOST_LOSS * error:
+    if not isinstance(problem, Covariances) or not problem.precise or bulk <= _MSE_LOSS * error:
         return error
     products = problem.precise().products
     scale = _scale(products.high.diagonal())
@@ -56,19 +60,48 @@ def training_error(problem: Problem, coef: Floats) -> float:
     return max(float(squares.high[0, 0]), 0.0) / problem.weight
 
 
-def _in_doubt(problem: Covariances, target: int, penalty: Penalty, coef: Floats) -> bool:
-    """Whether the terms in use, with those about to enter, make an ill-conditioned system."""
-    variances = problem.variances
-    if (penalty.l2 * _MOST_LOSS >= variances).all():
-        return False
-    margin = np.sqrt(variances) * np.sqrt(problem.y_variances[target]) / _MOST_LOSS
-    close = penalty.pull(problem.gradients(coef, target)) >= penalty.l1 - margin
-    # A level is as often at its threshold through an exact tie, which more digits cannot settle.
-    close[list(problem.levels)] = False
-    terms = np.flatnonzero(((coef != 0) | close) & (variances > 0))
-    system = problem.gram(terms) + np.diag(penalty.l2[terms])
+def is_ill_conditioned(system: Floats) -> bool:
+    """Whether solving it in float64 would leave under ten digits."""
     whitener = whitener_of(system)
     return whitener is None or bool((system.diagonal() @ whitener**2).sum() > _MOST_LOSS)
+
+
+def _refined(
+    problem: Covariances, target: int, penalty: Penalty, coef: Floats
+) -> tuple[Floats, bool | None]:
+    """A better solution, and whether the precise search settled, if one was needed."""
+    variances, is_level = problem.variances, np.zeros(len(coef), bool)
+    is_level[list(problem.levels)] = True
+    margin = np.sqrt(variances) * np.sqrt(problem.y_variances[target]) * _NEARLY
+    about_to_enter = penalty.pull(problem.gradients(coef, target)) >= penalty.l1 - margin
+    # A level is at its threshold through an exact tie, which more digits could not settle.
+    terms = np.flatnonzero(((coef != 0) | (about_to_enter & ~is_level)) & (variances > 0))
+    system = problem.gram(terms) + np.diag(penalty.l2[terms])
+    if not is_ill_conditioned(system):
+        return coef, None
+
+    # Levels that add up to other levels do so exactly, and need no second pass.
+    levels, spreads = terms[is_level[terms]], np.sqrt(variances)
+    null = null_directions(problem, levels)
+    system[np.ix_(is_level[terms], is_level[terms])] += (
+        null @ null.T * np.outer(spreads[levels], spreads[levels])
+    )
+    if null.size and not is_ill_conditioned(system):
+        coef[levels] = least_penalty(
+            coef[levels], penalty.take(levels), null / spreads[levels, None]
+        )
+        return coef, None
+
+    assert problem.precise is not None
+    terms = np.flatnonzero(variances > 0)
+    scaled = _ScaledProducts.of(
+        problem.precise(), terms, target, penalty.take(terms), problem.weight
+    )
+    found, settled = _search(scaled, coef[terms] / scaled.units)
+    if found is None:
+        return coef, None
+    coef[terms] = found * scaled.units
+    return coef, settled
 
 
 def _scale(squares: Floats) -> Floats:
@@ -90,15 +123,18 @@ class _ScaledProducts:
         cls, precise: Precise, terms: Integers, target: int, penalty: Penalty, weight: float
     ) -> _ScaledProducts:
         used = np.append(terms, len(precise.rounding) + target)
-        ridge = Twofold.of(np.diag(np.append(penalty.l2 * weight, 0)))
-        products = precise.products[np.ix_(used, used)] + ridge
-        scale = _scale(products.high.diagonal())
+        products, l2 = precise.products[np.ix_(used, used)], np.append(penalty.l2 * weight, 0)
+        scale = _scale(products.high.diagonal() + l2)
+        products, l2 = products.scaled(scale * scale[:, None]), l2 * scale**2
+        rounding, noise = precise.rounding[terms] * scale[:-1], precise.noise[used] * scale
+        if penalty.smooth and ((l2 > 0) & (l2 < _FAINT)).any():
+            products += _aliasing_constraint(products, l2, rounding, noise)
         return cls(
-            products.scaled(scale * scale[:, None]),
+            products + Twofold.of(np.diag(l2)),
             replace(penalty, l1=penalty.l1 * weight * scale[:-1] * scale[-1]),
             # A ridge tells apart columns that only rounding does.
-            precise.rounding[terms] * scale[:-1] * (penalty.l2 == 0),
-            precise.noise[used] * scale,
+            rounding * (penalty.l2 == 0),
+            noise,
             scale[:-1] / scale[-1],
         )
 
@@ -113,6 +149,24 @@ class _ScaledProducts:
     def gradient(self, active: Integers, coef: Twofold) -> Floats:
         explained = inner(self.products[:-1, active], coef.T)[:, 0]
         return (self.products[:-1, -1] - explained).high
+
+
+def _aliasing_constraint(products: Twofold, l2: Floats, rounding: Floats, noise: Floats) -> Twofold:
+    """A strong penalty that is zero at the ridge's optimum, and so says what a faint ridge would.
+
+    Along a combination v of aliased terms only the ridge changes, so there Σ vⱼ l2ⱼ bⱼ = 0.
+    """
+    rows = [np.zeros(len(l2))]
+    for null in factorise_precisely(products, rounding, noise).null_vectors.values():
+        row = np.append(_without_rounding(null), 0) * l2
+        if 0 < np.abs(row).max() < _FAINT * np.abs(null).max():
+            rows.append(row / np.abs(row).max())
+    columns = np.transpose(rows)
+    return inner(columns, columns)
+
+
+def _without_rounding(null: Floats) -> Floats:
+    return np.where(np.abs(null) > 1e-9 * np.abs(null).max(), null, 0)
 
 
 def _search(system: _ScaledProducts, coef: Floats) -> tuple[Floats | None, bool]:
@@ -153,8 +207,7 @@ def _step(found: Factorisation, coef: Floats, signs: Floats, l1: Floats) -> tupl
         return found.coef.high[:, 0] - coef, 1.0
     # Along a combination that vanishes, only the penalty changes.
     aliased = min(found.null_vectors)
-    null = found.null_vectors[aliased]
-    null = np.where(np.abs(null) > 1e-9 * np.abs(null).max(), null, 0)
+    null = _without_rounding(found.null_vectors[aliased])
     slope = (l1 * signs) @ null
     if abs(slope) > 1e-9 * (l1 @ np.abs(null)):
         return -np.sign(slope) * null, np.inf

@@ -43,6 +43,7 @@ class Precise:
     """Centred sums of products of the terms and targets, to about 30 digits."""
 
     products: Twofold
+    means: Twofold  # zeros if there is no intercept
     noise: Floats  # the error of products[i, j] is about noise[i] * noise[j]
     rounding: Floats  # the norm of the rounding in each term as it was stored
 

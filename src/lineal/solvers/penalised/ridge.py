@@ -24,6 +24,18 @@ class Spectrum:
     basis: Floats
     gains: Floats
 
+    @staticmethod
+    def of(places: Integers, changes: Floats, basis: Floats, penalised: Floats) -> Spectrum:
+        """`basis` whitens one alpha's system, and `changes` are the others' distances from it.
+
+        In that basis the penalty of a vector is the squared length of `penalised` times it.
+        """
+        shares = np.zeros(basis.shape[1])
+        if changes.any():
+            shares, rotation = np.linalg.eigh(penalised.T @ penalised)
+            basis = basis @ rotation
+        return Spectrum(places, basis, 1 / (1 + np.outer(changes, shares)))
+
     def coordinates(self, xy: Floats) -> Floats:
         """The solutions in the basis, as targets × alphas × directions."""
         return (xy.T @ self.basis)[:, None, :] * self.gains
@@ -42,18 +54,19 @@ def spectra(xx: Floats, l2: Floats, alphas: Floats) -> Iterator[Spectrum]:
 
     The eigenvalues of `xx` itself would lose the columns in small units.
     """
-    with np.errstate(divide="ignore", invalid="ignore"):
-        bands = np.where(alphas > 0, np.log10(alphas.max() / alphas) // _DECADES, -1)
-    for band in set(bands.tolist()):
-        places = np.flatnonzero(bands == band)
-        low, high = alphas[places].min(), alphas[places].max()
-        central = np.sqrt(low) * np.sqrt(high)
+    for places, central in bands(alphas):
         basis = _whiten(xx + np.diag(central * l2), l2)
-        shares = np.zeros(basis.shape[1])
-        if low < high:
-            shares, rotation = np.linalg.eigh((basis.T * l2) @ basis)
-            basis = basis @ rotation
-        yield Spectrum(places, basis, 1 / (1 + np.outer(alphas[places] - central, shares)))
+        yield Spectrum.of(places, alphas[places] - central, basis, np.sqrt(l2)[:, None] * basis)
+
+
+def bands(alphas: Floats) -> Iterator[tuple[Integers, float]]:
+    """The places of alphas that can share a decomposition, and the alpha at their centre."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        numbers = np.where(alphas > 0, np.log10(alphas.max() / alphas) // _DECADES, -1)
+    for number in set(numbers.tolist()):
+        places = np.flatnonzero(numbers == number)
+        low, high = alphas[places].min(), alphas[places].max()
+        yield places, np.sqrt(low) * np.sqrt(high) if low < high else low
 
 
 def _whiten(system: Floats, l2: Floats) -> Floats:

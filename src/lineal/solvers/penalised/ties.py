@@ -12,7 +12,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lineal.arrays import Booleans, Floats
+from lineal.arrays import Booleans, Floats, Integers
 from lineal.solvers.penalised.objective import Penalty
 from lineal.solvers.penalised.problem import Problem
 
@@ -41,8 +41,7 @@ def shortest_optimum(
     tied = np.flatnonzero(candidates & ((coef != 0) | may_enter))
     if not coef[tied].any() or len(tied) > _MOST_TIED:
         return coef
-    values, vectors = np.linalg.eigh(problem.gram(tied) / spreads[tied] / spreads[tied, None])
-    null = vectors[:, values < _DEPENDENT]
+    null = null_directions(problem, tied)
     if not null.size:
         return coef
     signs = np.sign(np.where(coef != 0, coef, gradient)) * (penalty.l1 > 0)
@@ -52,6 +51,22 @@ def shortest_optimum(
     # Under a penalty near rounding, a term can look tied when it is not.
     is_optimal = penalty.l1 @ np.abs(shortest) <= (1 + 1e-9) * (penalty.l1 @ np.abs(coef))
     return shortest if is_optimal else coef
+
+
+def null_directions(problem: Problem, levels: Integers) -> Floats:
+    """Orthonormal moves of these levels' standardised coefficients that leave the fit as it is."""
+    spreads = np.sqrt(problem.variances[levels])
+    values, vectors = np.linalg.eigh(problem.gram(levels) / spreads / spreads[:, None])
+    return np.asarray(vectors[:, values < _DEPENDENT])
+
+
+def least_penalty(coef: Floats, penalty: Penalty, null: Floats) -> Floats:
+    """Remove the rounding along `null` from a solution, where a small ridge alone resists it."""
+    slopes = penalty.l2 * coef + penalty.l1 * np.sign(coef)
+    curvatures = (null.T * penalty.l2) @ null
+    moved = coef - null @ np.linalg.lstsq(curvatures, slopes @ null, rcond=1e-12)[0]
+    is_bound = (penalty.l1 > 0) | penalty.positive
+    return coef if (moved * coef < 0)[is_bound].any() else moved
 
 
 def _least_length(start: Floats, null: Floats, signs: Floats) -> Floats:
