@@ -3,11 +3,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from threadpoolctl import threadpool_info
 
 import lineal
 from lineal import threads
+from lineal.data.readers import forking
 
 
 def slopes(seed):
@@ -52,3 +54,32 @@ def test_a_fork_after_polars_started_never_hangs(rng, tmp_path):
         np.testing.assert_allclose(pool.apply_async(fit_table, [table]).get(60), expected)
         with pytest.raises(lineal.LinealError, match="spawn"):
             pool.apply_async(fit_table, [tmp_path / "rows.csv"]).get(60)
+
+
+FORKED_CALLS = {
+    "text labels": lambda table, model: lineal.fit(table, "y", cluster=table.k.astype(str)),
+    "labels of arrays": lambda table, model: lineal.fit(table.x.values, table.y, cluster=table.k),
+    "a text target": lambda table, model: lineal.fit(table[["x"]], table.y.astype(str)),
+    "frames": lambda table, model: list(model.predict_frames(table)),
+    "groups": lambda table, model: lineal.fit_groups(table, "y", by="k"),
+    "gaps": lambda table, model: lineal.fit(table.convert_dtypes().mask(table > 3.9), "y"),
+}
+
+
+def works_or_refuses(name, table, model):
+    try:
+        FORKED_CALLS[name](table, model)
+    except lineal.LinealError as error:
+        assert "spawn" in str(error)
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork", "ignore::lineal.LinealWarning")
+def test_nothing_hangs_after_a_fork(rng, monkeypatch):
+    monkeypatch.setattr(forking, "_PATIENCE_SECONDS", 0.2)
+    table = pd.DataFrame({"x": rng.random(50), "k": np.arange(50) % 9 / 2, "y": rng.random(50)})
+    model = lineal.fit(table, "y")
+    pl.read_csv(b"a\n1\n").sort("a")  # Polars starts its threads.
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        for name in FORKED_CALLS:
+            pool.apply_async(works_or_refuses, [name, table, model]).get(30)

@@ -115,8 +115,7 @@ def weights_of(weights: Any) -> str | Floats | None:
 
 def key_factor(labels: Any, name: str, rows: int | None) -> Factor:
     """Labels that the user gave apart from the data, one a row."""
-    from lineal.data.columns.cells import cells_of
-    from lineal.data.columns.missing import Absent
+    from lineal.data.encoding.categories import factor_of
     from lineal.data.readers.forking import refuse_if_stuck
     from lineal.data.series import as_series
 
@@ -124,8 +123,7 @@ def key_factor(labels: Any, name: str, rows: int | None) -> Factor:
     column = as_series(labels, option(name)).alias(name)
     if rows not in (None, len(column)):
         raise LinealError(f"{option(name)} takes a column's name, or one label a row.")
-    codes, levels = cells_of(column, Absent(), True).levels("text")
-    return Factor(codes, levels.to_list())
+    return factor_of(column)
 
 
 def with_labels(table: Table, labels: Any, role: str) -> tuple[Table, str]:
