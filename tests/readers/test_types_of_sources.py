@@ -196,3 +196,15 @@ def test_names_like_patterns_are_only_names(tmp_path):
         np.testing.assert_allclose(model.coef, [2, 3])
         predicted = pl.concat(model.predict_frames(data))["prediction"]
         np.testing.assert_allclose(predicted, frame["a"])
+
+
+def test_a_long_frame_converts_only_the_columns_that_are_used():
+    class Costly:
+        def __str__(self):
+            raise AssertionError("converted")
+
+    rows = 60_000
+    late = {"unused": ["a"] * rows + [Costly()], "mixed": [1] * rows + ["b"]}
+    table = open_table(pd.DataFrame({**late, "empty": [None] * rows + [1.5]}), Reading())
+    assert table.head().dtypes == [pl.String, pl.String, pl.Float64]
+    assert pl.concat(table.frames(["mixed", "empty"])).row(-1) == ("b", 1.5)

@@ -23,6 +23,8 @@ from lineal.data.series import (
 from lineal.data.table import HEAD_ROWS, Table, no_columns
 from lineal.errors import LinealError
 
+_LONG_ROWS = 50_000
+
 
 class MemoryTable(Table):
     """Columns that are converted when first asked for, and sliced without a copy."""
@@ -84,7 +86,7 @@ def memory_table(data: Any) -> MemoryTable | None:
         columns = data.get_columns()
         return MemoryTable(data.columns, lambda place: from_polars(columns[place]), data.height)
     if is_instance(data, "pandas", "DataFrame"):
-        return _pandas_table(data)
+        return _PandasTable(data)
     if is_instance(data, "pandas", "Series"):
         return _records_table([dict(zip(map(_flat_label, data.index), data, strict=True))])
     if is_instance(data, "pyarrow", "Table") or is_instance(data, "pyarrow", "RecordBatch"):
@@ -148,14 +150,27 @@ def to_polars(frame: Any) -> pl.DataFrame:
     return table.whole()
 
 
-def _pandas_table(frame: Any) -> MemoryTable:
-    labels = frame.columns.tolist()
-    by_label = frame.columns.is_unique and all(type(label) is str for label in labels)
+class _PandasTable(MemoryTable):
+    def __init__(self, frame: Any) -> None:
+        self._frame, labels = frame, frame.columns.tolist()
+        by_label = frame.columns.is_unique and set(map(type, labels)) == {str}
 
-    def load(place: int) -> Column:  # pandas finds a column twice as fast by its label.
-        return from_pandas(frame[labels[place]] if by_label else frame.iloc[:, place])
+        def load(place: int) -> Column:  # pandas finds a column twice as fast by its label.
+            return from_pandas(frame[labels[place]] if by_label else frame.iloc[:, place])
 
-    return MemoryTable([_flat_label(label) for label in labels], load, len(frame))
+        super().__init__([_flat_label(label) for label in labels], load, len(frame))
+
+    def head(self) -> pl.DataFrame:
+        """Text is costly to convert, and a long table may have much that the model never uses."""
+        if self._height <= _LONG_ROWS:
+            return super().head()
+        columns = _PandasTable(self._frame.iloc[:HEAD_ROWS]).whole().get_columns()
+        for place, dtype in enumerate(self._frame.dtypes):
+            # Objects are text if any is. Otherwise their type depends on all of them.
+            first = columns[place]
+            if dtype.name == "object" and not (first.dtype == pl.String and first.count()):
+                columns[place] = self._slice(self._columns([first.name]), HEAD_ROWS, 0).to_series()
+        return pl.DataFrame(columns)
 
 
 def _flat_label(label: object) -> object:
