@@ -7,6 +7,7 @@ import os
 import re
 import sys
 import tempfile
+import traceback
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
@@ -165,6 +166,7 @@ def _write_workbook(frames: Frames, file: BinaryIO) -> None:
         try:
             book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
+            traceback.clear_frames(error.args[0].__traceback__)  # This frees the archive now.
             raise error.args[0] from None
     file.write(archive.getbuffer())
 

@@ -1,9 +1,11 @@
 """Write frames to Parquet and Arrow files, which have one type a column.
 
-pyarrow takes the frames as they come, on the caller's thread, so a signal stops it between two.
+The frames are made on the caller's thread, where a signal can stop them. Meanwhile another thread
+encodes the frame before.
 """
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import chain
 from typing import Any, BinaryIO
@@ -45,12 +47,16 @@ def _write(
         schema = first.clear().to_arrow().schema
         if not fixed_levels:
             schema = pa.schema(map(_open_to_more_levels, schema))
-        with open_writer(file, schema) as writer:
+        with open_writer(file, schema) as writer, ThreadPoolExecutor(1) as background:
+            written = background.submit(int)  # Nothing is being written yet.
             for frame in chain([first], frames):
                 pairs = zip(frame, first.dtypes, strict=True)
                 alike = pl.DataFrame([_conformed(*pair, fixed_levels) for pair in pairs])
                 table = alike.to_arrow()
-                writer.write_table(table if table.schema == schema else table.cast(schema))
+                table = table if table.schema == schema else table.cast(schema)
+                written.result()
+                written = background.submit(writer.write_table, table)
+            written.result()
     except pa.ArrowException as error:
         raise OSError(str(error).partition("\n")[0].rstrip(".")) from error
 
