@@ -51,7 +51,8 @@ def read_only(values: Floats) -> Floats:
 
 
 def require_aligned(*inputs: Any) -> None:
-    indexes = [given.index for given in inputs if hasattr(type(given), "iloc")]
+    local = (given for given in inputs if not hasattr(type(given), "__dask_graph__"))
+    indexes = [given.index for given in local if hasattr(type(given), "iloc")]
     if len(indexes) > 1 and not all(indexes[0].equals(index) for index in indexes[1:]):
         raise LinealError(
             "The pandas objects have different indexes, so their rows may not match. Align them "
