@@ -15,7 +15,7 @@ def files():
         ("fit shops.csv", 2, "-y or --formula"),
         ("compare shops.csv", 2, "-y or --formula"),
         ("fit shops.csv -y y --updatable", 2, "needs --save"),
-        ("fit shops.csv -y y --cluster side --cluster a", 2, "no two-way clustering"),
+        ("fit shops.csv -y y --cluster a --cluster a", 2, "distinct columns"),
         # The target is wrong too, so these show that the refusal comes before the fit.
         ("fit shops.csv -y z --save new.json --updatable --cv 3", 2, "with --cv,"),
         ("fit shops.csv -y z --save new.json --updatable --test-size 0.2", 2, "with --test-size,"),

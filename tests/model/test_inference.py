@@ -53,6 +53,7 @@ def test_every_figure_equals_statsmodels(shops, formula, weights, covariance):
         theirs.get_prediction(shops, weights=1.0).summary_frame(0.1).drop(columns="mean_se"),
     )
     joint, expected = model.joint_tests(), theirs.wald_test_terms(scalar=True).table
+    joint = joint[-1:] if "*" in formula else joint  # theirs are not Type II under an interaction
     close(
         joint["df", "f", "p_value"],
         expected.loc[joint["term"].to_list(), ["df_constraint", "statistic", "pvalue"]],

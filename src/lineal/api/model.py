@@ -14,7 +14,7 @@ from lineal.inference.distributions import checked_level
 from lineal.inference.rows import RowFigures
 from lineal.keywords import Options
 from lineal.options import ReadingOptions
-from lineal.record import evaluation, new_data, prediction, tables
+from lineal.record import anova, evaluation, new_data, prediction, tables
 from lineal.record.prediction import PredictionRequest
 from lineal.record.record import Record
 
@@ -96,9 +96,9 @@ class Model:
         """`coefficients()` as plain arrays, with NaN for null."""
         return tables.coefficient_columns(self.record, level)
 
-    def joint_tests(self) -> pl.DataFrame:
-        """For each column or formula term, the F test that all of its coefficients are zero."""
-        return tables.joint_tests(self.record)
+    def joint_tests(self, type: int = 2) -> pl.DataFrame:
+        """The ANOVA table of type 1, 2 or 3: an F test for each column or formula term."""
+        return anova.joint_tests(self.record, type)
 
     def vif(self) -> pl.DataFrame:
         """Each term's variance inflation factor."""
@@ -106,7 +106,9 @@ class Model:
 
     def f_test(self, other: Model) -> dict[str, float]:
         """Compare with a nested model of the same rows, in either order."""
-        return tables.nested_test(self.record, other.record)
+        from lineal.record.nesting import nested_test
+
+        return nested_test(self.record, other.record)
 
     def predict(
         self,

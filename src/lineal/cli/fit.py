@@ -55,9 +55,10 @@ def command(
     keywords = options.given(values)
     grouped = "by" in keywords
     target = options.pop_target(keywords)
-    if clusters := keywords.get("cluster"):
-        require(len(clusters) == 1, "--cluster takes one column: there is no two-way clustering.")
-        keywords["cluster"] = clusters[0]
+    clusters = keywords.get("cluster", ())
+    require(
+        len(set(clusters)) == len(clusters) <= 3, "--cluster takes up to three distinct columns."
+    )
     require(save or not updatable, "--updatable needs --save.")
     if updatable and not grouped and (obstacle := _obstacle_to_updates(Options(keywords))):
         options.refuse(

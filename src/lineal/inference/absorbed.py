@@ -85,13 +85,10 @@ class AbsorbedUncertainty(Uncertainty):
         result -= self._whitened_centres[places]
         return result, 1 / self.weights[places]
 
-    def sums_by(self, key: Factor, size: Floats, block: Block, predictor: Predictor) -> Floats:
-        sums, places = super().sums_by(key, size, block, predictor), self._places(block, predictor)
-        for column, centres in enumerate(self._stored_centres.T):
-            sums[:, column] -= np.bincount(key.codes, size * centres[places], len(sums))
-        return sums
+    def explained(self, block: Block, predictor: Predictor) -> Floats:
+        return self._stored_centres.take(self._places(block, predictor), axis=0)
 
-    def _factors_with_columns(self, block: Block) -> Iterator[tuple[int, Factor]]:
+    def factors_with_columns(self, block: Block) -> Iterator[tuple[int, Factor]]:
         return (pair for pair in enumerate(block.factors) if pair[0] != self.factor)
 
     def _places(self, block: Block, predictor: Predictor) -> Integers:

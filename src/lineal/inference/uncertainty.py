@@ -32,6 +32,7 @@ class Uncertainty:
     residual_df: float
     test_df: float  # for t and F: one less than the clusters, if there are any
     meat_root: Floats | None = None  # M = root rootᵀ; None for classical errors
+    aliases: Floats | None = None  # terms × aliased: combinations of the terms that are constant
 
     @property
     def rank(self) -> int:
@@ -46,6 +47,19 @@ class Uncertainty:
         """What it adds to `Model.stats`."""
         return {}
 
+    @property
+    def effect_levels(self) -> tuple[int, ...]:
+        """How many levels each absorbed effect has."""
+        return ()
+
+    def effect_codes(self, block: Block, predictor: Predictor) -> list[Integers]:
+        """For each absorbed effect, every row's level, numbered alike in all blocks."""
+        return []
+
+    def explained(self, block: Block, predictor: Predictor) -> Floats | None:
+        """For each row, what the absorbed effects, if any, explain of `[1, terms] - shift`."""
+        return None
+
     def require_intervals(self) -> None:
         """Refuse if there can be no intervals for predictions."""
 
@@ -56,7 +70,7 @@ class Uncertainty:
     def limits(self, layout: Layout) -> Iterator[Note]:
         """Name the estimated terms whose noise a robust covariance cannot see."""
         rows = self.whitener[1:]
-        blind = np.extract(np.isnan(self._variances(rows)) & rows.any(axis=1), self.terms)
+        blind = np.extract(np.isnan(self.variances(rows)) & rows.any(axis=1), self.terms)
         if len(blind):
             yield Note(
                 f"No robust errors for {listed(layout.terms[term] for term in blind)}: each rests "
@@ -78,9 +92,9 @@ class Uncertainty:
     def std_errors(self, term_count: int, intercept: bool) -> Floats:
         """The intercept's, then each term's: NaN where it is aliased or not estimated."""
         variances = np.full(1 + term_count, np.nan)
-        variances[1 + self.terms] = self._variances(self.whitener[1:])
+        variances[1 + self.terms] = self.variances(self.whitener[1:])
         if intercept:
-            variances[0] = self._variances(self._origin[None])[0]
+            variances[0] = self.variances(self._origin[None])[0]
         return np.asarray(np.sqrt(variances), np.float64)
 
     @property
@@ -88,7 +102,12 @@ class Uncertainty:
         """The coordinates of a row whose terms are all zero."""
         return np.asarray(np.append(1.0, -self.shift[1:]) @ self.whitener)
 
-    def _variances(self, coordinates: Floats) -> Floats:
+    @property
+    def coefficient_coordinates(self) -> Floats:
+        """The coordinates of the intercept and then of each term, or zeros where there is none."""
+        return np.vstack([self._origin * self.whitener[0].any(), self.whitener[1:]])
+
+    def variances(self, coordinates: Floats) -> Floats:
         """NaN for an aliased term, and where a robust variance is mere rounding."""
         unit = squared_norms(coordinates)
         if self.meat_root is None:
@@ -99,10 +118,9 @@ class Uncertainty:
     def coordinates(self, block: Block, predictor: Predictor) -> tuple[Floats, Floats | float]:
         """Each row's q, and what the terms that have no column add to ‖q‖²."""
         columns = self.column_of(len(predictor.coef))
-        numeric = np.append(0, columns[np.asarray(predictor.layout.numbers, np.intp)])
-        features = block.with_targets(block.targets[:, :0])
-        result = shifted(features, self.shift[numeric]).T @ self.whitener[numeric]
-        for index, factor in self._factors_with_columns(block):
+        numeric, centred = self.centred_columns(block, predictor)
+        result = centred.T @ self.whitener[numeric]
+        for index, factor in self.factors_with_columns(block):
             terms = predictor.terms_of(index, factor.labels)
             own = predictor.factor_terms(index)
             mean = predictor.shares[own] @ self.whitener[columns[own]]
@@ -111,23 +129,13 @@ class Uncertainty:
             result += by_row if factor.values is None else by_row * factor.values[:, None]
         return result, 0.0
 
-    def sums_by(self, key: Factor, size: Floats, block: Block, predictor: Predictor) -> Floats:
-        """For each label of the key, the sum over its rows of `size` × ([1, terms] - shift)."""
-        codes, count = key.codes.astype(np.intp, copy=False), len(key.labels)
+    def centred_columns(self, block: Block, predictor: Predictor) -> tuple[Integers, Floats]:
+        """The places of `[1, numbers]` in the whitener, and a new row of `values - shift` each."""
         columns = self.column_of(len(predictor.coef))
-        sums = np.zeros((len(self.shift) + 1, count))  # the spare last row takes reference levels
-        sums[0] = np.bincount(codes, size, count)
-        for term, values in zip(predictor.layout.numbers, block.columns(), strict=False):
-            column = columns[term]
-            sums[column] = np.bincount(codes, size * (values - self.shift[column]), count)
-        for index, factor in self._factors_with_columns(block):
-            terms = predictor.terms_of(index, factor.labels)
-            cells = (columns[terms] % len(sums) * count)[factor.codes] + codes
-            values = size if factor.values is None else size * factor.values
-            sums += np.bincount(cells, values, sums.size).reshape(sums.shape)
-        return sums[:-1].T
+        numeric = np.append(0, columns[np.asarray(predictor.layout.numbers, np.intp)])
+        return numeric, shifted(block.with_targets(block.targets[:, :0]), self.shift[numeric])
 
-    def _factors_with_columns(self, block: Block) -> Iterator[tuple[int, Factor]]:
+    def factors_with_columns(self, block: Block) -> Iterator[tuple[int, Factor]]:
         return enumerate(block.factors)
 
     def mean_variances(self, block: Block, predictor: Predictor) -> Floats:
@@ -140,17 +148,33 @@ class Uncertainty:
         rows = self.whitener[self.column_of(len(coef))[terms]]
         estimated = rows.any(axis=1)
         count = int(estimated.sum())
-        if not count or not self.variance > 0:
+        if not count:
             return count, math.nan
+        scaled = self.distances(rows[estimated], coef[terms][estimated])[1]
+        return count, float(np.square(scaled).mean())
+
+    def distances(self, coordinates: Floats, estimates: Floats) -> tuple[Floats, Floats]:
+        """How far each of some independent estimates is from zero, given that those before it are.
+
+        The squares of the first result are sums of squares. The second is in standard errors, and
+        is NaN from the first estimate on whose noise the covariance cannot see.
+        """
         # An orthonormal basis of the rows takes the columns' conditioning out of the test.
-        basis, triangle = np.linalg.qr(rows[estimated].T)
-        scale = np.abs(triangle).max(axis=0)
-        distance = np.linalg.solve((triangle / scale).T, coef[terms][estimated] / scale)
-        left, sizes, _ = np.linalg.svd(self.spread(basis.T), full_matrices=False)
-        floor = max(1e-7 * sizes[0], math.sqrt(_BLIND * self.variance))
-        if len(sizes) < count or not sizes[-1] > floor:  # too few clusters, say
-            return count, math.nan
-        return count, float(np.square(distance @ left / sizes).sum() / count)
+        basis, triangle = np.linalg.qr(coordinates.T)
+        scale = np.abs(triangle).max(axis=0, initial=0)
+        plain = np.linalg.solve((triangle / scale).T, estimates / scale)
+        scaled = np.full(len(plain), np.nan)
+        if not self.variance > 0 or not len(plain):
+            return plain, scaled
+        if self.meat_root is None:
+            return plain, plain / math.sqrt(self.variance)
+        noise = np.asarray(np.linalg.qr(self.spread(basis.T).T, mode="r")).T
+        floor = max(1e-7 * np.abs(noise).max(), math.sqrt(_BLIND * self.variance))
+        seen = int(np.cumprod(np.abs(noise.diagonal()) > floor).sum())  # too few clusters, say
+        inverse = np.linalg.inv(noise[:seen, :seen])
+        seen = int(np.cumprod(squared_norms(inverse) * floor**2 < 1).sum())
+        scaled[:seen] = inverse[:seen, :seen] @ plain[:seen]
+        return plain, scaled
 
 
 def squared_norms(rows: Floats) -> Floats:

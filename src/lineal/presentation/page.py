@@ -16,7 +16,7 @@ from lineal.presentation.digest import Digest, digest_rows
 from lineal.presentation.markup import STYLE, element, notes_html, table_html
 from lineal.presentation.plots import draw_all
 from lineal.presentation.wording import is_defined, number, share
-from lineal.record import tables
+from lineal.record import anova, tables
 
 if TYPE_CHECKING:
     import polars as pl
@@ -137,7 +137,7 @@ def _details(model: Record) -> str:
 
 
 def _joint_tests(model: Record) -> str:
-    tests = tables.joint_tests(model)
+    tests = anova.joint_tests(model)
     tests = tests.filter((tests["df"] > 1) & tests["f"].is_not_null())
     meaning = "Whether all of a term's coefficients could be zero together."
     return _frame_section("Joint tests", tests.head(_PAGE_TERMS), meaning)

@@ -142,6 +142,7 @@ def _write_uncertainty(known: Uncertainty, updatable: bool) -> dict[str, Any]:
         "shift": known.shift,
         "whitener": known.whitener,
         "meat_root": known.meat_root,
+        "aliases": known.aliases,
         "absorbed": None,
     }
     if isinstance(known, AbsorbedUncertainty):
@@ -156,6 +157,7 @@ def _read_uncertainty(saved: Document, layout: Layout) -> Uncertainty:
         factor = int(_indices([absorbed["factor"]], len(layout.levels))[0])
         own = [term for term in layout.levels[factor].values() if term != REFERENCE]
     terms, rank = np.delete(np.arange(len(layout.terms)), own), len(saved["whitener"][0])
+    aliases = saved["aliases"]
     known = Uncertainty(
         terms,
         _floats(saved["shift"], len(terms) + 1),
@@ -164,6 +166,9 @@ def _read_uncertainty(saved: Document, layout: Layout) -> Uncertainty:
         typed(saved["residual_df"], int),
         typed(saved["test_df"], int),
         None if saved["meat_root"] is None else _floats(saved["meat_root"], rank, rank),
+        None
+        if aliases is None
+        else _floats(aliases, len(terms), len(aliases[0]) if aliases else 0),
     )
     if absorbed is None:
         return known

@@ -57,8 +57,8 @@ class LeastSquares(Method):
         if known.residual_df > 0:
             model = RowModel(exact.predictor, known, frequency)
             if meat := self.covariance.meat(source, model):
-                known = known.with_meat(meat.matrix, meat.test_df)
-                found += meat.findings + Findings(notes=[*known.limits(exact.layout)])
+                known, robust = meat.applied_to(known, exact.layout)
+                found += robust
             if _wants_checks(source, exact, validation):
                 found += residual_checks(source, model, exact, classical=meat is None)
         fit = inferred(exact, known, design, frequency, validated=bool(validation.needs_rows))
@@ -109,8 +109,18 @@ def classical_uncertainty(fit: ExactFit, intercept: bool, frequency: bool) -> Un
     df, residual = int(rows) - fit.rank, fit.solution.mse * profile.weight
     variance = residual / df if df > 0 else math.nan
     shift = found.shift[: 1 + len(system.terms)]
-    known = Uncertainty(system.terms, shift, found.whitener, variance, residual_df=df, test_df=df)
-    return with_absorbed(known, system, intercept, residual)
+    known = Uncertainty(
+        system.terms,
+        shift,
+        found.whitener,
+        variance,
+        residual_df=df,
+        test_df=df,
+        aliases=found.null_vectors,
+    )
+    # Without the absorbed category, any other plain one would still span the constant.
+    constant = intercept or (bool(system.eliminated) and sum(fit.summary.levels.plain) > 1)
+    return with_absorbed(known, system, constant, residual)
 
 
 def count_rows(rows: Any, weight: Any, whole_weights: bool, frequency: bool) -> Any:

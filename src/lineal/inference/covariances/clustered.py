@@ -1,37 +1,44 @@
-"""Errors that allow any correlation among the rows of a cluster."""
+"""Errors that allow any correlation among the rows of a cluster, in up to three ways."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from lineal.arrays import Floats
+from lineal.arrays import Integers
 from lineal.data.opening import Needs
 from lineal.data.source import Source
-from lineal.errors import LinealError, option
-from lineal.inference.covariances.base import Covariance, Meat
+from lineal.errors import LinealError, listed, option
+from lineal.inference.covariances.base import Covariance, Meat, small_sample_factor
+from lineal.inference.covariances.keys import Key, homes_of
+from lineal.inference.covariances.scores import Scores, gather_scores
 from lineal.inference.rows import RowModel
-from lineal.inference.scoring import reduce_in_pieces
 from lineal.keywords import Options
 from lineal.notes import Findings, Note
-from lineal.summary.block import MISSING, Block, Label
-from lineal.summary.levels import seen_levels
+from lineal.summary.block import MISSING, REFERENCE, Block
 
-_PIECE_ROWS = 262_144
+_KEYS = ("cluster", "cluster[1]", "cluster[2]")
 _FEW_CLUSTERS = 30
+_MOST_NAMES = 6  # a longer list of distinct words is one label a row
 
 
 @dataclass(frozen=True)
 class Clustered(Covariance):
-    cluster: Any  # a column's name, or one label a row
+    ways: Mapping[str, Any]  # for each key of the blocks: a column's name, or one label a row
 
     @staticmethod
     def of(options: Options) -> Covariance | None:
-        return Clustered(options.take("cluster")) if "cluster" in options.given else None
+        if "cluster" not in options.given:
+            return None
+        ways = _ways_of(options.take("cluster"))
+        if not 0 < len(ways) <= len(_KEYS):
+            raise LinealError(f"{option('cluster')} takes one to three columns, not {len(ways)}.")
+        return Clustered(dict(zip(_KEYS, ways, strict=False)))
 
     @property
     def name(self) -> str:
@@ -43,51 +50,75 @@ class Clustered(Covariance):
 
     @property
     def needs(self) -> Needs:
-        return Needs({"cluster": self.cluster})
+        return Needs(self.ways)
 
     def meat(self, source: Source, model: RowModel) -> Meat:
-        parts = reduce_in_pieces(source, partial(_scores, model), _join, _PIECE_ROWS, width=0)
-        by_cluster, known = _compact(parts), model.known
-        if MISSING in by_cluster.labels:
-            raise LinealError(
-                f"Some rows have no value for {option('cluster')}. Fill or drop them."
-            )
-        scores = by_cluster.sums @ known.whitener
-        count, rows = len(scores), known.residual_df + known.rank
-        if count < 2:
-            raise LinealError(f"{option('cluster')} needs at least two clusters, and there is one.")
-        matrix = scores.T @ scores * (count / (count - 1) * (rows - 1) / known.residual_df)
-        few = Note(f"With only {count} clusters, the errors may be too small.")
-        return Meat(
-            matrix, count - 1, Findings({"clusters": count}, [few] * (count < _FEW_CLUSTERS))
+        """Several ways combine by inclusion and exclusion, so that no pair of rows counts twice."""
+        scores = gather_scores(source, model, partial(_keys, model, tuple(self.ways)))
+        names = [way if isinstance(way, str) else key for key, way in self.ways.items()]
+        matrix, counts = np.zeros((len(model.known.whitener.T),) * 2), {}
+        for size in range(1, len(names) + 1):
+            for ways in combinations(range(len(names)), size):
+                totals = scores.totalled(ways)
+                if size == 1:
+                    counts[names[ways[0]]] = _count_clusters(totals, names[ways[0]])
+                matrix -= (-1) ** size * totals.products(model.known.whitener)
+        fewest, effects = min(counts.values()), len(model.known.effect_levels)
+        by_grouping = zip(*(key.homes for key in scores.keys), strict=True)
+        nested = [any(homes is not None for homes in ways) for ways in by_grouping]
+        matrix *= small_sample_factor(model.known, fewest, nested[:effects])
+        notes = list(_notes(model, fewest, nested[effects:]))
+        return Meat(matrix, fewest - 1, Findings({"clusters": fewest, "cluster_by": counts}, notes))
+
+
+def _ways_of(cluster: Any) -> Sequence[Any]:
+    """A short list of distinct names, or of vectors, gives several ways. Anything else is one."""
+    if not isinstance(cluster, list | tuple) or len(cluster) > _MOST_NAMES:
+        return [cluster]
+    names = [way for way in cluster if isinstance(way, str)]
+    vectors = [way for way in cluster if not isinstance(way, str) and np.ndim(way) == 1]
+    return cluster if len(set(names)) + len(vectors) == len(cluster) else [cluster]
+
+
+def _keys(model: RowModel, names: Sequence[str], block: Block) -> tuple[Key, ...]:
+    groupings = list(_groupings(model, block))
+    keys = []
+    for name in names:
+        key = block.keys[name]
+        codes = key.codes.astype(np.intp, copy=False)
+        homes = tuple(None if own is None else homes_of(*own, codes) for own in groupings)
+        keys.append(Key(codes, key.labels, homes))
+    return tuple(keys)
+
+
+def _groupings(model: RowModel, block: Block) -> Iterator[tuple[Integers, int] | None]:
+    """For each absorbed effect and then each factor: every row's level, and a bound on those."""
+    known, predictor = model.known, model.predictor
+    yield from zip(known.effect_codes(block, predictor), known.effect_levels, strict=True)
+    for index, factor in enumerate(block.factors):
+        levels = predictor.terms_of(index, factor.labels) - REFERENCE
+        yield (levels[factor.codes], len(predictor.coef) + 1) if factor.values is None else None
+
+
+def _count_clusters(totals: Scores, name: str) -> int:
+    (key,) = totals.keys
+    labels = list(key.labels)
+    if MISSING in labels and labels.index(MISSING) in key.codes:
+        raise LinealError(
+            f"Some rows have no value for {option('cluster')}"
+            f"{'' if name in _KEYS else f' in {name!r}'}. Fill or drop them."
         )
+    if len(totals) < 2:
+        raise LinealError(f"{option('cluster')} needs at least two clusters, and there is one.")
+    return len(totals)
 
 
-@dataclass(frozen=True, slots=True)
-class _Scores:
-    """Σ weight × residual × ([1, terms] - shift) for each cluster."""
-
-    labels: Sequence[Label]
-    sums: Floats
-
-
-def _scores(model: RowModel, block: Block) -> list[_Scores]:
-    clusters = seen_levels(block.keys["cluster"])
-    size = model.residual(block) * (1 if block.weights is None else block.weights)
-    return [_Scores(clusters.labels, model.known.sums_by(clusters, size, block, model.predictor))]
-
-
-def _join(first: list[_Scores], second: list[_Scores]) -> list[_Scores]:
-    """Parts wait until they outgrow the first, so that many clusters still merge in linear time."""
-    parts = first + second
-    waiting = sum(len(part.labels) for part in parts[1:])
-    return [_compact(parts)] if waiting > len(parts[0].labels) else parts
-
-
-def _compact(parts: list[_Scores]) -> _Scores:
-    index: dict[Label, int] = {}
-    places = [[index.setdefault(label, len(index)) for label in part.labels] for part in parts]
-    sums = np.zeros((len(index), parts[0].sums.shape[1]))
-    for part, own in zip(parts, places, strict=True):
-        sums[own] += part.sums
-    return _Scores(list(index), sums)
+def _notes(model: RowModel, clusters: int, nested: Sequence[bool]) -> Iterator[Note]:
+    if clusters < _FEW_CLUSTERS:
+        yield Note(f"With only {clusters} clusters, the errors may be too small.")
+    layout = model.predictor.layout
+    if inside := [name for name, own in zip(layout.factor_names, nested, strict=True) if own]:
+        yield Note(
+            f"Each level of {listed(inside)} lies within one cluster, and counting those levels "
+            "makes the errors too large. Absorb them after '|' in a formula to leave them out."
+        )
