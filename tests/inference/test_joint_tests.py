@@ -49,7 +49,16 @@ def test_each_type_equals_statsmodels(table, terms, kind, robust):
 @pytest.mark.parametrize("errors", ERRORS)
 @pytest.mark.parametrize(
     "terms",
-    ["a * b * x", "a / b", "a:b + a:c", "a:x + b:x", "0 + a + b", "x + a:b", "a * c + twin"],
+    [
+        "a * b * x",
+        "a / b",
+        "a:b + a:c",
+        "a:x + b:x",
+        "0 + a + b",
+        "x + a:b",
+        "a * c + twin",
+        "a * I(x > 5)",
+    ],
 )
 @pytest.mark.parametrize("empty_cell", [False, True])
 def test_no_test_depends_on_the_reference_level(table, terms, errors, empty_cell):

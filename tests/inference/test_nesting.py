@@ -92,3 +92,22 @@ def test_nesting_with_empty_cells_and_filled_gaps(table):
     )
     close(small.f_test(large)["f"], large.coefficients().filter(term="w")["t"][0] ** 2)
     close(alike.f_test(large)["f"], small.f_test(large)["f"])
+
+
+@pytest.mark.parametrize(
+    ("small", "large"),
+    [
+        ("x", "bs(x, df=5)"),
+        ("bs(x, knots=[5])", "bs(x, knots=[4, 5, 6])"),
+        ("ns(z, knots=[1, 2])", "bs(z, knots=[1, 2])"),
+        ("cut(year, [2010])", "cut(year, [2005, 2010, 2020])"),
+        ("cut(dose, [1])", "C(dose)"),
+        ("scale(x)", "x + z"),
+        ("I(a == 'q')", "a"),
+    ],
+)
+def test_functions_nest_in_finer_ones(table, small, large):
+    small, large = (lineal.fit(table, formula=f"y ~ {terms}") for terms in (small, large))
+    df = large.stats["rank"] - small.stats["rank"]
+    gain = small.stats["mse"] / large.stats["mse"] - 1
+    close(small.f_test(large)["f"], gain / df * large.stats["residual_df"])

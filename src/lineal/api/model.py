@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
@@ -99,6 +99,50 @@ class Model:
     def joint_tests(self, type: int = 2) -> pl.DataFrame:
         """The ANOVA table of type 1, 2 or 3: an F test for each column or formula term."""
         return anova.joint_tests(self.record, type)
+
+    def covariance_matrix(self) -> pl.DataFrame:
+        """The coefficients' covariances, with the column `term` and then one for each term."""
+        from lineal.record.contrasts import covariance_matrix
+
+        return covariance_matrix(self.record)
+
+    def contrast(self, *expressions: str, level: float = 0.95) -> pl.DataFrame:
+        """A row like those of `coefficients()` for each sum such as `"kind[a] - kind[b]"`."""
+        from lineal.record.contrasts import contrasts
+
+        return contrasts(self.record, expressions, level)
+
+    def test(self, *restrictions: str) -> dict[str, float]:
+        """The Wald test that all of some equations hold, such as `"a = b"` and `"c = 0"`."""
+        from lineal.record.contrasts import wald_test
+
+        return wald_test(self.record, restrictions)
+
+    def means(
+        self,
+        category: str | Sequence[str],
+        pairwise: bool = False,
+        *,
+        at: Mapping[str, Any] | None = None,
+        level: float = 0.95,
+    ) -> pl.DataFrame:
+        """Each level's fitted value with all else held alike, or their differences by Tukey."""
+        from lineal.record.means import adjusted_means
+
+        return adjusted_means(self.record, category, pairwise, at or {}, level)
+
+    def slopes(
+        self,
+        data: Any,
+        level: float = 0.95,
+        *,
+        weights: Any = None,
+        **reading: Unpack[ReadingOptions],
+    ) -> pl.DataFrame:
+        """Each input column's marginal effect, averaged over the rows of `data`."""
+        from lineal.record.slopes import average_slopes
+
+        return average_slopes(self.record, data, weights, _options(reading), level)
 
     def vif(self) -> pl.DataFrame:
         """Each term's variance inflation factor."""

@@ -44,6 +44,17 @@ def chi_squared_p_value(statistic: float, df: float) -> float:
     return float(chdtrc(df, statistic))
 
 
+def tukey(t: Floats, means: int, df: float, level: float) -> tuple[Floats, float]:
+    """P-values and the critical t that hold for all the pairs among some means at once."""
+    from scipy.stats import studentized_range
+
+    critical = studentized_range.ppf(checked_level(level), means, df) / np.sqrt(2)
+    # The integral has no digits far out in the tail, where the sum over the pairs is as good.
+    bound = t_p_value(t, df) * means * (means - 1) / 2
+    exact = studentized_range.sf(np.abs(t) * np.sqrt(2), means, df)
+    return np.where(bound < 1e-10, bound, np.minimum(exact, bound)), float(critical)
+
+
 def inference_columns(estimate: Any, std_error: Any, df: Any, critical: Any) -> dict[str, Any]:
     """The columns of a coefficient table that follow from the estimates and their errors."""
     with np.errstate(all="ignore"):

@@ -90,8 +90,8 @@ class Estimates:
         Only the estimable part of a group is tested. The columns of `free` are more directions in
         which the coefficients may move under the hypothesis.
         """
-        rows, lengths = np.vstack(groups), self._lengths(np.vstack(groups))
-        rows = rows / lengths[:, None]
+        rows = np.vstack(groups)
+        rows /= self.lengths(rows)[:, None]
         relations = dependent_rows(self.standardised(rows) @ self._free_directions(free))
         tested = np.array(
             [rows[at] - weights @ rows[earlier] for at, earlier, weights in relations]
@@ -112,10 +112,11 @@ class Estimates:
 
     def standardised(self, rows: Floats) -> Floats:
         """The rows for centred terms of unit spread, at unit length, so that units play no part."""
-        result: Floats = self._in_standard_units(rows) / self._lengths(rows)[:, None]
+        result: Floats = self._in_standard_units(rows) / self.lengths(rows)[:, None]
         return result
 
-    def _lengths(self, rows: Floats) -> Floats:
+    def lengths(self, rows: Floats) -> Floats:
+        """What `standardised` divides each row by."""
         lengths = np.linalg.norm(self._in_standard_units(rows), axis=1)
         return np.where(lengths > 0, lengths, 1.0)
 

@@ -12,13 +12,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lineal.arrays import Floats
-from lineal.design.layout import Slot
 from lineal.errors import LinealError, option
 from lineal.inference.distributions import f_p_value
 from lineal.inference.hypotheses import JointTest
 from lineal.record.record import Record
 from lineal.record.tables import estimates_of, frame_of, is_least_squares
-from lineal.record.term_grid import TermGrid, category_names, numeric_pieces
+from lineal.record.term_grid import Family, TermGrid
 
 if TYPE_CHECKING:
     import polars as pl
@@ -51,11 +50,11 @@ class _Table:
     def __init__(self, record: Record) -> None:
         self.estimates, self.grid = estimates_of(record, "A joint test"), TermGrid(record)
         self.members: dict[str, list[int]] = defaultdict(list)
-        for term, owner in enumerate(record.layout.owners):
-            self.members[owner].append(term)
-        self.slots: dict[str, list[Slot]] = defaultdict(list)
-        for slot in record.design.slots:
-            self.slots[slot.owner].append(slot)
+        self.families: dict[str, list[Family]] = defaultdict(list)
+        for family in self.grid.families:
+            if family.terms:
+                self.members[family.owner] += family.terms.values()
+                self.families[family.owner].append(family)
 
     def sequential(self) -> list[JointTest]:
         """Type I: each owner given those before it."""
@@ -80,31 +79,27 @@ class _Table:
         containers = self._containers(owner)
         if not self._covers([owner, *containers]):
             return self._without_columns(owner, not containers)
-        for slot in self.slots[owner]:
-            if self.grid.has_empty_cells(slot):
+        for family in self.families[owner]:
+            if self.grid.has_empty_cells(family, {}):
                 raise LinealError(
                     f"Some combinations of levels in {owner!r} have no rows, so the averages "
                     f"that {option('type', 3)} compares are not estimable. Use {option('type', 2)}."
                 )
-        rows = np.array([row for slot in self.slots[owner] for row in self._effects(slot)])
+        rows = np.array([row for own in self.families[owner] for row in self._effects(own)])
         return self.estimates.tests([rows])[0]
 
-    def _effects(self, slot: Slot) -> Iterator[Floats]:
-        """Differences among the slot's levels, averaged over the levels of other categories."""
+    def _effects(self, family: Family) -> Iterator[Floats]:
+        """Differences among the family's levels, averaged over the levels of other categories."""
         choices = []
-        for piece in slot.categories:
-            first, *others = self.grid.levels[piece.name]
-            single = [{level: 1.0} for level in (first, *others)]
-            choices.append(single if piece.full else [{own: 1.0, first: -1.0} for own in others])
-        names = category_names(slot)
-        compared = {piece.name for piece in slot.categories if not piece.full}
-        sharing = [
-            other
-            for other in self.grid.slots_by_numbers[numeric_pieces(slot)]
-            if compared <= set(category_names(other))
-        ]
+        for name in family.names:
+            first, *others = self.grid.levels[name]
+            if name in family.compared:
+                choices.append([{level: 1.0, first: -1.0} for level in others])
+            else:
+                choices.append([{level: 1.0} for level in (first, *others)])
+        sharing = [own for own in self.grid.alike(family) if family.compared <= set(own.names)]
         for chosen in product(*choices):
-            weights = dict(zip(names, chosen, strict=True))
+            weights = dict(zip(family.names, chosen, strict=True))
             yield self.grid.row(dict.fromkeys(sharing, 1.0), weights)[self.estimates.places]
 
     def _lent_directions(self, dropped: Collection[str]) -> Floats | None:
@@ -114,25 +109,23 @@ class _Table:
         model without the first must keep x, or the test would depend on that reference.
         """
         lent = []
-        for slot in (slot for owner in dropped for slot in self.slots[owner] if slot.categories):
-            partial = {piece.name for piece in slot.categories if not piece.full}
-            alike = self.grid.slots_by_numbers[numeric_pieces(slot)]
-            stay = [set(category_names(other)) for other in alike if other.owner not in dropped]
-            for shared in {frozenset(own.intersection(category_names(slot))) for own in stay}:
-                if partial <= shared:
-                    cells = self.grid.terms_by_levels(slot, shared)
+        for family in (family for owner in dropped for family in self.families[owner]):
+            staying = [own for own in self.grid.alike(family) if own.owner not in dropped]
+            for shared in {frozenset(own.names) & {*family.names} for own in staying}:
+                if family.compared <= shared:
+                    cells = family.terms_by_levels(shared)
                     lent += [self.estimates.unit_rows(terms).sum(axis=0) for terms in cells]
         return np.array(lent).T if lent else None
 
     def _containers(self, owner: str) -> list[str]:
         parts = self._parts
-        return [own for own in self._products if parts[owner] < parts[own] and own in self.members]
+        return [own for own in self._products if parts[owner] < parts[own]]
 
     @cached_property
     def _parts(self) -> dict[str, set[str]]:
         return {
-            owner: {piece.part.name for piece in slots[0].pieces}
-            for owner, slots in self.slots.items()
+            owner: {piece.part.name for piece in (*family.numbers, *family.categories)}
+            for owner, (family, *_) in self.families.items()
         }
 
     @cached_property

@@ -2,53 +2,53 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from types import SimpleNamespace
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from lineal.arrays import Floats
-from lineal.data.encoding.blocks import Terms
-from lineal.data.encoding.counts import RowCounts
-from lineal.data.encoding.rows import UsableRows
+from lineal.data.columns.levels import crossed
+from lineal.data.encoding.blocks import BlockValues
 from lineal.design.design import Design
-from lineal.design.layout import Slot
-from lineal.formula import Part
-from lineal.summary.block import Block, Factor
+from lineal.design.levels import as_number
+from lineal.design.slots import Piece, Slot
+from lineal.record.term_grid import TRUTHS, Family
+from lineal.summary.block import Factor
 
 
-@dataclass(frozen=True, slots=True)
-class Columns:
-    """The input columns of some rows, already parsed."""
+class FamilyValues(BlockValues):
+    """Outside a function's domain a value is NaN or infinite."""
 
-    count: int
-    numbers: Mapping[str, Floats]
-    categories: Mapping[str, Factor]
+    def __init__(
+        self, design: Design, numbers: Mapping[str, Any], categories: Mapping[str, Factor]
+    ) -> None:
+        """A column that is given only as a category has the numbers that its levels spell."""
+        spelled = [name for name in design.numeric_columns if name in categories]
+        numbers = {name: _spelled_numbers(categories[name]) for name in spelled} | dict(numbers)
+        super().__init__(design, numbers, categories)
+
+    @np.errstate(all="ignore")
+    def product(self, family: Family) -> Any:
+        """The product of the family's numbers, which is 1 if it has none."""
+        return self.of_slot(Slot(family.owner, family.numbers)) if family.numbers else 1.0
+
+    @np.errstate(all="ignore")
+    def cells(self, family: Family, count: int) -> Factor:
+        """Each row's cell, with a tuple of levels as its label."""
+        if not family.categories:
+            return Factor(np.zeros(count, np.intp), [()])
+        factor = crossed([self._levels(piece) for piece in family.categories])
+        labels = [(label,) if isinstance(label, str) else label for label in factor.labels]
+        return Factor(factor.codes, labels)
+
+    def _levels(self, piece: Piece) -> Factor:
+        if piece.category:
+            return self._factor(piece.part)
+        return Factor((self._of_piece(Piece(piece.part)) == 1).astype(np.intp), TRUTHS)
 
 
-class _UncheckedTerms(Terms):
-    def _finite(self, values: Floats, term: str, parts: Sequence[Part]) -> Floats:
-        return values
-
-
-def block_of(design: Design, columns: Columns) -> Block:
-    """A value outside a function's domain is left as NaN."""
-    reader: Any = SimpleNamespace(design=design, with_target=False)
-    count = columns.count
-    rows = UsableRows(
-        columns.numbers, columns.categories, {}, None, None, range(count), RowCounts(count, count)
-    )
-    return _UncheckedTerms(reader, rows).block()
-
-
-def slot_values(design: Design, block: Block) -> dict[Slot, tuple[Floats, Factor | None]]:
-    """For each slot, the product of its numbers, and its levels if it has categories."""
-    numbers, factors = iter(block.columns()), iter(block.factors)
-    found: dict[Slot, tuple[Floats, Factor | None]] = {}
-    for slot in design.slots:
-        factor = next(factors) if slot.categories else None
-        values = next(numbers) if factor is None else factor.values
-        found[slot] = np.ones(len(block)) if values is None else np.asarray(values, float), factor
-    return found
+def _spelled_numbers(factor: Factor) -> Floats:
+    labels = map(str, factor.labels)
+    values = [TRUTHS.index(label) if label in TRUTHS else as_number(label) for label in labels]
+    return np.array(values, np.float64)[factor.codes]

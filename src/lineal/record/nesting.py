@@ -8,12 +8,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from lineal.arrays import Floats
-from lineal.design.layout import Piece, slot_of_each_term
+from lineal.design.layout import slot_of_each_term
+from lineal.design.slots import Piece
 from lineal.errors import LinealError, counted, listed
 from lineal.inference.distributions import f_p_value
 from lineal.inference.hypotheses import JointTest
 from lineal.inference.statistics import ratio
-from lineal.record.probes import probe_columns, term_values
+from lineal.record.probes import Probes
 from lineal.record.record import Record
 from lineal.record.tables import INTERCEPT, estimates_of, is_least_squares
 
@@ -78,7 +79,7 @@ def _test_of_added_terms(small: Record, large: Record) -> JointTest | None:
     added = [term for term in theirs.values() if term not in kept]
     if not estimates.covered[1 + np.array(added, np.intp)].all():
         return None
-    if np.abs(lent[~estimates.covered]).any():
+    if lent[1:][~estimates.covered[1:]].any():
         return None
     return estimates.tests([estimates.unit_rows(added)], lent[estimates.places])[0]
 
@@ -90,7 +91,7 @@ def _combinations(small: Record, terms: Sequence[int], large: Record) -> Floats:
         return weights
     ours, theirs = _columns_of_terms(small), _columns_of_terms(large)
     needed = set().union(*(ours[term] for term in terms))
-    if not large.design.intercept:  # the constant may then be the sum of a category's levels
+    if not _has_constant(large):  # the constant may then be the sum of a category's levels
         needed |= set(large.design.category_columns)
     for columns in [*dict.fromkeys(theirs.values())] * 2:
         needed |= columns if columns & needed else set()
@@ -100,8 +101,8 @@ def _combinations(small: Record, terms: Sequence[int], large: Record) -> Floats:
             f"These models write over {_MOST_PROBED_TERMS:,} terms in different ways, which is too "
             "many to compare. Write their shared terms alike."
         )
-    probes = probe_columns([small, large], needed, len(useful) + len(terms))
-    values = np.hstack([term_values(large, probes, useful), term_values(small, probes, terms)])
+    probes = Probes([small, large], needed, len(useful) + len(terms))
+    values = np.hstack([probes.values_of(large, useful), probes.values_of(small, terms)])
     found, left_over = _regress(values[np.isfinite(values).all(axis=1)], useful)
     if foreign := [term for term, own in zip(terms, left_over, strict=True) if not own < _SPANNED]:
         names = [INTERCEPT if term < 0 else small.layout.terms[term] for term in foreign]
@@ -128,8 +129,12 @@ def _regress(values: Floats, terms: Sequence[int]) -> tuple[Floats, Floats]:
     return weights, left_over
 
 
+def _has_constant(record: Record) -> bool:
+    return record.design.intercept or bool(record.layout.effects)
+
+
 def _columns_of_terms(record: Record) -> dict[int, frozenset[str]]:
-    found: dict[int, frozenset[str]] = {-1: frozenset()} if record.design.intercept else {}
+    found: dict[int, frozenset[str]] = {-1: frozenset()} if _has_constant(record) else {}
     for term, (slot, _) in enumerate(slot_of_each_term(record.design.slots, record.layout)):
         found[term] = frozenset(name for piece in slot.pieces for name in piece.part.columns)
     return found
@@ -137,7 +142,7 @@ def _columns_of_terms(record: Record) -> dict[int, frozenset[str]]:
 
 def _identities(record: Record) -> dict[int, frozenset[object]]:
     """For each term, what it is the product of, in any order. The intercept is term -1."""
-    found: dict[int, frozenset[object]] = {-1: frozenset()} if record.design.intercept else {}
+    found: dict[int, frozenset[object]] = {-1: frozenset()} if _has_constant(record) else {}
     for term, (slot, levels) in enumerate(slot_of_each_term(record.design.slots, record.layout)):
         labels = iter(levels)
         found[term] = frozenset(_identity(piece, labels) for piece in slot.pieces)

@@ -6,104 +6,124 @@ Every trained level and combination of levels occurs, beside numbers like those 
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
-from lineal.arrays import Floats, Integers
-from lineal.design.levels import as_number
-from lineal.formula import Column
-from lineal.record.made_up import Columns, block_of, slot_values
+from lineal.arrays import Floats
+from lineal.design.slots import Piece
+from lineal.formula import Basis, Bins, Column, Function
+from lineal.record.made_up import FamilyValues
 from lineal.record.record import Record
-from lineal.record.term_grid import TermGrid, category_names
-from lineal.summary.block import Factor
+from lineal.summary.block import Block, Factor
 
 _ROWS_FOR_EACH_TERM = 6
-_SPARE_ROWS = 400
+_SPARE_ROWS = 600
 _GAP_SHARE = 0.2
-_TRUTHS = {"false": 0.0, "true": 1.0}
 
 
-def probe_columns(records: Sequence[Record], varied: Collection[str], terms: int) -> Columns:
-    """Enough rows to tell so many terms apart. Categories that are not `varied` keep one level."""
-    random = np.random.default_rng(0)
-    count = _SPARE_ROWS + _ROWS_FOR_EACH_TERM * terms
-    categories = _categories(records, varied, count, random)
-    numbers = {}
-    for name in dict.fromkeys(own for record in records for own in record.design.numeric_columns):
-        if factor := categories.get(name):
-            values = [_TRUTHS.get(str(level), as_number(str(level))) for level in factor.labels]
-            numbers[name] = np.array(values, np.float64)[factor.codes]
-        else:
-            numbers[name] = _numbers(records, name, count, random)
-    return Columns(count, numbers, categories)
+class Probes:
+    def __init__(self, records: Sequence[Record], varied: Collection[str], terms: int) -> None:
+        """Enough rows to tell so many terms apart. A category not in `varied` keeps one level."""
+        self._records, self._random = records, np.random.default_rng(0)
+        self._count = _SPARE_ROWS + _ROWS_FOR_EACH_TERM * terms
+        self._categories = self._levels(varied)
+        numeric = dict.fromkeys(name for own in records for name in own.design.numeric_columns)
+        self._numbers = {
+            name: self._values(name) for name in numeric if name not in self._categories
+        }
 
-
-def term_values(record: Record, columns: Columns, terms: Sequence[int]) -> Floats:
-    """Rows × these terms, of which -1 is the intercept. A row of an untrained level is NaN."""
-    block, predictor = block_of(record.design, columns), record.predictor
-    place = np.full(len(predictor.coef) + 3, len(terms))  # the last column takes all the others
-    place[1 + np.array(terms, np.intp)] = np.arange(len(terms))
-    values, rows = np.zeros((columns.count, len(terms) + 1)), np.arange(columns.count)
-    values[:, place[0]] = 1
-    numbers, index = iter(record.layout.numbers), 0
-    for product, factor in slot_values(record.design, block).values():
-        if factor is None:
-            values[:, place[1 + next(numbers)]] = product
-        else:
+    def values_of(self, record: Record, terms: Sequence[int]) -> Floats:
+        """Rows × these terms, of which -1 is the intercept. A row of an untrained level is NaN."""
+        bare = Block((), np.empty((self._count, 0)), range(self._count))
+        block = FamilyValues(record.design, self._numbers, self._categories).fill(bare)
+        predictor, spare = record.predictor, len(terms)  # the last column takes all other terms
+        place = np.full(1 + len(predictor.coef), spare)
+        place[1 + np.array(terms, np.intp)] = np.arange(spare)
+        values, rows = np.zeros((self._count, spare + 1)), np.arange(self._count)
+        values[:, place[0]] = 1
+        for term, column in zip(record.layout.numbers, block.columns(), strict=True):
+            values[:, place[1 + term]] = column
+        for index, factor in enumerate(block.factors):
             own = predictor.terms_of(index, factor.labels)[factor.codes]
-            values[rows, np.where(own < 0, len(terms), place[1 + own])] = product
-            index += 1
-    values[predictor.unseen_rows(block)] = np.nan
-    return values[:, :-1]
+            columns = np.where(own < 0, spare, place[1 + own])
+            values[rows, columns] = 1 if factor.values is None else factor.values
+        values[predictor.unseen_rows(block)] = np.nan
+        return values[:, :-1]
+
+    def _levels(self, varied: Collection[str]) -> dict[str, Factor]:
+        designs = [record.design for record in self._records]
+        found = {}
+        for name in dict.fromkeys(name for design in designs for name in design.category_columns):
+            known = set().union(*(design.levels.get(name, ()) for design in designs))
+            # A column that is only compared with text has no list of levels.
+            labels = sorted(known) or sorted({"", *self._texts()})
+            found[name] = Factor(self._random.permutation(self._count) % len(labels), labels)
+        # The larger factors come last, so that rows get the combinations that were trained.
+        for pieces, cells in sorted(self._factors(), key=lambda factor: len(factor[0])):
+            varies = any(piece.name in varied for piece in pieces)
+            chosen = self._random.permutation(self._count) % (len(cells) if varies else 1)
+            for at, piece in enumerate(pieces):
+                if factor := found.get(piece.name):
+                    place = {level: code for code, level in enumerate(factor.labels)}
+                    codes = [place[cell if isinstance(cell, str) else cell[at]] for cell in cells]
+                    found[piece.name] = Factor(np.array(codes)[chosen], factor.labels)
+        return found
+
+    def _factors(self) -> Iterator[tuple[list[Piece], list[str | tuple[str, ...]]]]:
+        for record in self._records:
+            slots = [slot for slot in record.design.slots if slot.categories]
+            for slot, cells in zip(slots, record.layout.levels, strict=True):
+                yield slot.categories, list(cells)
+
+    def _texts(self) -> Iterator[str]:
+        nodes = [own.design.formula.right for own in self._records if own.design.formula]
+        for node in nodes:
+            nodes += node.children
+            if node.kind == "text":
+                yield node.value
+
+    def _values(self, name: str) -> Floats:
+        random, records = self._random, self._records
+        marks = sorted({mark for record in records for mark in _landmarks(record, name)})
+        if len(marks) > 1:  # each stretch between two marks gets its share of the rows
+            places = random.uniform(0, len(marks) - 1, self._count)
+            values = np.interp(places, np.arange(len(marks)), marks)
+        else:
+            values = 10 ** random.uniform(-2, 4, self._count)
+        for record in records:  # two splines can agree on the data's range and differ beyond it
+            if knots := _knots(record, name):
+                values = values.clip(knots[0], knots[-1])
+        if any(name in record.design.flagged for record in records):
+            values[random.random(self._count) < _GAP_SHARE] = math.nan
+        return values
 
 
-def _categories(
-    records: Sequence[Record], varied: Collection[str], count: int, random: np.random.Generator
-) -> dict[str, Factor]:
-    levels = {name: own for record in records for name, own in TermGrid(record).levels.items()}
-    codes: dict[str, Integers] = {name: np.zeros(count, np.intp) for name in levels}
-    factors = [
-        (category_names(slot), list(cells))
-        for record in records
-        for slot, cells in zip(
-            [slot for slot in record.design.slots if slot.categories],
-            record.layout.levels,
-            strict=True,
-        )
-    ]
-    # Crossed categories come last, so that rows get the combinations that were trained.
-    for names, cells in sorted(factors, key=lambda factor: len(factor[0])):
-        chosen = random.permutation(count) % (len(cells) if set(names) & {*varied} else 1)
-        for at, name in enumerate(names):
-            place = {level: code for code, level in enumerate(levels[name])}
-            own = [place.get(cell if isinstance(cell, str) else cell[at], 0) for cell in cells]
-            codes[name] = np.array(own)[chosen]
-    return {name: Factor(codes[name], levels[name]) for name in levels}
-
-
-def _numbers(
-    records: Sequence[Record], name: str, count: int, random: np.random.Generator
-) -> Floats:
-    if any(record.design.kinds.get(name) == "boolean" for record in records):
-        values = random.integers(0, 2, count).astype(np.float64)
-    elif bounds := next(filter(None, (_bounds(record, name) for record in records)), None):
-        values = random.uniform(*bounds, count)
-    else:
-        values = 10 ** random.uniform(-2, 4, count)
-    if any(name in record.design.flagged for record in records):
-        values[random.random(count) < _GAP_SHARE] = math.nan
-    return values
-
-
-def _bounds(record: Record, name: str) -> tuple[float, float] | None:
-    """Where the column's training values lie, if the model can tell."""
-    design, profile, found = record.design, record.profile, []
+def _landmarks(record: Record, name: str) -> Iterator[float]:
+    """Values around the column's training values, and those at which its terms change."""
+    design, profile = record.design, record.profile
     numeric = [slot for slot in design.slots if not slot.categories]
     for slot, term in zip(numeric, record.layout.numbers, strict=True):
-        if [(piece.part, piece.flag) for piece in slot.pieces] == [(Column(name), False)]:
-            found.append((profile.x_mean[term], profile.x_spread[term]))
-    for poly in design.orthogonal_polys:
-        if poly.argument.is_column and poly.columns == (name,):
-            found.append((design.bases[poly.name].center, design.bases[poly.name].off_diagonal[0]))
-    return next(((mean - 3 * spread, mean + 3 * spread) for mean, spread in found), None)
+        if slot.pieces == (Piece(Column(name)),):
+            yield from profile.x_mean[term] + np.array([-3, 3]) * profile.x_spread[term]
+    if name in design.means:
+        yield from design.means[name] * np.array([0.2, 3])
+    yield from _knots(record, name)
+    for part in _functions_of(record, name):
+        if isinstance(part, Bins) and part.edges:
+            yield from (part.edges[0] - 1, *part.edges, part.edges[-1] + 1)
+
+
+def _knots(record: Record, name: str) -> Sequence[float]:
+    bases = (
+        part for part in _functions_of(record, name) if isinstance(part, Basis) and part.learns
+    )
+    return sorted(
+        knot for part in bases for knot in record.design.bases[part.name].get("knots", ())
+    )
+
+
+def _functions_of(record: Record, name: str) -> Iterator[Function]:
+    for part in record.design.parts:
+        if isinstance(part, Function) and part.argument.is_column and part.columns == (name,):
+            yield part

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lineal.arrays import Booleans, Floats
+from lineal.errors import LinealError, warn
 from lineal.inference.distributions import f_p_value, inference_columns, t_critical
 from lineal.inference.hypotheses import Estimates
 from lineal.inference.statistics import variance_inflation
@@ -51,6 +53,28 @@ def coefficient_columns(record: Record, level: float = 0.95) -> dict[str, Any]:
 def estimates_of(record: Record, purpose: str) -> Estimates:
     known = record.require_uncertainty(purpose)
     return Estimates(record.solution, record.profile, known, record.design.intercept)
+
+
+def estimable_figures(
+    estimates: Estimates, rows: Floats, empty: Booleans, purpose: str
+) -> tuple[Floats, Floats]:
+    """Estimates and errors, which are NaN for rows that are not estimable or need `empty` cells."""
+    rows = estimates.narrowed(rows, purpose)
+    known = estimates.estimable(rows) & ~empty
+    if not known.all():
+        cause = "terms are aliased, or some combinations of levels had no rows"
+        if not known.any():
+            raise LinealError(f"{purpose} is not estimable here: {cause}.")
+        warn(f"{np.count_nonzero(~known):,} of {len(rows):,} results are not estimable: {cause}.")
+    return np.where(known, estimates.values(rows), np.nan), np.where(
+        known, estimates.std_errors(rows), np.nan
+    )
+
+
+def free_name(name: str, taken: Collection[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
 
 
 def is_least_squares(record: Record) -> bool:

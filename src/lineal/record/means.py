@@ -1,0 +1,134 @@
+"""Adjusted means: the fitted value at each level, with all else held alike, as in R's emmeans.
+
+Other categories are averaged with equal weight on their levels, and numbers sit at their means.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations, product
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lineal.design.levels import as_number
+from lineal.design.slots import Piece
+from lineal.errors import LinealError, listed, option
+from lineal.formula import Column
+from lineal.inference.distributions import inference_columns, t_critical, tukey
+from lineal.names import names_of
+from lineal.record.made_up import FamilyValues
+from lineal.record.record import Record
+from lineal.record.tables import estimable_figures, estimates_of, frame_of, free_name
+from lineal.record.term_grid import Family, TermGrid
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_MOST_MEANS = 1_000
+_MOST_PAIRED = 50
+_PURPOSE = "An adjusted mean"
+
+
+def adjusted_means(
+    record: Record, by: str | Sequence[str], pairwise: bool, at: Mapping[str, Any], level: float
+) -> pl.DataFrame:
+    estimates, grid = estimates_of(record, _PURPOSE), TermGrid(record)
+    names = _categories(grid, by, _MOST_PAIRED if pairwise else _MOST_MEANS)
+    _check_settings(grid, names, at)
+    fixed = {name: {_level(grid, name, at[name]): 1.0} for name in at if name in grid.levels}
+    values = {family: _value(record, family, at) for family in grid.families}
+    cells = list(product(*(grid.levels[name] for name in names)))
+    weights = [fixed | {n: {own: 1.0} for n, own in zip(names, c, strict=True)} for c in cells]
+    rows = np.array([grid.row(values, own) for own in weights])
+    rows[:, 0] = record.design.intercept or bool(record.layout.effects)
+    empty = np.array([any(grid.has_empty_cells(f, own) for f in values) for own in weights])
+    df = estimates.known.test_df
+    if not pairwise:
+        figures = estimable_figures(estimates, rows, empty, _PURPOSE)
+        columns = inference_columns(*figures, df, t_critical(level, df))
+        labels = zip(names, zip(*cells, strict=True), strict=True)
+        return frame_of({free_name(name, columns): list(own) for name, own in labels} | columns)
+    left, right = np.array(list(combinations(range(len(cells)), 2))).T
+    differences, empty = rows[left] - rows[right], empty[left] | empty[right]
+    estimate, std_error = estimable_figures(estimates, differences, empty, "A difference of means")
+    p_value, critical = tukey(estimate / std_error, len(cells), df, level)
+    pairs = [
+        f"{':'.join(cells[a])} - {':'.join(cells[b])}" for a, b in zip(left, right, strict=True)
+    ]
+    columns = inference_columns(estimate, std_error, df, critical)
+    return frame_of({"pair": pairs, **columns, "p_value": p_value})
+
+
+def _categories(grid: TermGrid, by: str | Sequence[str], most: int) -> Sequence[str]:
+    names = list(dict.fromkeys(names_of(by)))
+    if not names or not set(names) <= grid.levels.keys():
+        known = f"Its categories are {listed(grid.levels)}." if grid.levels else "It has none."
+        raise LinealError(f"{listed(names)} is no category of the model. {known}")
+    count = math.prod(len(grid.levels[name]) for name in names)
+    if not 2 <= count <= most:
+        raise LinealError(f"{listed(names)} has {count:,} levels, and this needs 2 to {most:,}.")
+    return names
+
+
+def _check_settings(grid: TermGrid, by: Sequence[str], at: Mapping[str, Any]) -> None:
+    numbers = {name for family in grid.families for name in _columns(family)}
+    free = [name for name in (*grid.levels, *sorted(numbers)) if name not in by]
+    for name, value in at.items():
+        if name not in free:
+            raise LinealError(f"{option('at')} cannot set {name!r}. It can set {listed(free)}.")
+        if name in numbers and not (isinstance(value, Real) and math.isfinite(value)):
+            raise LinealError(f"{option('at')} needs a number for {name!r}, not {value!r}.")
+
+
+def _level(grid: TermGrid, name: str, value: object) -> str:
+    for level in grid.levels[name]:
+        if level == str(value) or level == str(value).lower() or as_number(level) == value:
+            return level
+    raise LinealError(f"{value!r} is no level of {name!r}. Those are {listed(grid.levels[name])}.")
+
+
+def _columns(family: Family) -> list[str]:
+    return list(dict.fromkeys(name for piece in family.numbers for name in piece.part.columns))
+
+
+def _value(record: Record, family: Family, at: Mapping[str, Any]) -> float:
+    """The family's numeric product, averaged over the values that its columns are held at."""
+    if any(piece.flag for piece in family.numbers):
+        return 0.0
+    names = _columns(family)
+    held = [[float(at[name])] if name in at else _held_at(record, name) for name in names]
+    numbers = dict(zip(names, np.array(list(product(*held))).T, strict=True))
+    value = float(np.mean(FamilyValues(record.design, numbers, {}).product(family)))
+    if not math.isfinite(value):
+        raise LinealError(
+            f"{family.owner!r} has no value where {listed(names)} is held. Choose another value "
+            f"with {option('at')}."
+        )
+    return value
+
+
+def _held_at(record: Record, name: str) -> list[float]:
+    """The column's mean. An indicator such as 0 or 1 is averaged as a category's levels are."""
+    design, weighted = record.design, record.training.weighted
+    for mean, variance in _moments(record, name):
+        low = math.floor(mean)
+        if variance > 0 and math.isclose(variance, (mean - low) * (low + 1 - mean), rel_tol=1e-9):
+            return [low, low + 1]
+        if name not in design.means and (
+            not weighted or record.training.weight_type == "frequency"
+        ):
+            return [mean]
+    if name not in design.means or name in design.category_columns:
+        raise LinealError(f"The model holds no mean of {name!r}. Give a value with {option('at')}.")
+    return [design.means[name]]
+
+
+def _moments(record: Record, name: str) -> Iterator[tuple[float, float]]:
+    """The column's weighted mean and variance, if it is a term by itself."""
+    numeric = (slot for slot in record.design.slots if not slot.categories)
+    for slot, term in zip(numeric, record.layout.numbers, strict=True):
+        if slot.owner == name and slot.pieces == (Piece(Column(name)),):
+            yield float(record.profile.x_mean[term]), float(record.profile.x_spread[term]) ** 2
