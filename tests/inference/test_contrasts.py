@@ -85,7 +85,7 @@ def test_names_of_any_spelling(table):
         (["print(x)"], "no term"),
         (["a[s]"], "no term 'a\\[s\\]'"),
         (["x - x"], "no coefficient"),
-        (["x = 0", "2 * x = 1"], "contradicts"),
+        (["a[q] = 0", "2 * a[q] = 1"], "contradicts"),
         (["z"], "not estimable"),
         (["total - x"], "not estimable"),
         ([], "one or more"),
@@ -202,4 +202,6 @@ def test_anorexia_equals_emmeans(reference_data, pairwise):
     path, expected = published(reference_data, "anorexia.csv", formula=formula, then=then)
     means = lineal.fit(path, formula=formula).means("Treat", pairwise=pairwise)
     assert means[:, 0].to_list() == expected.pop("pair" if pairwise else "level")
+    if pairwise:  # R integrates the studentized range to about ten decimals
+        np.testing.assert_allclose(means["p_value"], expected.pop("p_value"), rtol=0, atol=1e-10)
     close(means[list(expected)], np.transpose(list(expected.values())))

@@ -50,7 +50,9 @@ def test_every_figure_equals_statsmodels(shops, formula, weights, covariance):
     close([model.stats[name] for name in names], [getattr(theirs, n) for n in names.values()])
     close(
         model.intervals(shops, 0.9),
-        theirs.get_prediction(shops, weights=1.0).summary_frame(0.1).drop(columns="mean_se"),
+        theirs.get_prediction(shops, weights=shops[weights] if weights else 1.0)
+        .summary_frame(0.1)
+        .drop(columns="mean_se"),
     )
     joint, expected = model.joint_tests(), theirs.wald_test_terms(scalar=True).table
     joint = joint[-1:] if "*" in formula else joint  # theirs are not Type II under an interaction

@@ -182,7 +182,7 @@ class Model:
         scale: str = "original",
         **reading: Unpack[ReadingOptions],
     ) -> pl.DataFrame:
-        """Predictions, with intervals for the mean and for one new row of weight 1."""
+        """Predictions, with intervals for the mean and for one new row."""
         request = PredictionRequest(self.record, unseen, scale, checked_level(level))
         values = prediction.predict(request, data, _options(reading))
         return tables.frame_of(dict(zip(request.names, values, strict=True)))
