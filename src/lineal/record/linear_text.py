@@ -55,7 +55,8 @@ class LinearReader:
 
     def _without_names(self, text: str) -> tuple[str, list[str]]:
         """The text with `_0`, `_1` and so on for the names, and those names."""
-        pieces, names, at = [], [], 0
+        names: list[str] = []
+        pieces, at = [], 0
         while at < len(text):
             name, end = self._name_at(text, at)
             arithmetic = _ARITHMETIC.match(text, at)

@@ -120,7 +120,7 @@ def _of_block(design: Design, inputs: Design, families: Sequence[Family], block:
     sloped: dict[str, _WithSlope] = {}
     for place, family in enumerate(families):
         cells = values.cells(family, len(block))
-        products = {None: values.product(family)}
+        products: dict[str | None, Any] = {None: values.product(family)}
         for name in _inputs_of(design, family):
             if name not in sloped:
                 sloped[name] = _WithSlope(design, numbers, categories)
