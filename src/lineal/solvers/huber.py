@@ -7,15 +7,15 @@ scale together get there in a handful of passes. Where they fail, reweighting ta
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from lineal.arrays import Floats
-from lineal.solvers.factorisation import whitener_of
-from lineal.solvers.passes.piece import Piece, dense
+from lineal.solvers.passes.piece import Matrix, Piece, dense
 from lineal.solvers.passes.rows import Rows
 from lineal.solvers.passes.selection import quantile_range
 
@@ -23,8 +23,9 @@ CORNER = 1.345  # scales from the plane, where the loss turns from a square into
 NORMAL_MEDIAN = 0.6745  # of the absolute value of a standard normal variable
 MOST_STEPS = 1_000
 
-_TOLERANCE = 1e-11  # of the scale
+_TOLERANCE = 5e-11  # of the scale
 _DAMPING = 1e-7  # keeps Newton's step finite where every row of a level is beyond the corner
+_LEAST_CURVATURE = 1e-15
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,79 +35,99 @@ class HuberFit:
     dispersion: float  # what stands for σ² in the covariance of least squares
     outlying: float  # the rows beyond the corner
     unique: bool = True
-    gap: float | None = None  # unless it converged: the step that is left, in scales
+    gap: float | None = None  # unless it converged: how far the pull is from zero, in scales
 
 
 @dataclass(frozen=True, slots=True)
-class _Trial:
-    plane: Floats
+class _Request:
+    """What a pass should measure, on rows whose targets are their residuals."""
+
     frequency: bool  # a weight counts rows; otherwise its root multiplies the row's residual
-    median: float = 0.0  # of the residuals' sizes
-    window: float = 0.0  # the rows this near to the median show how the plane moves it
+    median: float  # of the residuals' sizes
+    window: float  # the rows this near to the median show how the plane moves it
+    damping: float | None  # if the curvature is wanted. At 1, it is that of reweighting.
+    subtract: bool  # whether to give only what the rows beyond the corner take from the curvature
+    last_step: Floats | None  # if the loss should be compared with that before this step
 
     @property
     def scale(self) -> float:
         return self.median / NORMAL_MEDIAN
 
-    def sizes(self, piece: Piece, residuals: Floats | None = None) -> Floats:
-        residuals = piece.residuals(self.plane) if residuals is None else residuals
-        return sizes_of(residuals, piece.weights, self.frequency)
 
-
-@dataclass(frozen=True, slots=True)
-class _Sums:
-    """What one pass measures at a trial. Each row's residual is cut off at the corner."""
+class _Sums(NamedTuple):
+    """What a pass has measured. Each row's residual is cut off at the corner."""
 
     pull: Floats  # Σ weight × cut residual × coordinates, which is zero at the answer
-    outer_pull: Floats  # the part of it from beyond the corner, which grows with the scale
     middle: Floats  # over the rows in the window, how fast their sizes fall as the plane moves
     middle_rows: float
     squares: float  # Σ weight × cut residual²
     outlying: float
+    loss_rise: float
+    curvature: Matrix
+    outer_pull: Floats  # with the curvature: the pull from beyond the corner, for a median of 1
 
 
 def fit_huber(rows: Rows, guess: Floats, frequency: bool) -> HuberFit:
     """`guess` should be the least-squares plane, from which `rlm` starts too."""
+    if rows.count > 10 * len(rows.sample):
+        rough = _iterate(rows.only_sample(), guess, frequency, 1e-3, 10)
+        if rough.scale and rough.unique and rough.gap is None:
+            guess = rough.plane
+    return _iterate(rows, guess, frequency, _TOLERANCE, MOST_STEPS)
+
+
+def _iterate(
+    rows: Rows, plane: Floats, frequency: bool, tolerance: float, most_steps: int
+) -> HuberFit:
     unit = 1.0 if frequency else (rows.weight / rows.count) ** 0.5  # of a size, for a mean weight
     least_scale = 1e-15 * _typical_target(rows.sample)
-    plane, moved, last_scale, whitener = guess, np.inf, np.inf, None
-    fallback, least = guess, np.inf  # the last good plane, and the size of its pull
-    patience, reweightings = 1, 0
     # With few rows a term, several scales may agree with their residuals. `rlm` comes down to the
     # largest, so a step may take only this share off the scale.
-    most_fall = 0.5 if rows.count < 50 * len(guess) else 0.95
-    for _ in range(MOST_STEPS):
-        trial = _trial_at(rows, plane, frequency, unit * moved)
-        scale, rounding = trial.scale / unit, rows.coordinates.rounding(plane)
-        overshot = (
-            least < np.inf
-            and moved > min(scale, last_scale) / 10
-            and _loss_rose(rows, trial, fallback)
-        )
-        if not overshot:
-            if scale <= rounding + least_scale:
-                return HuberFit(plane, 0.0, np.nan, np.nan)
-            sums = _Sums(*rows.sums(partial(_measure, trial)))
-            size = float(np.linalg.norm(sums.pull)) / rows.weight
-            if size <= _TOLERANCE * scale + rounding / 10:
-                return _result(rows, trial, sums, whitener)
-        if overshot or size >= least:
+    most_fall = 0.5 if rows.count < 50 * len(plane) else 0.95
+    step, moved, scale = None, math.inf, math.inf  # `step` is kept while it may be taken back
+    size, progress, patience, reweightings = math.inf, 1.0, 1, 0
+    for _ in range(most_steps):
+        residuals, last_scale, last_size = rows.less(plane), scale, size
+        median, window = _median(residuals, frequency, unit * moved)
+        scale, rounding = median / NORMAL_MEDIAN / unit, rows.coordinates.rounding(plane)
+        long_step = step if moved > min(scale, last_scale) / 10 else None
+        # The curvature is kept while the steps are short and do well.
+        fresh = reweightings or step is None or progress > 0.05 or moved > scale / 8
+        damping = 1.0 if reweightings else _DAMPING if fresh else None
+        subtract = not reweightings and rows.count > len(rows.sample)
+        request = _Request(frequency, median or 1e-200, window, damping, subtract, long_step)
+        sums = _Sums(*residuals.sums(partial(_measure, request)))
+        size = math.sqrt(sums.pull @ sums.pull) / rows.weight
+        if fresh:
+            inverse, outer_pull = _inverse_curvature(rows, request, sums), sums.outer_pull
+        if sums.loss_rise <= 0:
+            if scale <= 10 * (rounding + least_scale):
+                return HuberFit(plane, 0.0, math.nan, math.nan)
+            if size <= tolerance * scale + rounding / 10:
+                if not reweightings:
+                    return _result(rows, plane, request, sums, inverse)
+                step, reweightings = None, 0  # only Newton's curvature shows whether it is unique
+                continue
+        if step is not None and (sums.loss_rise > 0 or size >= last_size):
             # Newton's step has made things worse. Each time that happens, it waits for longer.
-            plane, least, reweightings, patience = fallback, np.inf, patience, min(2 * patience, 16)
+            plane, step, reweightings, patience = (
+                plane - step,
+                None,
+                patience,
+                min(2 * patience, 16),
+            )
             continue
-        # A pass is saved by keeping the curvature while the steps are small and do well.
-        if whitener is None or reweightings or size > least / 20 or moved > scale / 100:
-            whitener = _curvature_root(rows, trial, 1.0 if reweightings else _DAMPING)
-        if whitener is None:
-            whitener = rows.whitener
-        if whitener is None:
-            break
-        step = _step(whitener, sums, trial, 0 if reweightings else most_fall)
-        fallback, least = plane, np.inf if reweightings else size
-        if reweightings:
-            reweightings, whitener = reweightings - 1, None
-        plane, moved, last_scale = plane + step, float(np.linalg.norm(step)), scale
-    return _result(rows, trial, sums, None, gap=size / scale)
+        move = inverse @ sums.pull
+        if not reweightings:
+            move = _with_scale(move, inverse @ outer_pull, sums, median, most_fall)
+        progress = 0.0 if step is None else size / last_size
+        if step is not None and size * max(progress, 0.003) <= tolerance * scale:
+            # At this rate one more step is enough, so it is taken without a pass to check it.
+            median -= float(sums.middle @ move) / (sums.middle_rows or 1)
+            return _result(rows, plane + move, replace(request, median=median), sums, inverse)
+        step, reweightings = None if reweightings else move, max(reweightings - 1, 0)
+        plane, moved = plane + move, math.sqrt(move @ move)
+    return replace(_result(rows, plane, request, sums, inverse), gap=size / (scale or 1))
 
 
 def sizes_of(residuals: Floats, weights: Floats | None, frequency: bool) -> Floats:
@@ -123,86 +144,85 @@ def total_loss(sizes: Floats, counts: Floats | None, scale: float) -> float:
     return float((sizes - cut / 2) @ (cut if counts is None else cut * counts))
 
 
-def _trial_at(rows: Rows, plane: Floats, frequency: bool, moved: float) -> _Trial:
-    lower, upper = quantile_range(rows, _Trial(plane, frequency).sizes, 0.5, weighted=frequency)
+def _median(residuals: Rows, frequency: bool, moved: float) -> tuple[float, float]:
+    """The median size, and the window about it."""
+    lower, upper = quantile_range(residuals, partial(_sizes, frequency), 0.5, weighted=frequency)
     median = (lower + upper) / 2
     # Over a long step, the median passes through many rows, so their average is the better guide.
-    window = (upper - lower) / 2 + 1e-13 * median + min(moved, median) / 10
-    return _Trial(plane, frequency, median, window)
+    return median, (upper - lower) / 2 + 1e-13 * median + min(moved, median) / 30
 
 
-def _measure(trial: _Trial, piece: Piece) -> tuple[Any, ...]:
-    residuals = piece.residuals(trial.plane)
-    sizes, corner = trial.sizes(piece, residuals), CORNER * trial.scale
-    outside = sizes > corner
-    middle = np.flatnonzero(np.abs(sizes - trial.median) <= trial.window)
-    near = piece.take(middle)
-    cut = residuals * (corner / np.maximum(sizes, corner))
+def _sizes(frequency: bool, piece: Piece) -> Floats:
+    return sizes_of(piece.targets, piece.weights, frequency)
+
+
+def _measure(request: _Request, piece: Piece) -> _Sums:
+    residuals, sizes = piece.targets, _sizes(request.frequency, piece)
+    corner, counts = CORNER * request.scale, piece.weights if request.frequency else None
+    shares, outside = corner / np.maximum(sizes, corner), sizes > corner
+    cut = residuals * shares
     forces = piece.weighted(cut)
-    if piece.weights is not None and trial.frequency:
-        shares, count = piece.weights[middle], piece.weights[middle].sum()
-        outlying = float(piece.weights @ outside)
-    else:
-        shares, count = np.sqrt(near.weight_vector()), len(middle)
-        outlying = float(np.count_nonzero(outside))
-    falls = near.total(np.copysign(shares, residuals[middle]))
-    return piece.total(forces), piece.total(forces * outside), falls, count, forces @ cut, outlying
+
+    middle = (np.abs(sizes - request.median) <= request.window).nonzero()[0]
+    near = piece.take(middle)
+    falls = near.weight_vector() if request.frequency else np.sqrt(near.weight_vector())
+    loss_rise, curvature, outer_pull = 0.0, 0.0, np.zeros(1)
+    if request.last_step is not None:
+        earlier = residuals + piece.fitted(request.last_step)
+        before = total_loss(
+            sizes_of(earlier, piece.weights, request.frequency), counts, request.scale
+        )
+        loss_rise = total_loss(sizes, counts, request.scale) - before * (1 + 1e-12)
+    if request.damping is not None and request.subtract:
+        rows = outside.nonzero()[0]
+        outer = piece.take(rows)
+        curvature = outer.products(outer.weighted(1 - request.damping * shares[rows]))
+        outer_pull = outer.total(forces[rows])
+    elif request.damping is not None:
+        curvature = piece.products(piece.weighted(np.where(outside, request.damping * shares, 1)))
+        outer_pull = piece.total(forces * outside)
+    return _Sums(
+        piece.total(forces),
+        near.total(np.copysign(falls, near.targets)),
+        len(middle) if counts is None else float(falls.sum()),
+        float(forces @ cut),
+        float(np.count_nonzero(outside) if counts is None else counts @ outside),
+        loss_rise,
+        curvature,
+        outer_pull / request.median,
+    )
 
 
-def _loss_rose(rows: Rows, trial: _Trial, earlier: Floats) -> bool:
-    now, before = rows.sums(partial(_losses, trial, earlier))
-    return bool(now > before * (1 + 1e-12))
+def _inverse_curvature(rows: Rows, request: _Request, sums: _Sums) -> Floats:
+    curvature = dense(sums.curvature)
+    if request.subtract:
+        curvature = rows.mean_products * rows.weight - curvature
+    # Wild rows can leave a direction with less curvature than rounding.
+    curvature.flat[:: len(curvature) + 1] += _LEAST_CURVATURE * rows.weight
+    return np.asarray(np.linalg.inv(curvature), np.float64)
 
 
-def _losses(trial: _Trial, earlier: Floats, piece: Piece) -> tuple[float, ...]:
-    counts = piece.weights if trial.frequency else None
-    sizes = (trial.sizes(piece, piece.residuals(plane)) for plane in (trial.plane, earlier))
-    return tuple(total_loss(own, counts, trial.scale) for own in sizes)
+def _with_scale(
+    step: Floats, growth: Floats, sums: _Sums, median: float, most_fall: float
+) -> Floats:
+    """The step changes the median, which moves the corner, which changes the step, and so on.
+
+    `growth` is how the step changes with the median.
+    """
+    falls = sums.middle / (sums.middle_rows or 1)
+    fall = float(falls @ step) / max(1 + float(falls @ growth), 1e-3)
+    return step - growth * min(max(fall, -median), most_fall * median)
 
 
-def _curvature_root(rows: Rows, trial: _Trial, damping: float) -> Floats | None:
-    """The whitener of the loss's curvature. With a damping of 1, it is that of reweighting."""
-    # Few rows are beyond the corner, so for many rows it pays to take theirs from the whole.
-    subtract = damping < 1 and rows.count > len(rows.sample)
-    (products,) = rows.sums(partial(_products, trial, damping, subtract))
-    products = dense(products)
-    return whitener_of(rows.mean_products * rows.weight - products if subtract else products)
-
-
-def _products(trial: _Trial, damping: float, subtract: bool, piece: Piece) -> tuple[Any]:
-    sizes, corner = trial.sizes(piece), CORNER * trial.scale
-    if subtract:
-        outside = np.flatnonzero(sizes > corner)
-        piece, factors = piece.take(outside), 1 - damping * corner / sizes[outside]
-    else:
-        factors = np.where(sizes > corner, damping * corner / np.maximum(sizes, corner), 1)
-    return (piece.products(piece.weighted(factors)),)
-
-
-def _step(whitener: Floats, sums: _Sums, trial: _Trial, most_fall: float) -> Floats:
-    step: Floats = whitener @ (sums.pull @ whitener)
-    if not (most_fall and sums.middle_rows):
-        return step
-    # The step changes the median, which moves the corner, which changes the step, and so on.
-    growth = whitener @ (sums.outer_pull @ whitener)
-    falls = sums.middle / (sums.middle_rows * trial.median)
-    echo = 1 + float(falls @ growth)
-    return step - growth * min(max(float(falls @ step) / max(echo, 1e-3), -1), most_fall)
-
-
-def _result(
-    rows: Rows, trial: _Trial, sums: _Sums, whitener: Floats | None, gap: float | None = None
-) -> HuberFit:
-    count, rank = rows.weight if trial.frequency else rows.count, rows.coordinates.rank
-    inside, dispersion = 1 - sums.outlying / count, np.nan
+def _result(rows: Rows, plane: Floats, request: _Request, sums: _Sums, inverse: Floats) -> HuberFit:
+    count, rank = rows.weight if request.frequency else rows.count, len(plane)
+    inside, dispersion = 1 - sums.outlying / count, math.nan
     if count > rank:  # Huber's correction for small samples, as in `summary.rlm`
         correction = 1 + rank * (1 - inside) / ((count - 1) * inside)
         dispersion = sums.squares / (count - rank) * (correction / inside) ** 2
-    if whitener is None:
-        whitener = _curvature_root(rows, trial, _DAMPING)
     # Where only the damping gives the loss any curvature, the plane can move at no cost.
-    flat = whitener is None or np.square(whitener).max(initial=0) * rows.weight > 0.1 / _DAMPING
-    return HuberFit(trial.plane, trial.scale, dispersion, sums.outlying, not flat, gap)
+    flat = np.vdot(inverse, rows.mean_products) * rows.weight > 0.5 / _DAMPING
+    return HuberFit(plane, request.scale, dispersion, sums.outlying, not flat)
 
 
 def _typical_target(sample: Piece) -> float:

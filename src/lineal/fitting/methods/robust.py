@@ -14,9 +14,10 @@ from lineal.data.opening import Needs
 from lineal.data.source import Source
 from lineal.errors import LinealError, option
 from lineal.fitting.advice import aliasing_notes
-from lineal.fitting.exact import ExactFit, fit_exactly
+from lineal.fitting.exact import ExactFit, solve_summary
 from lineal.fitting.methods.base import Fit, Method
 from lineal.fitting.methods.least_squares import count_rows
+from lineal.fitting.precision import summarise_source, usual_backend
 from lineal.fitting.validation import Validation
 from lineal.inference.losses import Loss
 from lineal.inference.predictor import Predictor
@@ -26,6 +27,7 @@ from lineal.notes import Findings
 from lineal.solvers.passes.coordinates import Coordinates
 from lineal.solvers.passes.piece import Piece
 from lineal.solvers.passes.rows import Rows
+from lineal.summary.summary import Backend
 
 MOST_TERMS = 2_000
 
@@ -41,7 +43,12 @@ class Start:
 
     @staticmethod
     def of(source: Source) -> Start:
-        exact, frequency = fit_exactly(source), source.origin.roles.frequency
+        # The last digits of least squares are of no use here, so they are sought only if needed.
+        backend, frequency = usual_backend(source), source.origin.roles.frequency
+        summary = summarise_source(source, Backend.BLAS if backend is Backend.PRECISE else backend)
+        exact = solve_summary(summary, source.design)
+        exact = exact or solve_summary(summarise_source(source, Backend.PRECISE), source.design)
+        assert exact is not None  # a precise summary always solves
         profile, intercept = exact.profile, source.design.intercept
         if (terms := len(exact.layout.terms)) > MOST_TERMS:
             raise LinealError(

@@ -48,6 +48,10 @@ class Piece:
         fitted = self.fitted(plane)
         return np.subtract(self.targets, fitted, out=fitted)
 
+    def less(self, plane: Floats) -> Piece:
+        residuals = self.residuals(plane)
+        return Piece(self.values, residuals, self.weights, self.positions, self.transform)
+
     def total(self, factors: Floats) -> Floats:
         """Σ factor × coordinates."""
         sums: Floats = factors @ self.values
@@ -82,15 +86,16 @@ class Piece:
 
 
 def joined(pieces: Sequence[Piece]) -> Piece:
-    """One piece of all the rows, with their coordinates written out."""
-    if len(pieces) == 1 and pieces[0].transform is None:
+    """One piece of all the rows."""
+    if len(pieces) == 1:
         return pieces[0]
     weighted = any(piece.weights is not None for piece in pieces)
     return Piece(
-        stacked([piece.matrix() for piece in pieces]),
+        stacked([piece.values for piece in pieces]),
         np.concatenate([piece.targets for piece in pieces]),
         np.concatenate([piece.weight_vector() for piece in pieces]) if weighted else None,
         np.concatenate([piece.positions for piece in pieces]),
+        pieces[0].transform,
     )
 
 

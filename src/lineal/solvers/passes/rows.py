@@ -36,6 +36,7 @@ class Rows:
     weight: float
     kept: list[Piece] | None
     sample: Piece  # of about SAMPLE_ROWS rows at most, each as likely as any other
+    plane: Floats | None = None  # to take off the targets of the rows that are read again
 
     @staticmethod
     def of(source: Source, coordinates: Coordinates, profile: Profile) -> Rows:
@@ -55,15 +56,31 @@ class Rows:
             middle = len(sample) // 2
             origin = float(np.partition(sample.targets, middle)[middle])
             coordinates = replace(coordinates, origin=origin)
-            sample, *pieces = (replace(p, targets=p.targets - origin) for p in (sample, *pieces))
+            for piece in {id(piece): piece for piece in (sample, *pieces)}.values():
+                piece.targets[:] -= origin
         kept = pieces if keep else None
         return Rows(source, coordinates, profile.rows, profile.weight, kept, sample)
+
+    def only_sample(self) -> Rows:
+        sample = self.sample
+        weight = float(sample.weight_vector().sum())
+        return Rows(self.source, self.coordinates, len(sample), weight, [sample], sample)
+
+    def less(self, plane: Floats) -> Rows:
+        """The rows with their residuals from a plane as targets, which saves work in each pass."""
+        sample, kept = self.sample.less(plane), None
+        if self.kept is not None:
+            whole = self.kept[0] is self.sample
+            kept = [sample] if whole else self.reduce(lambda piece: [piece.less(plane)], add)
+        return Rows(self.source, self.coordinates, self.count, self.weight, kept, sample, plane)
 
     def reduce(
         self, work: Callable[[Piece], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
         """As `Source.reduce`, over pieces."""
         if self.kept is None:
+            if self.plane is not None:
+                work = partial(_on_residuals, self.plane, work)
             return self.source.reduce(partial(_in_pieces, self.coordinates, work, merge), merge)
         if len(self.kept) == 1:
             return work(self.kept[0])
@@ -101,6 +118,10 @@ def _in_pieces(
         return work(coordinates.piece(block))
     pieces = block.pieces(rows)
     return reduce(merge, threads.ordered_map(lambda part: work(coordinates.piece(part)), pieces))
+
+
+def _on_residuals(plane: Floats, work: Callable[[Piece], Result], piece: Piece) -> Result:
+    return work(piece.less(plane))
 
 
 def _listed(piece: Piece) -> list[Piece]:

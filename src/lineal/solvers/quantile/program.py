@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lineal.arrays import Booleans, Floats, Integers
+from lineal.arrays import Floats, Integers
 from lineal.solvers.passes.piece import Matrix, Piece, stacked
 
-MOST_REMOTE = 1e4  # a row far from the others has up to this many times their rounding
+_MOST_REMOTE = 1e4
 _SLOPE_ROUNDING = 4e-15
 _WALLS = -2  # and below: the positions of rows that are not the source's
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -45,12 +45,14 @@ class Program:
     weights: Floats
     positions: Integers
     jitter: Floats
+    remoteness: Floats
     pull: Floats
 
     @staticmethod
     def of(goal: Goal, piece: Piece, pull: Floats) -> Program:
-        weights, places = piece.weight_vector(), piece.positions
-        return Program(goal, piece.values, piece.targets, weights, places, jitter(places), pull)
+        matrix, places = piece.matrix(), piece.positions
+        rows = matrix, piece.targets, piece.weight_vector(), places
+        return Program(goal, *rows, jitter(places), remoteness(matrix), pull)
 
     def walled(self, centre: Floats, radius: float) -> Program:
         """With a pair of rows for each coordinate that keep it within `radius` of the centre's.
@@ -69,6 +71,7 @@ class Program:
             np.concatenate([self.weights, firm, firm]),
             np.append(self.positions, _WALLS - np.arange(2 * len(unit))),
             np.append(self.jitter, np.ones(2 * len(unit))),
+            np.append(self.remoteness, np.ones(2 * len(unit))),
             self.pull,
         )
 
@@ -105,20 +108,20 @@ class Vertex:
             places = np.minimum(piece.positions.searchsorted(self.basis), len(piece) - 1)
             residuals[places[piece.positions[places] == self.basis]] = 0
         rounding = goal.rounding(self.plane)
-        near = np.flatnonzero(np.abs(residuals) <= MOST_REMOTE * rounding)
+        near = np.flatnonzero(np.abs(residuals) <= _MOST_REMOTE * rounding)
         if not len(near):
             return residuals, near, residuals[:0]
         rows = piece.take(near).matrix()
-        is_tied = are_tied(rows, residuals[near], rounding)
+        is_tied = np.abs(residuals[near]) <= rounding * remoteness(rows)
         tied = near[is_tied]
         residuals[tied] = 0
         return residuals, tied, jitter(piece.positions[tied]) - (rows @ self.nudge)[is_tied] + 1e-20
 
 
-def are_tied(rows: Matrix, residuals: Floats, rounding: float) -> Booleans:
-    """Whether each row is on the plane, given the rounding of a typical row's residual."""
+def remoteness(rows: Matrix) -> Floats:
+    """How many times a typical row's rounding each row has."""
     squares = (rows * rows) @ np.full(rows.shape[1], 1 / rows.shape[1])
-    return np.asarray(np.abs(residuals) <= rounding * np.sqrt(1 + squares))
+    return np.asarray(np.sqrt(np.minimum(1 + squares, _MOST_REMOTE**2)))
 
 
 def jitter(positions: Integers) -> Floats:

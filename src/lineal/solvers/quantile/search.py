@@ -21,7 +21,7 @@ from lineal.solvers.quantile.band import Band, Candidates, Request
 from lineal.solvers.quantile.line import line_search
 from lineal.solvers.quantile.program import Goal, Program, Vertex
 from lineal.solvers.quantile.simplex import FREE, Simplex
-from lineal.solvers.quantile.start import warm_start
+from lineal.solvers.quantile.start import sparsity, warm_start
 
 BAND_CELLS = 1_000_000
 FEW_ROWS = 4_000  # are solved as one program
@@ -89,9 +89,9 @@ def solve(program: Program, plane: Floats, basis: Integers | None = None) -> tup
 
 def _all_at_once(piece: Piece, goals: list[Goal], plane: Floats) -> list[Optimum]:
     found, basis = list[Optimum](), None
+    program = Program.of(goals[0], piece, 0 * plane)
     for goal in goals:
-        program = Program.of(goal, piece, 0 * plane)
-        simplex, solved = solve(program, plane, basis)
+        simplex, solved = solve(replace(program, goal=goal), plane, basis)
         if not found:
             plane, basis = simplex.plane, simplex.basis
         if solved:
@@ -170,23 +170,35 @@ def _is_worse(band: Band, other: Band) -> bool:
 
 
 def _searches(rows: Rows, goals: list[Goal], guess: Floats, sample: Candidates) -> list[_Search]:
-    """Each goal's search: from a warm start if there is one, or else from the sample's optimum."""
-    core, piece, found = _core_rows(rows), rows.sample, list[_Search]()
-    weights, plane = piece.weight_vector(), None
-    if rows.kept is not None and not rows.coordinates.sparse and _is_smooth(rows, goals[0]):
-        alone = replace(rows, kept=[piece], count=len(piece), weight=float(weights.sum()))
-        plane = warm_start(alone, goals[0].quantile, guess, 3 * len(guess))
-    scaled = replace(piece, weights=weights * (rows.weight / weights.sum()))
-    for goal in goals:
-        warm = None if plane is None else warm_start(rows, goal.quantile, plane, core / 8)
-        plane = plane if found else warm
-        if warm is None:
-            program = Program.of(goal, scaled, 0 * guess).walled(guess, _ample_radius(piece, guess))
-            start, size = solve(program, guess)[0].vertex(), min(8 * core, _most_core_rows(rows))
-        else:
-            start, size = Vertex.near(warm), core
-        found.append(_Search(rows, goal, start, sample, size))
-    return found
+    """Each goal's search: from a warm start if there is one, or else from a sample's optimum."""
+    core = _core_rows(rows)
+    if (planes := _warm_starts(rows, goals, guess)) is not None:
+        starts = [Vertex.near(plane) for plane in planes]
+    else:
+        core, piece = min(4 * core, _most_core_rows(rows)), rows.sample
+        piece = piece.take(np.arange(0, len(piece), len(piece) // (3 * core) + 1))
+        weights, radius = piece.weight_vector(), _ample_radius(piece, guess)
+        piece = replace(piece, weights=weights * (rows.weight / weights.sum()))
+        programs = (Program.of(goal, piece, 0 * guess).walled(guess, radius) for goal in goals)
+        starts = [solve(program, guess)[0].vertex() for program in programs]
+    return [_Search(rows, *pair, sample, core) for pair in zip(goals, starts, strict=True)]
+
+
+def _warm_starts(rows: Rows, goals: list[Goal], guess: Floats) -> list[Floats] | None:
+    first, tolerable = goals[0].quantile, _core_rows(rows) / 6
+    if rows.kept is None or rows.coordinates.sparse or not _is_smooth(rows, goals[0]):
+        return None
+    rough = warm_start(rows.only_sample(), first, guess, 3 * len(guess))
+    plane = None if rough is None else warm_start(rows, first, rough, tolerable)
+    if plane is None:
+        return None
+    # The other quantiles' planes are about parallel to the first.
+    planes, rise = [plane], rows.coordinates.mean * sparsity(rows.sample, first, plane)
+    for goal in goals[1:]:
+        near = plane + (goal.quantile - first) * rise
+        warm = warm_start(rows, goal.quantile, near, tolerable)
+        planes.append(near if warm is None else warm)
+    return planes
 
 
 def _is_smooth(rows: Rows, goal: Goal) -> bool:

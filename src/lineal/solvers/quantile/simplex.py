@@ -11,7 +11,7 @@ import numpy as np
 
 from lineal.arrays import Floats, Integers
 from lineal.solvers.passes.piece import dense
-from lineal.solvers.quantile.program import MOST_REMOTE, Program, Vertex, are_tied
+from lineal.solvers.quantile.program import Program, Vertex
 
 FREE = -1  # a place in the basis that no row has yet, and that holds one coordinate still
 
@@ -85,7 +85,8 @@ class Simplex:
         return bool(mixture.status or mixture.fun > -0.5)
 
     def _nudge(self) -> Floats:
-        return self._inverse @ np.where(self.basis == FREE, 0, self.program.jitter[self.basis])
+        jitter = self.program.jitter[self.basis]
+        return self._inverse @ (jitter * (self.basis != FREE) if self._free else jitter)
 
     def _refresh(self) -> None:
         """Work the vertex out from its rows again, which clears the pivots' rounding."""
@@ -106,19 +107,13 @@ class Simplex:
 
     def _signed_residuals(self) -> Floats:
         """The residuals, with a vanishing one for each tied row."""
-        residuals = self._residuals
-        sizes = np.abs(residuals)
-        if sizes.min() > MOST_REMOTE * self._rounding:
+        program, residuals = self.program, self._residuals
+        tied = np.abs(residuals) <= self._rounding * program.remoteness
+        if not tied.any():
             return residuals
-        near = np.flatnonzero(sizes <= MOST_REMOTE * self._rounding)
-        rows = self.program.matrix[near]
-        is_tied = are_tied(rows, residuals[near], self._rounding)
-        tied = near[is_tied]
-        residuals[tied] = 0
-        sides = self.program.jitter[tied] - (rows @ self._nudge())[is_tied]
-        signed = residuals.copy()
-        signed[tied] = (sides + 1e-20) * (_VANISHING * self._rounding)
-        return signed
+        np.putmask(residuals, tied, 0)
+        sides = program.jitter - program.matrix @ self._nudge()
+        return np.where(tied, (sides + 1e-20) * (_VANISHING * self._rounding), residuals)
 
     def _choose_edge(self, residuals: Floats) -> int | None:
         program, inverse, goal = self.program, self._inverse, self.program.goal
@@ -194,7 +189,7 @@ class Simplex:
 def _end_of_step(rises: Floats, residuals: Floats, weights: Floats, descent: float) -> int | None:
     """The row at which the loss stops falling. Each row that is passed takes from the descent."""
     lateness = -rises / residuals  # negative for the rows ahead, and least for the first of them
-    if len(rises) > 4 * _NEAREST:
+    if len(rises) > 8 * _NEAREST:
         nearest = lateness.argpartition(_NEAREST)[:_NEAREST]
         found = _end_among(nearest[lateness[nearest].argsort()], rises, weights, descent)
         if found is not None:

@@ -13,7 +13,8 @@ from lineal.arrays import Floats
 from lineal.solvers.passes.piece import Piece
 from lineal.solvers.passes.rows import Rows
 
-_MOST_STEPS = 12
+_MOST_STEPS = 20
+_FAR = 0.08  # the share of the rows that are on the wrong side, roughly
 
 
 def warm_start(rows: Rows, quantile: float, plane: Floats, tolerable_rows: float) -> Floats | None:
@@ -22,7 +23,6 @@ def warm_start(rows: Rows, quantile: float, plane: Floats, tolerable_rows: float
     It gives None where the steps make no headway, as with many ties or an extreme quantile.
     """
     least, failures = np.inf, 0
-    inverse = np.eye(len(plane)) * sparsity(rows.sample, quantile, plane)
     last: tuple[Floats, Floats] | None = None
     for _ in range(_MOST_STEPS):
         pull = rows.reduce(partial(_pull, quantile, plane), add) / rows.weight
@@ -30,7 +30,10 @@ def warm_start(rows: Rows, quantile: float, plane: Floats, tolerable_rows: float
         failures, least = failures + (size > 0.9 * least), min(size, least)
         if failures == 3:
             break
-        if last is not None:
+        # While the plane is far off, its own error is much of the residuals' spread.
+        if last is None or np.linalg.norm(last[1]) > _FAR:
+            inverse = np.eye(len(plane)) * sparsity(rows.sample, quantile, plane)
+        else:
             inverse = _updated(inverse, plane - last[0], last[1] - pull)
         last, plane = (plane, pull), np.asarray(plane + inverse @ pull)
         # A step takes off about four fifths of the error, so the last one need not be checked.
