@@ -6,7 +6,7 @@ from scipy import sparse
 from sklearn import linear_model
 from sklearn.utils.estimator_checks import check_estimator
 
-from lineal.estimators import QuantileRegressor
+from lineal import QuantileRegressor
 from tests.losses.oracles import pinball
 
 

@@ -125,6 +125,8 @@ def test_a_saved_model_is_the_same(table, tmp_path, loss):
         assert rows["weight"].null_count() == model.stats["test"]["rows"]
     with pytest.raises(lineal.LinealError, match="loss"):
         loaded.update(table)
+    with pytest.raises(lineal.LinealError, match="loss"):
+        loaded.intervals(table)
 
 
 @pytest.mark.parametrize(

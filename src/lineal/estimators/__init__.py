@@ -9,6 +9,7 @@ with needs_extra("sklearn", "An estimator"):
     from lineal.estimators.paths import lasso_path
     from lineal.estimators.quantile import QuantileRegressor
     from lineal.estimators.ridge import Ridge, RidgeCV
+    from lineal.estimators.table import TableRegressor
 
 __all__ = [
     "ElasticNet",
@@ -20,5 +21,6 @@ __all__ = [
     "QuantileRegressor",
     "Ridge",
     "RidgeCV",
+    "TableRegressor",
     "lasso_path",
 ]

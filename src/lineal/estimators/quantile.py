@@ -2,17 +2,17 @@
 
 import warnings
 from dataclasses import KW_ONLY, dataclass
+from numbers import Real
 from typing import Any
 
 from sklearn.exceptions import ConvergenceWarning
 
-from lineal.errors import check_choice
 from lineal.estimators.base import LinearEstimator
-from lineal.estimators.parameters import check_estimator_parameters
+from lineal.estimators.parameters import Rule, check_estimator_parameters
 from lineal.fitting.methods.quantile import shortfalls
 from lineal.fitting.quantile_lasso import quantile_lasso
-from lineal.keywords import KEYWORDS
 
+_FRACTION = Rule("between 0 and 1", lambda value: isinstance(value, Real) and 0 < float(value) < 1)
 _SOLVERS = ("highs", "highs-ds", "highs-ipm", "interior-point", "revised simplex")
 
 
@@ -33,9 +33,9 @@ class QuantileRegressor(LinearEstimator):
     _several_targets = False
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
-        check_estimator_parameters(self, solver=[str], solver_options=[dict, None])
-        check_choice("solver", self.solver, _SOLVERS)
-        KEYWORDS["quantile"].check(self.quantile)
+        check_estimator_parameters(
+            self, quantile=[_FRACTION], solver=[*_SOLVERS], solver_options=[dict, None]
+        )
         training = self._training(X, y, sample_weight)
         training.refuse_non_finite()
         with training.source(self.fit_intercept) as source:

@@ -12,6 +12,8 @@ import numpy as np
 from lineal.data.source import Source
 from lineal.data.splits.base import Folds, Holdout, Subset
 from lineal.design.design import Design
+from lineal.fitting.advice import idle_column_notes
+from lineal.fitting.extrapolation import extrapolation_notes
 from lineal.fitting.leave_one_out import leave_one_out_scores
 from lineal.fitting.methods.base import Fit, FoldFits, Method
 from lineal.fitting.scores import fold_scores, held_out_scores, training_scores
@@ -31,17 +33,24 @@ def describe(
     # A method with a loss of its own has measured its errors, but not in the original units.
     if validation.wants_metrics(source) and (not fit.loss or source.design.transforms_target):
         scores += training_scores(training_rows, fit)
+    folds = None
     if validation.cv == "loo":
         model = RowModel(fit.predictor, fit.uncertainty, source.origin.roles.frequency)
         scores += leave_one_out_scores(training_rows, model)
     elif fit.fold_fits:
         scores += fold_scores(training_rows, fit.fold_fits)
+        folds = fit.fold_fits.folds if validation.cv else None
     elif folds := validation.folds(training_rows):
-        scores += fold_scores(
-            training_rows, _fit_each(folds, method, training_rows, validation), fit.loss
-        )
+        fold_fits = _fit_each(folds, method, training_rows, validation)
+        scores += fold_scores(training_rows, fold_fits, fit.loss)
     if holdout:
         scores += held_out_scores(holdout.held_out(source), fit)
+    # Under another loss a good fit can have a negative R², so it must also lose to its baseline.
+    test = scores.stats.get("test")
+    if not fit.loss or (test and test[fit.loss.key] > test["baseline"][fit.loss.key]):
+        scores += extrapolation_notes(
+            scores.stats, fit, source, holdout, None if fit.loss else folds
+        )
 
     origin, census = source.origin, source.census
     roles = origin.roles
@@ -60,7 +69,8 @@ def describe(
         cut=holdout.cut if holdout else None,
         data_notes=tuple(note.text for note in census.notes),
     )
-    found = Findings({"dropped_rows": census.dropped_rows}, census.notes) + fit.findings + scores
+    notes = [*census.notes, *idle_column_notes(source.design, fit.profile.layout)]
+    found = Findings({"dropped_rows": census.dropped_rows}, notes) + fit.findings + scores
     return record_of(replace(fit, findings=found), source.design, training, origin.paths)
 
 
