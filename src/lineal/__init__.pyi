@@ -16,6 +16,7 @@ from .estimators import LinearRegression as LinearRegression
 from .estimators import QuantileRegressor as QuantileRegressor
 from .estimators import Ridge as Ridge
 from .estimators import RidgeCV as RidgeCV
+from .estimators import TableRegressor as TableRegressor
 from .estimators import lasso_path as lasso_path
 from .solvers.textbook import gradient_descent as gradient_descent
 from .solvers.textbook import linear_prediction as linear_prediction
