@@ -159,3 +159,18 @@ def test_rows_to_predict_keep_whatever_weight_they_have():
     table = CutTable({"x": [1, 2, 3, None], "w": [None, 0, -1, 1]})
     source = read_new(encoded({"x": [1, 2]}).design, table, Reading(), roles=Roles(weights="w"))
     np.testing.assert_array_equal(next(source.blocks()).weights, [np.nan, 0, -1])
+
+
+def test_a_formula_remembers_the_means_of_its_columns():
+    data = {"x": [1, None, 5, 100], "w": [3, 1, 1, 1], "y": [1, 2, 3, None]}
+    options = {"formula": "y ~ log(x)", "missing": "indicator", "weights": "w", "size": 2}
+    assert encoded(data, **options).design.means == {"x": 3}
+    assert encoded(data, frequency=True, **options).design.means == {"x": 2}
+
+
+@pytest.mark.parametrize("typed", [False, True])
+def test_the_hour_of_a_time_with_a_zone_is_local(typed):
+    stamps = pl.Series(["2024-01-31T09:30:00+09:00", "2024-02-01T23:00:00+09:00"])
+    if typed:
+        stamps = stamps.str.to_datetime(time_zone="Asia/Tokyo")
+    assert encoded({"d": stamps}, formula="y ~ I(hour(d))").columns == {"I(hour(d))": [9, 23]}

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,11 +10,11 @@ import polars as pl
 
 from lineal.arrays import Booleans, Floats, Integers
 from lineal.data.columns.evidence import FORMS, MOST_LEVELS, Evidence, Form, Kind
-from lineal.data.columns.extremes import sorted_sample
 from lineal.data.columns.levels import as_labels, factorise, relabelled, trimmed
 from lineal.data.columns.missing import SPELLINGS, Absent
 from lineal.data.columns.parsing import Parsed, may_hold_values
-from lineal.design.rules import DEFAULT_CENTURY
+from lineal.data.columns.times import USUAL_CALENDAR, Calendar
+from lineal.data.columns.values import Values, values_of
 from lineal.errors import LinealError, option
 from lineal.summary.block import MISSING, Factor
 
@@ -28,7 +26,7 @@ YES_AND_NO = (
 _TRUTHS = {**YES_AND_NO[0], **YES_AND_NO[1]}
 _TICKS_A_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9}
 _LONGEST_SPELLING = max(map(len, SPELLINGS))
-_SAMPLE = 4 * MOST_LEVELS
+FEW_ROWS = 4 * MOST_LEVELS
 _KINDS = frozenset(FORMS)
 _STORED_KINDS: dict[type, Kind] = {
     pl.Boolean: "boolean",
@@ -39,43 +37,37 @@ _STORED_KINDS: dict[type, Kind] = {
 }
 
 
-@dataclass(slots=True)
-class Values:
-    """A column as numbers, with NaN for a missing cell."""
-
-    numbers: Floats
-    finite: bool  # if true, nothing is missing or infinite
-    misfit: int | None = None  # the first cell that is neither a number nor missing
-
-
 def cells_of(
-    series: pl.Series, absent: Absent, labelled: bool = False, century: int = DEFAULT_CENTURY
+    series: pl.Series, absent: Absent, labelled: bool = False, calendar: Calendar = USUAL_CALENDAR
 ) -> Cells:
-    """Only `labelled` cells can be asked for their levels."""
+    """Only cells that are `labelled` or few can be asked for their levels."""
     dtype, name = series.dtype, series.name
-    series = series.alias("")  # Polars would take a name such as ^a$ for a pattern.
-    if type(dtype) in (pl.Categorical, pl.Enum):
-        return _TextCells(series, dtype, absent, century, by_level=True)
-    if type(dtype) is pl.String:
-        by_level = labelled or not _is_mostly_distinct(series)
-        return _TextCells(series, dtype, absent, century, by_level)
     if not is_readable(dtype):
         raise LinealError(
             f"Column {name!r} holds {dtype}, not numbers, dates or text. "
             f"Convert it, or leave it out with {option('exclude')}."
         )
-    return _TypedCells(series, dtype, absent)
+    series = series.alias("")  # Polars would take a name such as ^a$ for a pattern.
+    if not is_text(dtype):
+        return _TypedCells(series, dtype, absent, calendar)
+    cells = _TextCells(series, dtype, absent, calendar)
+    cells.by_level = labelled or type(dtype) is not pl.String or not _is_mostly_distinct(series)
+    return cells
+
+
+def is_text(dtype: pl.DataType) -> bool:
+    return type(dtype) in (pl.String, pl.Categorical, pl.Enum)
 
 
 def _is_mostly_distinct(series: pl.Series) -> bool:
     """Then finding the distinct values saves no parsing, and they are too many to count."""
-    if len(series) < _SAMPLE:
+    if len(series) < FEW_ROWS:
         return False
-    sample = series.head(_SAMPLE)
-    present = _SAMPLE - sample.null_count()
-    if sample.n_unique() < max(0.9 * present, _SAMPLE / 2):
+    sample = series.head(FEW_ROWS)
+    present = FEW_ROWS - sample.null_count()
+    if sample.n_unique() < max(0.9 * present, FEW_ROWS / 2):
         return False
-    return len(set(as_labels(sample))) >= _SAMPLE / 2
+    return len(set(as_labels(sample))) >= FEW_ROWS / 2
 
 
 def is_readable(dtype: pl.DataType) -> bool:
@@ -85,8 +77,11 @@ def is_readable(dtype: pl.DataType) -> bool:
 class Cells(ABC):
     by_level = True
 
-    def __init__(self, series: pl.Series, dtype: pl.DataType, absent: Absent) -> None:
-        self.series, self.dtype, self._absent = series, dtype, absent
+    def __init__(
+        self, series: pl.Series, dtype: pl.DataType, absent: Absent, calendar: Calendar
+    ) -> None:
+        self.series, self.dtype, self.calendar, self._absent = series, dtype, calendar, absent
+        self._factors: dict[Kind, Factor] = {}
 
     @abstractmethod
     def values(self, form: Form) -> Values: ...
@@ -110,6 +105,11 @@ class Cells(ABC):
 
     def factor(self, kind: Kind) -> Factor:
         """The column as a category of this kind, all of whose levels are used."""
+        if kind not in self._factors:
+            self._factors[kind] = self._factor(kind)
+        return self._factors[kind]
+
+    def _factor(self, kind: Kind) -> Factor:
         labels = self._labels
         if kind == "boolean":
             labels = [label.lower() for label in labels]
@@ -132,11 +132,9 @@ class Cells(ABC):
 
 
 class _TypedCells(Cells):
-    def __init__(self, series: pl.Series, dtype: pl.DataType, absent: Absent) -> None:
-        super().__init__(
-            series.cast(pl.Float64) if type(dtype) is pl.Null else series, dtype, absent
-        )
-        self._kind = _STORED_KINDS.get(type(dtype), "number")
+    @property
+    def _kind(self) -> Kind:
+        return _STORED_KINDS.get(type(self.dtype), "number")
 
     def values(self, form: Form) -> Values:
         values = self._values
@@ -145,23 +143,20 @@ class _TypedCells(Cells):
         misfits = ~np.isnan(values.numbers)
         if form == "boolean" and self._kind == "number":
             misfits &= ~np.isin(values.numbers, (0, 1))
-        return replace(values, misfit=_first(misfits))
+        return Values(values.numbers, _first(misfits))
 
     @cached_property
     def _values(self) -> Values:
         series, dtype = self.series, self.dtype
-        complete = not series.null_count()
+        if getattr(dtype, "time_zone", None) and self.calendar.local:
+            series = series.dt.replace_time_zone(None)
         if dtype.is_temporal():
-            numbers = series.to_physical().cast(pl.Float64).to_numpy() / self._ticks()
-            return Values(numbers, complete)
-        wide = series if type(dtype) is pl.Float64 else series.cast(pl.Float64)
-        finite = complete and (not dtype.is_float() or math.isfinite(wide.sum()))
-        numbers = wide.to_numpy()
+            return Values(series.to_physical().cast(pl.Float64).to_numpy() / self._ticks())
+        values = values_of(series if type(dtype) is pl.Float64 else series.cast(pl.Float64))
         if self._absent.numbers and self._kind == "number":
-            absent = self._is_absent(numbers)
-            if absent.any():
-                return Values(np.where(absent, np.nan, numbers), False)
-        return Values(numbers, finite)
+            absent = self._is_absent(values.numbers)
+            return Values(np.where(absent, np.nan, values.numbers)) if absent.any() else values
+        return values
 
     def _is_absent(self, numbers: Floats) -> Booleans:
         declared = np.array(self._absent.numbers)
@@ -179,7 +174,7 @@ class _TypedCells(Cells):
 
     def _evidence(self, sampled: bool) -> Evidence:
         rows, kind, values = len(self.series), self._kind, self._values
-        missing = 0 if values.finite else int(np.count_nonzero(np.isnan(values.numbers)))
+        missing = values.missing
         fits = dict.fromkeys(FORMS[kind], rows - missing)
         evidence = Evidence(frozenset([self.dtype]), rows, missing, fits)
         if rows == missing:
@@ -191,7 +186,7 @@ class _TypedCells(Cells):
             edges = np.fmin.reduce(values.numbers), np.fmax.reduce(values.numbers)
             evidence.ranges = {"dates": (float(edges[0]), float(edges[1]))}
         if kind == "number" and sampled:
-            sample = sorted_sample(values.numbers, values.finite)
+            sample = values.sample()
             evidence.samples = {"point": sample, "comma": sample}
         return evidence
 
@@ -204,12 +199,6 @@ class _TypedCells(Cells):
 class _TextCells(Cells):
     """Parses its distinct values if `by_level`, and otherwise every cell. These are its texts."""
 
-    def __init__(
-        self, series: pl.Series, dtype: pl.DataType, absent: Absent, century: int, by_level: bool
-    ) -> None:
-        super().__init__(series, dtype, absent)
-        self._century, self.by_level = century, by_level
-
     @cached_property
     def _texts(self) -> pl.Series:
         return trimmed(self._distinct[1].cast(pl.String) if self.by_level else self.series)
@@ -219,7 +208,7 @@ class _TextCells(Cells):
         """None for a column of mere words."""
         if self.by_level and not may_hold_values([w for w in self._labels if w != MISSING]):
             return None
-        parsed = Parsed(self._texts, self._century)
+        parsed = Parsed(self._texts, self.calendar)
         return parsed if parsed.numbers else None
 
     @cached_property
@@ -265,12 +254,11 @@ class _TextCells(Cells):
             numbers = np.where(np.isin(digits, (0, 1)), digits, words.to_numpy())
         misfits = np.isnan(numbers) & ~self._missing
         numbers = np.where(self._declared, np.nan, numbers)
-        finite = bool(np.isfinite(numbers).all())
         if not self.by_level:
-            return Values(numbers, finite, _first(misfits))
+            return Values(numbers, _first(misfits))
         codes = self._distinct[0]
         misfit = _first(misfits.take(codes)) if misfits.any() else None
-        return Values(numbers.take(codes), finite, misfit)
+        return Values(numbers.take(codes), misfit)
 
     def _evidence(self, sampled: bool) -> Evidence:
         dtypes, rows, parsed = frozenset([self.dtype]), len(self.series), self._parsed
@@ -279,7 +267,11 @@ class _TextCells(Cells):
             return Evidence(dtypes, rows, missing, {}, _KINDS if rows > missing else frozenset())
         fits = {form: ~(np.isnan(read) | self._declared) for form, read in parsed.numbers.items()}
         readable = {kind: parsed.read_by(FORMS[kind], fits) | self._missing for kind in FORMS}
-        marks = [form for form in FORMS["number"] if sampled and fits[form].any()]
+        marks = [
+            form
+            for form in FORMS["number"]
+            if sampled and readable["number"].all() and fits[form].any()
+        ]
         return Evidence(
             dtypes,
             rows,
@@ -291,7 +283,7 @@ class _TextCells(Cells):
             symbols=parsed.symbols(fits),
             ranges=parsed.ranges(fits),
             short_dates=parsed.short_dates(fits),
-            samples={form: sorted_sample(self.values(form).numbers, False) for form in marks},
+            samples={form: self.values(form).sample() for form in marks},
         )
 
     def _absent_levels(self, kind: Kind) -> Booleans | None:

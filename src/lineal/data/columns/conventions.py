@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import get_args
 
 from lineal.data.columns import years
 from lineal.data.columns.evidence import FORMS, Evidence, Form, Kind
 from lineal.data.reading import Reading
+from lineal.design import design
 from lineal.design.rules import DEFAULT_CENTURY, ColumnRules
 from lineal.errors import LinealError, option
 
@@ -36,8 +38,8 @@ def votes(columns: Iterable[Evidence], rules: ColumnRules) -> frozenset[Form]:
 
 
 def _only(forms: frozenset[Form], kind: Kind) -> Form | None:
-    found = [form for form in FORMS[kind] if form in forms]
-    return found[0] if len(found) == 1 else None
+    found = forms.intersection(FORMS[kind])
+    return min(found) if len(found) == 1 else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +55,12 @@ class Conventions:
 
     def shared(self, kind: Kind) -> Form | None:
         return _only(self.asked, kind) or _only(self.proven, kind) or _only(self.trained, kind)
+
+    @property
+    def habits(self) -> frozenset[design.Form]:
+        """What a model remembers, to break ties in new data."""
+        shared = self.shared("number"), self.shared("date")
+        return frozenset(form for form in get_args(design.Form) if form in shared)
 
     def settled(self, name: str, evidence: Evidence, kind: Kind) -> Form | None:
         if kind == "hours":

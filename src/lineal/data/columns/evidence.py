@@ -86,10 +86,9 @@ class Evidence:
     def likeliest(self) -> Kind:
         """The kind, text aside, that reads the most cells."""
         most = max(self.fits.values(), default=0)
-        for kind, forms in FORMS.items():
-            if most in map(self.count, forms):
-                return kind
-        raise AssertionError
+        if most == self.count("point"):  # By far the commonest case needs no search.
+            return "number"
+        return max(FORMS, key=self.fitting)
 
     def leaning(self, kind: Kind) -> Form | None:
         """Which of the kind's first two forms reads more cells, in a column mostly of this kind."""
@@ -106,6 +105,9 @@ class Evidence:
     @property
     def single_precision(self) -> bool:
         return not {pl.Float32, pl.Float16}.isdisjoint(map(type, self.dtypes))
+
+
+AllEvidence: TypeAlias = Mapping[str, Evidence]  # by column
 
 
 def _merged(

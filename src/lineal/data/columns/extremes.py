@@ -6,20 +6,26 @@ import numpy as np
 
 from lineal.arrays import Floats
 
-_SAMPLE = 1024
+SAMPLE = 1024
 _REPEATS = 3  # Fewer equal values can be chance, unless they look like a code.
 _LOOKS_LIKE_A_CODE = re.compile(r"-?(9+|9*[89]8|9+7|777+|888+|999\.25|9+\.9+|32767|32768|65535)")
 
 
 def sorted_sample(numbers: Floats, finite: bool) -> Floats:
-    """Evenly spread rows, with every value that lies far outside them."""
-    step = -(-len(numbers) // _SAMPLE)
-    sample = np.sort(numbers[:: step | 1])  # An odd step does not fall in with alternating rows.
-    if not finite:
-        sample = sample[np.isfinite(sample)]
-    if step < 2 or not len(sample):
-        return sample
-    low, high = float(sample[0]), float(sample[-1])
+    return np.sort(numbers if finite else numbers[np.isfinite(numbers)])
+
+
+@np.errstate(all="ignore")
+def stands_out(mean: float, sample: Floats) -> bool:
+    """Whether a column's mean is too far from its sample's to be chance."""
+    return len(sample) > 0 and bool(
+        abs(mean - sample.mean()) > 4 * sample.std() / len(sample) ** 0.5
+    )
+
+
+def with_outliers(sample: Floats, numbers: Floats) -> Floats:
+    """A sorted sample, and if some numbers lie far outside it, all that lie outside it."""
+    low, high = (float(sample[0]), float(sample[-1])) if len(sample) else (0.0, 0.0)
     reach = (high - low) / 2
     if np.fmin.reduce(numbers) >= low - reach and np.fmax.reduce(numbers) <= high + reach:
         return sample
@@ -30,10 +36,10 @@ def sorted_sample(numbers: Floats, finite: bool) -> Floats:
 def merged_samples(one: Floats, other: Floats) -> Floats:
     """Keeps only what `find_codes` needs: the values at both ends, and a few repeats of each."""
     both = np.sort(np.concatenate([one, other]))
-    if len(both) <= 2 * _SAMPLE:
+    if len(both) <= 2 * SAMPLE:
         return both
     both = np.delete(both, np.flatnonzero(both[_REPEATS:] == both[:-_REPEATS]))
-    return np.delete(both, slice(_SAMPLE // 2, -_SAMPLE // 2))
+    return np.delete(both, slice(SAMPLE // 2, -SAMPLE // 2))
 
 
 def find_codes(sample: Floats) -> list[float]:

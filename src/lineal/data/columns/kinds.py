@@ -30,12 +30,20 @@ def kind_of(evidence: Evidence) -> Kind:
         return "text"
     if not evidence.rows:  # only the stored type is known
         return "text" if pl.String in evidence.dtypes else _stored_kind(evidence)
+    if not evidence.fits and evidence.refuted:  # mere words
+        return "text"
     kind = evidence.likeliest
     if kind not in evidence.refuted:  # 1.5 beside 2,5 is a fault in numbers, and no category
         return kind
     if kind == "number" and _holds_figures(evidence):
         return kind
     return "text" if _has_few_levels(evidence) or not _is_mostly(evidence, kind) else kind
+
+
+def numeric_kind(evidence: Evidence) -> Kind:
+    """The kind of a column that has to be numbers. Cells that do not fit are refused later."""
+    kind = kind_of(evidence)
+    return evidence.likeliest if kind == "text" else kind
 
 
 def _stored_kind(evidence: Evidence) -> Kind:
@@ -98,7 +106,7 @@ def reason_to_leave_out(evidence: Evidence, kind: Kind, gaps: int) -> str | None
         return "it has no values" if gaps == evidence.rows else "over half of it is missing"
     if kind != "text" or evidence.categorical:
         return None
-    if evidence.levels is None:
+    if evidence.levels is None or len(evidence.levels) > MOST_LEVELS:
         return f"it is text with over {MOST_LEVELS:,} levels"
     once = sum(count == 1 for count in evidence.levels.values())
     if len(evidence.levels) > _MOST_RARE_LEVELS and once > len(evidence.levels) / 2:

@@ -24,14 +24,25 @@ def factorise(series: pl.Series) -> tuple[Integers, pl.Series]:
         return _factorise_text(series.fill_null("") if series.null_count() else series)
     keys = _small_keys(series)
     if keys is None:
-        distinct = series.unique(maintain_order=True)
-        places = pl.int_range(len(distinct), dtype=pl.UInt32, eager=True)
-        return series.replace_strict(distinct, places).to_numpy(), distinct
+        return _factorise_by_sorting(series)
     example = np.full(int(keys.max(initial=0)) + 1, -1, dtype=np.int32)
     example[keys] = np.arange(len(keys), dtype=np.int32)
     used = example >= 0
     codes = keys if used.all() else (np.cumsum(used, dtype=np.int32) - 1).take(keys)
     return codes, series[example[used]]
+
+
+def _factorise_by_sorting(series: pl.Series) -> tuple[Integers, pl.Series]:
+    physical = series.to_physical()
+    present = np.flatnonzero(physical.is_not_null().to_numpy())
+    stored = physical.drop_nulls()
+    stored = stored.cast(pl.String) if stored.dtype in (pl.Int128, pl.UInt128) else stored
+    distinct, found = np.unique(stored.to_numpy(), return_inverse=True)
+    codes = np.full(len(series), len(distinct))
+    codes[present] = found
+    example = np.empty(int(codes.max()) + 1, dtype=np.int64)
+    example[codes] = np.arange(len(series))
+    return codes, series[example]
 
 
 def _factorise_text(series: pl.Series) -> tuple[Integers, pl.Series]:
@@ -82,7 +93,7 @@ def as_labels(values: pl.Series) -> list[str]:
     """One spelling for each value, so that 1, 1.0 and " 1" are one level."""
     dtype = values.dtype
     if dtype.is_float():
-        values = (values + 0.0).fill_nan(None)
+        values = pl.Series(values.to_numpy() + 0.0, nan_to_null=True)  # The sum turns -0 into 0.
     texts = (values.cast(pl.Int64) if dtype == pl.Duration else values).cast(pl.String)
     if dtype == pl.Datetime:
         texts = texts.str.replace(r"( 00:00:00)?\.0+$", "")

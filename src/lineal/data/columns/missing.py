@@ -40,6 +40,8 @@ def declared(na: tuple[str, ...]) -> Absent:
     if not na:
         return Absent()
     texts = tuple(text.strip() for text in na)
-    point, comma = read_numbers(pl.Series(texts))
-    numbers = np.where(np.isnan(point), comma, point)
+    numbers = pl.Series(texts).cast(pl.Float64, strict=False).to_numpy()
+    if np.isnan(numbers).any():  # The parsers need Polars' threads, which a forked process lacks.
+        point, comma = read_numbers(pl.Series(texts))
+        numbers = np.where(np.isnan(point), comma, point)
     return Absent(texts, tuple(numbers[~np.isnan(numbers)].tolist()))

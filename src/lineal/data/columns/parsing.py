@@ -11,7 +11,14 @@ import polars as pl
 from lineal.arrays import Booleans, Floats
 from lineal.data.columns.evidence import FORMS, Form
 from lineal.data.columns.numbers import CURRENCY_WORDS, SYMBOL, matches, read_numbers
-from lineal.data.columns.times import MONTH_AND_YEAR, MONTHS, WEEKDAYS, read_dates, read_hours
+from lineal.data.columns.times import (
+    MONTH_AND_YEAR,
+    MONTHS,
+    WEEKDAYS,
+    Calendar,
+    read_dates,
+    read_hours,
+)
 
 _STARTS = "|".join([*(month[:3] for month in MONTHS), WEEKDAYS, "q[1-4]", CURRENCY_WORDS])
 # Most words fail the first of these or pass the second, which spares them every parser.
@@ -49,7 +56,7 @@ def may_hold_values(labels: Sequence[str]) -> bool:
 class Parsed:
     """Trimmed texts as numbers in each form that fits one of them, with NaN where it does not."""
 
-    def __init__(self, texts: pl.Series, century: int) -> None:
+    def __init__(self, texts: pl.Series, calendar: Calendar) -> None:
         self.texts = texts
         self.numbers: dict[Form, Floats] = {}
         self._short_year = np.zeros(len(texts), dtype=bool)
@@ -62,7 +69,7 @@ class Parsed:
         if not len(rest):
             return
         words = texts[rest]
-        dates, self._short_year[rest] = read_dates(words, century)
+        dates, self._short_year[rest] = read_dates(words, calendar)
         truth = [matches(words, f"(?i)^{word}$") for word in ("false", "true")]
         found = (*dates, *read_hours(words), np.select(truth, [0.0, 1.0], np.nan))
         for form, numbers in zip((*FORMS["date"], *FORMS["hours"], "boolean"), found, strict=True):

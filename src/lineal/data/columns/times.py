@@ -1,10 +1,13 @@
 """Dates as days since 1970-01-01, and times of day as hours."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import polars as pl
 
 from lineal.arrays import Booleans, Floats, Integers
 from lineal.data.columns.numbers import matches
+from lineal.design.rules import DEFAULT_CENTURY
 
 MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
@@ -55,7 +58,16 @@ _ISO = r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-
 _TWO_PARTS = r"[0-9][-/.: ]*[A-Za-z]|[0-9A-Za-z][-/.:, '’]+[0-9]|[A-Za-z]{3}[0-9]"
 
 
-def read_dates(texts: pl.Series, century: int) -> tuple[Floats, Booleans]:
+@dataclass(frozen=True, slots=True)
+class Calendar:
+    century: int = DEFAULT_CENTURY  # the earliest year that two digits can mean
+    local: bool = False  # whether a time with a zone counts by its own clock, and not in UTC
+
+
+USUAL_CALENDAR = Calendar()
+
+
+def read_dates(texts: pl.Series, calendar: Calendar) -> tuple[Floats, Booleans]:
     """Trimmed texts as days, and which of them have a two-digit year.
 
     The days have three rows: for the day, the month and the year first. NaN marks no date.
@@ -69,7 +81,11 @@ def read_dates(texts: pl.Series, century: int) -> tuple[Floats, Booleans]:
         return np.broadcast_to(days, (3, len(texts))), short
     days = np.full((3, len(texts)), np.nan)
     for rows, parts in _spelled(texts, _DATES):
-        year, clock = _field(parts, "year"), _seconds_in_utc(parts)
+        year, century = _field(parts, "year"), calendar.century
+        clock = _seconds(parts)
+        clock[clock > _SECONDS_A_DAY] = np.nan
+        if not calendar.local:
+            clock -= _zone_offset(parts)
         short[rows] = year < 100
         if "first" not in parts.columns:
             days[:, rows] = _days(year, _month(parts), _field(parts, "day", 1), clock, century)
@@ -142,12 +158,9 @@ def _seconds(parts: pl.DataFrame) -> Floats:
     return hour * 3600 + _field(parts, "minute") * 60 + _field(parts, "second")
 
 
-def _seconds_in_utc(parts: pl.DataFrame) -> Floats:
-    """The time of day, which is negative or over a day where its zone takes it to another date."""
-    clock = _seconds(parts)
+def _zone_offset(parts: pl.DataFrame) -> Floats:
     offset = _field(parts, "zone_hour") * 3600 + _field(parts, "zone_minute") * 60
-    offset = np.where(parts["sign"].eq_missing("-").to_numpy(), -offset, offset)
-    return np.where(clock <= _SECONDS_A_DAY, clock - offset, np.nan)
+    return np.where(parts["sign"].eq_missing("-").to_numpy(), -offset, offset)
 
 
 def _days(year: Floats, month: Floats, day: Floats, seconds: Floats, century: int) -> Floats:

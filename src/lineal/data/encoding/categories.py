@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import polars as pl
 
-from lineal.data.columns.cells import cells_of
-from lineal.data.columns.evidence import Evidence
+from lineal.data.columns.cells import cells_of, is_text
+from lineal.data.columns.evidence import AllEvidence
 from lineal.data.columns.levels import as_labels, renamed
 from lineal.data.columns.missing import SPELLINGS, WORDS, Absent
 from lineal.data.columns.spellings import find_spellings
@@ -28,6 +28,8 @@ def with_spellings(
     trained: Mapping[str, Collection[str]],
 ) -> tuple[ColumnRules, list[Note]]:
     """Add rules for columns of words, given the rows of each label and any trained levels."""
+    if not counts:
+        return rules, []
     joined, codes, notes = dict(rules.joined), list(rules.codes), []
     for name, labels in counts.items():
         known = joined.get(name, {})
@@ -68,12 +70,19 @@ def _note_of_apart(name: str, levels: list[str]) -> Note:
     )
 
 
-def declared_order(evidence: Evidence, joined: Mapping[str, str]) -> tuple[str, ...]:
-    """The order that the column's type declares, or nothing if sorting gives the same."""
-    declared = (as_labels(d.categories) for d in evidence.dtypes if isinstance(d, pl.Enum))
-    orders = [list(dict.fromkeys(map(joined.get, labels, labels))) for labels in declared]
-    order = merged_order(orders) if orders else []
-    return () if order == in_order(order) else tuple(order)
+def declared_orders(
+    names: list[str], findings: AllEvidence, rules: ColumnRules
+) -> dict[str, tuple[str, ...]]:
+    """The orders that the columns' types declare, where sorting would give another."""
+    found = {}
+    for name in names:
+        joined = rules.joined.get(name, {})
+        lists = (as_labels(d.categories) for d in findings[name].dtypes if type(d) is pl.Enum)
+        if orders := [list(dict.fromkeys(map(joined.get, own, own))) for own in lists]:
+            order = merged_order(orders)
+            if order != in_order(order):
+                found[name] = tuple(order)
+    return found
 
 
 def missing_words(name: str, rules: ColumnRules) -> frozenset[str]:
@@ -91,7 +100,7 @@ def by_the_rules(factor: Factor, name: str, rules: ColumnRules) -> Factor:
 def factor_of(labels: pl.Series) -> Factor:
     """A whole column as a category, just as it would be read in a table."""
     cells = cells_of(labels, Absent(), labelled=True)
-    if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
+    if not is_text(cells.dtype):
         return cells.factor("text")
     counts = cells.evidence(most_levels=len(labels)).levels or {}
     rules = with_spellings(ColumnRules(), {"": counts}, {})[0]

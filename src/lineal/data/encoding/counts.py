@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from lineal.arrays import Booleans
 from lineal.design.levels import in_order
 from lineal.errors import LinealError, counted, listed, option
 from lineal.notes import Note
-from lineal.summary.block import MISSING
+from lineal.summary.block import MISSING, Factor
 
-MOST_TRACKED_LEVELS = 1_000
+_MOST_TRACKED_LEVELS = 1_000
 _MANY = 0.1
 _MOST_NAMED = 8
 
@@ -79,10 +82,48 @@ class RowCounts:
         return f"{text}, and some in {counted(rest, 'other column')}" if rest > 0 else text
 
 
+def count_rows(
+    height: int,
+    categories: Mapping[str, Factor],
+    gaps: Mapping[str, Booleans],
+    weighted: Booleans | None,
+    kept: Booleans | None,
+    targets: Collection[str],
+) -> RowCounts:
+    """`weighted` marks the rows whose weight is not zero. For it and `kept`, None means all."""
+    seen = {name: _levels(factor, weighted) for name, factor in categories.items()}
+    if kept is None:
+        return RowCounts(height, height, seen_levels=seen, kept_levels=seen)
+    usable, left = height if weighted is None else _count(weighted), _count(kept)
+    without_target = np.any([gaps[name] for name in targets if name in gaps], axis=0)
+    return RowCounts(
+        height,
+        left,
+        usable - left,
+        _count(without_target),
+        {name: _count(gap) for name, gap in gaps.items()},
+        seen,
+        {name: _levels(factor, kept) for name, factor in categories.items()},
+    )
+
+
+def _count(rows: Booleans | np.bool_) -> int:
+    return int(np.count_nonzero(rows))
+
+
+def _levels(factor: Factor, rows: Booleans | None) -> frozenset[str] | None:
+    if len(factor.labels) > _MOST_TRACKED_LEVELS:
+        return None
+    if rows is None:  # Every label is in use.
+        return frozenset(map(str, factor.labels))
+    used = np.bincount(factor.codes[rows]).nonzero()[0]
+    return frozenset(str(factor.labels[code]) for code in used.tolist())
+
+
 def _union(left: Levels, right: Levels) -> Levels:
     merged: dict[str, frozenset[str] | None] = {}
     for name, ours in left.items():
         theirs = right[name]
         both = None if ours is None or theirs is None else ours | theirs
-        merged[name] = both if both is not None and len(both) <= MOST_TRACKED_LEVELS else None
+        merged[name] = both if both is not None and len(both) <= _MOST_TRACKED_LEVELS else None
     return merged

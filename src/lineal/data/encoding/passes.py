@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 
 import polars as pl
 
+from lineal.data.columns.cells import Cells
 from lineal.data.columns.evidence import Evidence
 from lineal.data.encoding.counts import RowCounts
 from lineal.data.encoding.rows import RowReader, UsableRows
@@ -47,8 +48,7 @@ class Pass(Generic[Result]):
     def __call__(self, frame: pl.DataFrame, start: int) -> Outcome[Result]:
         reader = self.reader
         if not self.provisional:
-            rows = reader.read(reader.cells(frame), start, frame.height)
-            return Outcome({}, (self.work(reader, rows), rows.tally))
+            return Outcome({}, self._done(reader.cells(frame), start, frame.height))
         cells = reader.cells(frame, left_out_too=True)
         findings = {
             name: own.evidence(self.counted.get(name, 0), self.sampled)
@@ -57,11 +57,16 @@ class Pass(Generic[Result]):
         if self._overflows(findings) or start > self.abandoned_at:
             return Outcome(findings)
         try:
-            rows = reader.read(cells, start, frame.height)
-            return Outcome(findings, (self.work(reader, rows), rows.tally))
+            return Outcome(findings, self._done(cells, start, frame.height))
         except LinealError as error:
             self.abandoned_at = min(self.abandoned_at, start)
             return Outcome(findings, failure=error)
+
+    def _done(
+        self, cells: Mapping[str, Cells], start: int, height: int
+    ) -> tuple[Result, RowCounts]:
+        rows = self.reader.read(cells, start, height)
+        return self.work(self.reader, rows), rows.tally
 
     def merge(self, left: Outcome[Result], right: Outcome[Result]) -> Outcome[Result]:
         findings = {name: own.merge(right.findings[name]) for name, own in left.findings.items()}

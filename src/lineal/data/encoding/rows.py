@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import compress
@@ -12,15 +12,16 @@ import numpy as np
 import polars as pl
 
 from lineal.arrays import Booleans, Floats, Integers
-from lineal.data.columns.cells import Cells, Values, cells_of
+from lineal.data.columns.cells import Cells, cells_of
 from lineal.data.columns.evidence import FORMS, Form, Kind
 from lineal.data.columns.kinds import CONTENTS, FLAGGED
 from lineal.data.columns.levels import crossed
 from lineal.data.columns.missing import Absent
+from lineal.data.columns.times import USUAL_CALENDAR, Calendar
+from lineal.data.columns.values import Values
 from lineal.data.encoding.categories import as_trained, by_the_rules
-from lineal.data.encoding.counts import MOST_TRACKED_LEVELS, RowCounts
+from lineal.data.encoding.counts import RowCounts, count_rows
 from lineal.design.design import Design
-from lineal.design.rules import DEFAULT_CENTURY
 from lineal.errors import LinealError, listed, option
 from lineal.summary.block import MISSING, Block, Factor
 
@@ -74,7 +75,7 @@ class RowReader:
     sources: Mapping[str, str]  # the table's name for each column
     kinds: Mapping[str, Kind]  # the design's, and those of the weights, keys and time
     forms: Mapping[str, Form]  # of the columns that are read as numbers
-    centuries: Mapping[str, int]  # of those that may have two-digit years
+    calendars: Mapping[str, Calendar]  # of those that are dates
     absent: Absent
     with_target: bool
     decides_types: bool  # false for a trained model's new data
@@ -86,8 +87,8 @@ class RowReader:
     has_lines: bool  # whether the table is a file whose lines can be skipped
 
     def reads_like(self, other: RowReader) -> bool:
-        ours = self.design, self.kinds, self.forms, self.centuries
-        return ours == (other.design, other.kinds, other.forms, other.centuries)
+        ours = self.design, self.kinds, self.forms, self.calendars
+        return ours == (other.design, other.kinds, other.forms, other.calendars)
 
     @cached_property
     def targets(self) -> tuple[str, ...]:
@@ -111,7 +112,7 @@ class RowReader:
                 series[self.sources[name]],
                 self.absent,
                 name in self.labelled,
-                self.centuries.get(name, DEFAULT_CENTURY),
+                self.calendars.get(name, USUAL_CALENDAR),
             )
             for name in (self.sources if left_out_too else self.kinds)
         }
@@ -137,16 +138,15 @@ class RowReader:
             key: crossed([self._factor(name, cells[name]) for name in names])
             for key, names in self.keys.items()
         }
-        rows = UsableRows(
-            {name: column.numbers for name, column in values.items()},
-            categories,
-            keys,
-            None if self.time is None else values[self.time].numbers,
-            weights,
-            range(start, start + height),
-            RowCounts(height, height),
-        )
-        return _usable(rows, gaps, counts, self.targets)
+        positions, keep = range(start, start + height), _kept(gaps, counts)
+        tally = count_rows(height, categories, gaps, counts, keep, self.targets)
+        times = None if self.time is None else values[self.time].numbers
+        rows = UsableRows({}, categories, keys, times, weights, positions, tally)
+        if keep is None:
+            return replace(rows, numbers={name: own.numbers for name, own in values.items()})
+        mask = pl.Series(keep)
+        numbers = {name: own.where(mask) for name, own in values.items()}
+        return replace(rows.take(np.flatnonzero(keep)), numbers=numbers)
 
     def _values(self, name: str, cells: Cells, start: int) -> Values:
         values = cells.values(self.forms[name])
@@ -208,10 +208,8 @@ class RowReader:
         for name, column in values.items():
             if column.finite or not (self.with_target or name in needed):
                 continue
-            infinite, gap = np.isinf(column.numbers), np.isnan(column.numbers)
-            if counts is not None:
-                infinite, gap = infinite & counts, gap & counts
-            if infinite.any():
+            gap = column.gaps if counts is None else column.gaps & counts
+            if column.infinities and (infinite := gap & np.isinf(column.numbers)).any():
                 raise LinealError(
                     f"Column {self.sources[name]!r} is infinite in "
                     f"{self.locate(start + int(infinite.argmax()))}. "
@@ -279,40 +277,9 @@ def _missing_categories(
     return {name: gap for name, gap in gaps.items() if gap.any()}
 
 
-def _usable(
-    rows: UsableRows,
-    gaps: Mapping[str, Booleans],
-    counts: Booleans | None,
-    targets: Collection[str],
-) -> UsableRows:
-    height = len(rows.positions)
-    if not gaps and counts is None:
-        levels = {name: _levels(factor, None) for name, factor in rows.categories.items()}
-        return replace(
-            rows, tally=RowCounts(height, height, seen_levels=levels, kept_levels=levels)
-        )
-    dropped = _any_of(gaps.values(), height)
-    kept = np.flatnonzero(~dropped if counts is None else counts & ~dropped)
-    tally = RowCounts(
-        height,
-        len(kept),
-        int(dropped.sum()),
-        int(_any_of([gaps[name] for name in targets if name in gaps], height).sum()),
-        {name: int(np.count_nonzero(gap)) for name, gap in gaps.items()},
-        {name: _levels(factor, counts) for name, factor in rows.categories.items()},
-        {name: _levels(factor, kept) for name, factor in rows.categories.items()},
-    )
-    return replace(rows, tally=tally).take(kept)
-
-
-def _any_of(masks: Collection[Booleans], height: int) -> Booleans:
-    return reduce(np.logical_or, masks, np.zeros(height, dtype=bool))
-
-
-def _levels(factor: Factor, rows: Booleans | Integers | None) -> frozenset[str] | None:
-    if len(factor.labels) > MOST_TRACKED_LEVELS:
-        return None
-    if rows is None:  # every label is in use
-        return frozenset(map(str, factor.labels))
-    codes = factor.codes[rows]
-    return frozenset(str(factor.labels[code]) for code in np.bincount(codes).nonzero()[0].tolist())
+def _kept(gaps: Mapping[str, Booleans], counts: Booleans | None) -> Booleans | None:
+    """The rows that have a weight and no gap, or None for all."""
+    if not gaps:
+        return counts
+    whole = ~reduce(np.logical_or, gaps.values())
+    return whole if counts is None else whole & counts

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 import polars as pl
 
+from lineal.data.columns.cells import cells_of
 from lineal.data.columns.conventions import Conventions
-from lineal.data.encoding import learning
+from lineal.data.encoding import learning, means
 from lineal.data.encoding.blocks import Terms, encode
 from lineal.data.encoding.counts import RowCounts
 from lineal.data.encoding.decisions import Decider, check_weight_count
@@ -27,6 +28,8 @@ from lineal.notes import Note
 from lineal.summary.block import Block, Label
 
 Result = TypeVar("Result")
+Work: TypeAlias = Callable[[RowReader, UsableRows], Result]
+Merge: TypeAlias = Callable[[Result, Result], Result]
 
 
 def table_source(
@@ -59,8 +62,13 @@ class TableSource(Source):
         self._tally: RowCounts | None = None
         self._learned = not decider.learns
         self._learns_from: Selection | None = None
+        self._needs_means = decider.learns and (
+            self.design.formula is not None or decider.roles.weights is not None
+        )
         # A trained design leaves nothing to decide about typed columns in memory.
         self._settled = table.rows is not None and not (decider.training or self._needs_evidence())
+        if decider.sees_all_rows:
+            self._settle()
 
     @property
     def design(self) -> Design:
@@ -89,21 +97,27 @@ class TableSource(Source):
     def learn_from(self, keep: Selection) -> None:
         self._learns_from = keep
 
-    def reduce_keys(
-        self, work: Callable[[Block], Result], merge: Callable[[Result, Result], Result]
-    ) -> Result:
+    def reduce_keys(self, work: Callable[[Block], Result], merge: Merge[Result]) -> Result:
         return self._run(partial(_on_bare_block, work), merge)[0]
 
-    def reduce(
-        self, work: Callable[[Block], Result], merge: Callable[[Result, Result], Result]
-    ) -> Result:
+    def reduce(self, work: Callable[[Block], Result], merge: Merge[Result]) -> Result:
         self._learn()
-        return self._run(partial(_on_block, work), merge)[0]
+        if not self._needs_means:
+            return self._run(partial(_on_block, work), merge)[0]
+        sums = partial(means.sums, self._decider.roles.frequency)
+        sums = (
+            sums if self._learns_from is None else partial(_on_kept_rows, self._learns_from, sums)
+        )
+        both = partial(_on_both, partial(_on_block, work), sums)
+        (result, totals), _ = self._run(both, partial(_merge_both, merge))
+        self._reader = replace(self._reader, design=means.with_means(self.design, totals))
+        self._needs_means = False
+        return result
 
     def blocks(self) -> Iterator[Block]:
         self._learn()
-        if not self._settled:
-            self._run(_nothing, _nothing)
+        if self._needs_means or not self._settled:
+            self.reduce(len, max)
         start = 0
         for frame in self._table.frames(*self._request()):
             yield encode(self._reader, self._reader.cells(frame), start, frame.height)
@@ -161,8 +175,8 @@ class TableSource(Source):
 
     def _gather(
         self,
-        work: Callable[[RowReader, UsableRows], Result],
-        merge: Callable[[Result, Result], Result],
+        work: Work[Result],
+        merge: Merge[Result],
     ) -> Result:
         """A pass over the rows that the design may learn from."""
         keep = self._learns_from
@@ -170,30 +184,41 @@ class TableSource(Source):
 
     def _run(
         self,
-        work: Callable[[RowReader, UsableRows], Result],
-        merge: Callable[[Result, Result], Result],
+        work: Work[Result],
+        merge: Merge[Result],
+    ) -> tuple[Result, RowCounts]:
+        if self._decider.sees_all_rows:
+            rows = self._all_rows()
+            result, tally = work(self._reader, rows), rows.tally
+        else:
+            result, tally = self._confirmed_pass(work, merge)
+        check_weight_count(self._reader.weights, tally.rows)
+        if self._decider.training:
+            tally.refuse_if_depleted(self._table.name, self.design.target)
+        self._tally = tally
+        return result, tally
+
+    def _all_rows(self) -> UsableRows:
+        reader, cells = self._reader, self._decider.head_cells
+        for name, calendar in reader.calendars.items():
+            if cells[name].calendar != calendar:
+                cells[name] = cells_of(cells[name].series, reader.absent, True, calendar)
+        return reader.read(cells, 0, self._table.rows or 0)
+
+    def _confirmed_pass(
+        self,
+        work: Work[Result],
+        merge: Merge[Result],
     ) -> tuple[Result, RowCounts]:
         while True:
-            earlier = self._decisions
-            one = Pass(
-                self._reader,
-                work,
-                merge,
-                not self._settled,
-                earlier.counted,
-                earlier.capped,
-                self._decider.training,
-            )
+            counted, capped = self._decisions.counted, self._decisions.capped
+            sampled = self._decider.training
+            one = Pass(self._reader, work, merge, not self._settled, counted, capped, sampled)
             outcome = self._table.reduce(*self._request(), one, one.merge)
             if self._settled or self._confirm(outcome):
                 break
         if outcome.done is None:
             raise outcome.failure or LinealError(f"{self._table.name} changed while it was read.")
-        tally = outcome.done[1]
-        check_weight_count(self._reader.weights, tally.rows)
-        if self._decider.training:
-            tally.refuse_if_depleted(self._table.name, self.design.target)
-        self._tally = tally
         return outcome.done
 
     def _confirm(self, outcome: Outcome[Result]) -> bool:
@@ -203,14 +228,34 @@ class TableSource(Source):
         self._reader = decisions.reader
         if (decisions.counted, decisions.plain) != (earlier.counted, earlier.plain):
             return False
-        if decisions.refusal:
-            raise LinealError(decisions.refusal)
-        self._settled = True
+        self._settle()
         return decisions.reader.reads_like(earlier.reader)
+
+    def _settle(self) -> None:
+        if self._decisions.refusal:
+            raise LinealError(self._decisions.refusal)
+        self._settled = True
 
 
 def _on_block(work: Callable[[Block], Result], reader: RowReader, rows: UsableRows) -> Result:
     return work(Terms(reader, rows).block())
+
+
+def _on_both(
+    work: Work[Result],
+    sums: Work[learning.Sums],
+    reader: RowReader,
+    rows: UsableRows,
+) -> tuple[Result, learning.Sums]:
+    return work(reader, rows), sums(reader, rows)
+
+
+def _merge_both(
+    merge: Merge[Result],
+    left: tuple[Result, learning.Sums],
+    right: tuple[Result, learning.Sums],
+) -> tuple[Result, learning.Sums]:
+    return merge(left[0], right[0]), learning.merge_sums(left[1], right[1])
 
 
 def _on_bare_block(work: Callable[[Block], Result], reader: RowReader, rows: UsableRows) -> Result:
@@ -219,7 +264,7 @@ def _on_bare_block(work: Callable[[Block], Result], reader: RowReader, rows: Usa
 
 def _on_kept_rows(
     keep: Selection,
-    work: Callable[[RowReader, UsableRows], Result],
+    work: Work[Result],
     reader: RowReader,
     rows: UsableRows,
 ) -> Result:
@@ -235,7 +280,8 @@ def _encode_unless_in_doubt(
     start: int,
 ) -> Block:
     # As the reader would for a pass, which spares plain numbers the slower parsers.
-    frame = frame.with_columns(plain_or_text(frame.get_column(name)) for name in plain)
+    if plain:
+        frame = pl.DataFrame([plain_or_text(s) if s.name in plain else s for s in frame])
     cells = reader.cells(frame)
     for name in guessed:
         if doubt := conventions.doubt(name, cells[name].evidence(), reader.kinds[name]):

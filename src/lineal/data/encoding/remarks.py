@@ -1,4 +1,4 @@
-"""What a new design remembers about reading its columns, and what the user is told about it."""
+"""What training finds in dates, times and numbers, and tells the user about."""
 
 from __future__ import annotations
 
@@ -8,15 +8,12 @@ from dataclasses import replace
 import numpy as np
 
 from lineal.data.columns.conventions import Conventions
-from lineal.data.columns.evidence import Evidence, Form, Kind
+from lineal.data.columns.evidence import AllEvidence, Evidence, Form, Kind
 from lineal.data.columns.extremes import find_codes
 from lineal.data.columns.years import year_range
-from lineal.data.encoding.categories import missing_words
 from lineal.design.rules import ColumnRules
-from lineal.errors import counted, listed, option
+from lineal.errors import listed, option
 from lineal.notes import Note
-
-AllEvidence = Mapping[str, Evidence]
 
 
 def with_times(
@@ -51,28 +48,6 @@ def _note_of_years(name: str, evidence: Evidence, form: Form, century: int) -> N
         span += ", with the year first"
     ways = f"{option('year_first')} and " * (form == "year_first") + option("century")
     return Note(f"The two-digit years in column {name!r} are read as {span}. See {ways}.")
-
-
-def notes_of_missing_levels(
-    kinds: Mapping[str, Kind], findings: AllEvidence, rules: ColumnRules
-) -> list[Note]:
-    notes = []
-    for name, kind in kinds.items():
-        if gaps := missing_cells(name, kind, findings[name], rules):
-            notes.append(
-                Note(
-                    f"Column {name!r} has no value in {counted(gaps, 'row')}, which form the level "
-                    f"(missing). {option('missing', 'drop')} leaves them out."
-                )
-            )
-    return notes
-
-
-def missing_cells(name: str, kind: Kind, evidence: Evidence, rules: ColumnRules) -> int:
-    """How many cells of a category are missing."""
-    if kind != "text" or not (levels := evidence.levels):
-        return evidence.missing
-    return sum(levels[word] for word in missing_words(name, rules) if word in levels)
 
 
 def notes_of_codes(forms: Mapping[str, Form], findings: AllEvidence) -> list[Note]:

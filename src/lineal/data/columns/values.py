@@ -1,0 +1,99 @@
+"""A column as numbers, with its gaps. A large one is copied only to drop rows, and then once."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from lineal.arrays import Booleans, Floats
+from lineal.data.columns.extremes import SAMPLE, sorted_sample, stands_out, with_outliers
+
+_SEARCHED_ROWS = 32_768  # Up to so many, a search for outliers costs too little to skip.
+
+
+class Values:
+    """NaN stands for a missing cell."""
+
+    def __init__(self, numbers: Floats, misfit: int | None = None) -> None:
+        self._numbers = numbers
+        self.misfit = misfit  # the first cell that is neither a number nor missing
+        # One pass shows whether all are finite, and hints at outliers.
+        self._total = float(np.vdot(numbers, numbers))
+        self.finite = math.isfinite(self._total)  # If true, nothing is missing or infinite.
+
+    @property
+    def numbers(self) -> Floats:
+        return self._numbers
+
+    @cached_property
+    def gaps(self) -> Booleans:
+        """The cells that are missing or infinite."""
+        finite = np.isfinite(self.numbers)
+        return np.logical_not(finite, out=finite)
+
+    @cached_property
+    def infinities(self) -> int:
+        return 0 if self.finite else int(np.count_nonzero(np.isinf(self.numbers[self.gaps])))
+
+    @property
+    def missing(self) -> int:
+        return 0 if self.finite else int(np.count_nonzero(self.gaps)) - self.infinities
+
+    def where(self, keep: pl.Series) -> Floats:
+        return pl.Series(self.numbers).filter(keep).to_numpy()
+
+    def sample(self) -> Floats:
+        """Some of the finite numbers in order, with those that lie far outside them."""
+        numbers = self.numbers
+        sample = sorted_sample(numbers[:: _step(len(numbers))], self.finite)
+        if len(numbers) <= SAMPLE:
+            return sample
+        search = len(numbers) <= _SEARCHED_ROWS or (
+            self.finite and stands_out(self._total / len(numbers), sample**2)
+        )
+        return with_outliers(sample, numbers) if search else sample
+
+
+class NullableValues(Values):
+    """Finite numbers and nulls, which Polars keeps apart, so that NaN would cost a copy."""
+
+    def __init__(self, series: pl.Series, total: float) -> None:
+        self._series, self._total = series, total
+        self.misfit, self.finite, self.infinities = None, False, 0
+
+    @cached_property
+    def numbers(self) -> Floats:
+        return self._series.to_numpy()
+
+    @cached_property
+    def gaps(self) -> Booleans:
+        return self._series.is_null().to_numpy()
+
+    @property
+    def missing(self) -> int:
+        return self._series.null_count()
+
+    def where(self, keep: pl.Series) -> Floats:
+        return self._series.filter(keep).to_numpy()
+
+    def sample(self) -> Floats:
+        rows = len(self._series)
+        if rows <= _SEARCHED_ROWS:
+            return Values(self.numbers).sample()
+        sample = sorted_sample(self._series.gather_every(_step(rows)).to_numpy(), finite=False)
+        search = stands_out(self._total / max(rows - self.missing, 1), sample)
+        return with_outliers(sample, self.numbers) if search else sample
+
+
+def values_of(series: pl.Series) -> Values:
+    """Of a Float64 column."""
+    if series.null_count() and math.isfinite(total := float(series.sum())):
+        return NullableValues(series, total)
+    return Values(series.to_numpy())
+
+
+def _step(rows: int) -> int:
+    return -(-rows // SAMPLE) | 1  # An odd step does not fall in with alternating rows.
