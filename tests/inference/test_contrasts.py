@@ -11,7 +11,6 @@ from lineal import LinealError, LinealWarning
 from tests.inference.support import close, published, study
 
 pytestmark = pytest.mark.filterwarnings("ignore::lineal.LinealWarning")
-NEEDS_MEANS = pytest.mark.xfail(strict=True, reason="the design has no column means yet")
 FIGURES = ["estimate", "std_error"]
 
 
@@ -107,8 +106,8 @@ def test_what_is_estimable_beside_an_aliased_term(table, reloaded):
 @pytest.mark.parametrize(
     "terms",
     [
-        pytest.param("a * b + c + a:x", marks=NEEDS_MEANS),
-        pytest.param("a * log(z) + b + I(x**2)", marks=NEEDS_MEANS),
+        "a * b + c + a:x",
+        "a * log(z) + b + I(x**2)",
         "a + b + flag",
     ],
 )

@@ -62,6 +62,8 @@ FORKED_CALLS = {
     "a text target": lambda table, model: lineal.fit(table[["x"]], table.y.astype(str)),
     "frames": lambda table, model: list(model.predict_frames(table)),
     "groups": lambda table, model: lineal.fit_groups(table, "y", by="k"),
+    "float levels": lambda table, model: lineal.fit(table, "y", cluster="k"),
+    "a code for missing": lambda table, model: lineal.fit(table, "y", na="17"),
     "gaps": lambda table, model: lineal.fit(table.convert_dtypes().mask(table > 3.9), "y"),
 }
 

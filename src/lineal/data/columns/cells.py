@@ -10,8 +10,9 @@ import polars as pl
 
 from lineal.arrays import Booleans, Floats, Integers
 from lineal.data.columns.evidence import FORMS, MOST_LEVELS, Evidence, Form, Kind
+from lineal.data.columns.labels import SPELLINGS
 from lineal.data.columns.levels import as_labels, factorise, relabelled, trimmed
-from lineal.data.columns.missing import SPELLINGS, Absent
+from lineal.data.columns.missing import Absent
 from lineal.data.columns.parsing import Parsed, may_hold_values
 from lineal.data.columns.times import USUAL_CALENDAR, Calendar
 from lineal.data.columns.values import Values, values_of
@@ -118,10 +119,6 @@ class Cells(ABC):
             labels = [MISSING if gap else label for label, gap in zip(labels, absent, strict=True)]
         return relabelled(self._distinct[0], labels)
 
-    def levels(self, kind: Kind) -> tuple[Integers, pl.Series]:
-        factor = self.factor(kind)
-        return factor.codes, pl.Series(factor.labels, dtype=pl.String)
-
     @cached_property
     def _distinct(self) -> tuple[Integers, pl.Series]:
         return factorise(self.series)
@@ -227,8 +224,9 @@ class _TextCells(Cells):
     def _missing(self) -> Booleans:
         """The texts that are missing, if this is a column of numbers, dates or times."""
         if self.by_level:
-            spelled = np.array([label.lower() in SPELLINGS for label in self._labels], dtype=bool)
-            return spelled | self._declared
+            return self._declared | np.fromiter(
+                (w.lower() in SPELLINGS for w in self._labels), bool
+            )
         spelled = self._texts.str.len_chars().to_numpy() <= _LONGEST_SPELLING
         if self._parsed:
             spelled &= np.isnan(self._parsed.numbers["point"])

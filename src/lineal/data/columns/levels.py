@@ -1,19 +1,16 @@
 """A column as codes into its distinct values, and those values as the labels of levels."""
 
-import re
-import unicodedata
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
 from lineal.arrays import Integers
-from lineal.summary.block import MISSING, Factor, Label
+from lineal.data.columns.labels import BLANKS, tidied
+from lineal.summary.block import Factor, Label
 
 # Among labels that are joined by bars, these show one that has to be tidied.
 _UNTIDY = (" |", "| ", "||", ".0|", ",0|", ".00|", ",00|")
-_BLANKS = "\0\t\n\v\f\r \x85\xa0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
-_WHOLE = re.compile(r"(-?[0-9]+)[.,]00?")
 _FIRST_ROWS = 8_192
 _EXACT = 2.0**53
 
@@ -24,7 +21,7 @@ def factorise(series: pl.Series) -> tuple[Integers, pl.Series]:
         return _factorise_text(series.fill_null("") if series.null_count() else series)
     keys = _small_keys(series)
     if keys is None:
-        return _factorise_by_sorting(series)
+        return _factorise_by_hashing(series)
     example = np.full(int(keys.max(initial=0)) + 1, -1, dtype=np.int32)
     example[keys] = np.arange(len(keys), dtype=np.int32)
     used = example >= 0
@@ -32,17 +29,13 @@ def factorise(series: pl.Series) -> tuple[Integers, pl.Series]:
     return codes, series[example[used]]
 
 
-def _factorise_by_sorting(series: pl.Series) -> tuple[Integers, pl.Series]:
-    physical = series.to_physical()
-    present = np.flatnonzero(physical.is_not_null().to_numpy())
-    stored = physical.drop_nulls()
-    stored = stored.cast(pl.String) if stored.dtype in (pl.Int128, pl.UInt128) else stored
-    distinct, found = np.unique(stored.to_numpy(), return_inverse=True)
-    codes = np.full(len(series), len(distinct))
-    codes[present] = found
-    example = np.empty(int(codes.max()) + 1, dtype=np.int64)
-    example[codes] = np.arange(len(series))
-    return codes, series[example]
+def _factorise_by_hashing(series: pl.Series) -> tuple[Integers, pl.Series]:
+    from lineal.data.readers.forking import refuse_if_stuck  # The readers import this file.
+
+    refuse_if_stuck()
+    distinct = series.unique(maintain_order=True)
+    places = pl.int_range(len(distinct), dtype=pl.UInt32, eager=True)
+    return series.replace_strict(distinct, places).to_numpy(), distinct
 
 
 def _factorise_text(series: pl.Series) -> tuple[Integers, pl.Series]:
@@ -86,7 +79,7 @@ def _small_keys(series: pl.Series) -> Integers | None:
 
 
 def trimmed(texts: pl.Series) -> pl.Series:
-    return (texts.fill_null("") if texts.null_count() else texts).str.strip_chars(_BLANKS)
+    return (texts.fill_null("") if texts.null_count() else texts).str.strip_chars(BLANKS)
 
 
 def as_labels(values: pl.Series) -> list[str]:
@@ -103,13 +96,7 @@ def as_labels(values: pl.Series) -> list[str]:
     joined = f"|{'|'.join(labels)}|"
     if joined.isascii() and joined.isprintable() and not any(map(joined.__contains__, _UNTIDY)):
         return labels
-    return list(map(_tidied, labels))
-
-
-def _tidied(text: str) -> str:
-    text = unicodedata.normalize("NFC", text.strip(_BLANKS))
-    whole = _WHOLE.fullmatch(text)
-    return whole[1] if whole else text.replace("\xa0", " ").replace("\u202f", " ") or MISSING
+    return list(map(tidied, labels))
 
 
 def relabelled(codes: Integers, labels: Sequence[Label]) -> Factor:

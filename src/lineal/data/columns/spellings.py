@@ -26,7 +26,7 @@ def find_spellings(
     labels = list({*counts, *trained})
     joined: dict[str, str] = {}
     apart: list[list[str]] = []
-    if choice == "keep" or not (groups := _alike(labels, _folded)):
+    if choice == "keep" or not (groups := _alike(labels, folded)):
         return Spellings(joined, apart)
     all_meant = len(groups[0]) == len(labels) or _are_identifiers(labels)
     for group in groups:
@@ -49,7 +49,7 @@ def _plain(text: str) -> str:
     return _FINAL_STOP.sub("", text) if "." in text or "。" in text else text
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     return _plain(text).casefold()
 
 

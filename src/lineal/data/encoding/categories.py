@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Hashable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import polars as pl
 
 from lineal.data.columns.cells import cells_of, is_text
 from lineal.data.columns.evidence import AllEvidence
+from lineal.data.columns.labels import WORDS, Stored, missing_words, trained_names
 from lineal.data.columns.levels import as_labels, renamed
-from lineal.data.columns.missing import SPELLINGS, WORDS, Absent
+from lineal.data.columns.missing import Absent
 from lineal.data.columns.spellings import find_spellings
-from lineal.design.levels import as_number, in_order, merged_order
+from lineal.design.levels import in_order, merged_order
 from lineal.design.rules import ColumnRules
 from lineal.errors import listed, option
 from lineal.notes import Note
@@ -85,12 +86,6 @@ def declared_orders(
     return found
 
 
-def missing_words(name: str, rules: ColumnRules) -> frozenset[str]:
-    if rules.format_1:
-        return frozenset([MISSING])
-    return WORDS - {"NA"} if name in rules.codes else WORDS
-
-
 def by_the_rules(factor: Factor, name: str, rules: ColumnRules) -> Factor:
     """A category of words with one label for each level, and for the missing one."""
     gaps = missing_words(name, rules).intersection(factor.labels)
@@ -117,34 +112,6 @@ def as_trained(
     unseen = [str(label) for label in factor.labels if label not in trained]
     if not unseen:
         return factor
-    names = {}
-    if rules.missing_level:  # Some tools read None as null. No two such words are one level.
-        words = _matches(unseen, trained, lambda label: label.lower() in SPELLINGS or None)
-        names = {label: level for label, level in words.items() if MISSING in (label, level)}
-    if dtype == pl.Boolean:
-        names |= _matches(unseen, trained, str.lower)
-    elif dtype.is_numeric():
-        names |= _matches(unseen, trained, as_number)
-    else:  # A spreadsheet saves 007 as 7.
-        stripped = [label for label in unseen if label == _without_zeros(label)]
-        names |= _matches(stripped, trained, _without_zeros)
-        joined = find_spellings(dict.fromkeys(unseen, 1), rules.spellings, trained).joined
-        names |= {label: level for label, level in joined.items() if level in trained}
-    return renamed(factor, names)
-
-
-def _without_zeros(label: str) -> str | None:
-    return (label.lstrip("0") or "0") if label.isdecimal() else None
-
-
-def _matches(
-    unseen: Collection[str], trained: Collection[str], key: Callable[[str], Hashable]
-) -> dict[str, str]:
-    """Pair labels with the only trained level of the same key. A key of None pairs nothing."""
-    keys = {label: found for label in unseen if (found := key(label)) is not None}
-    if not keys:
-        return {}
-    levels: dict[Hashable, list[str]] = {}
-    for level in trained:
-        levels.setdefault(key(level), []).append(level)
-    return {label: levels[own][0] for label, own in keys.items() if len(levels.get(own, ())) == 1}
+    other: Stored = "number" if dtype.is_numeric() else "text"
+    stored: Stored = "boolean" if dtype == pl.Boolean else other
+    return renamed(factor, trained_names(unseen, trained, stored, rules))

@@ -16,12 +16,13 @@ from lineal.data.columns.evidence import MOST_LEVELS, AllEvidence, Evidence, For
 from lineal.data.columns.kinds import kind_of, numeric_kind
 from lineal.data.columns.missing import declared
 from lineal.data.columns.percent import check_scale
-from lineal.data.columns.times import Calendar
+from lineal.data.columns.times import USUAL_CALENDAR, Calendar
 from lineal.data.encoding.categories import declared_orders, with_spellings
 from lineal.data.encoding.designing import Designer
 from lineal.data.encoding.remarks import notes_of_codes, with_times
 from lineal.data.encoding.roles import choose, find_column, with_side_columns
 from lineal.data.encoding.rows import RowReader
+from lineal.data.readers.records import plain_or_text
 from lineal.data.reading import Reading
 from lineal.data.source import Roles
 from lineal.data.table import Table
@@ -75,7 +76,7 @@ class Decider:
         self._head = {series.name: series for series in head.get_columns()}
         # Then the first decisions are final, and the cells that they rest on serve every pass.
         self.sees_all_rows = head.height == table.rows
-        self.head_cells: dict[str, Cells] = {}
+        self._head_cells: dict[str, Cells] = {}
 
         self._plan = like or Designer(choose(table, roles), roles, self._head)
         needed = self._plan.columns + (like.response.columns if like and with_target else ())
@@ -88,28 +89,47 @@ class Decider:
                 warn(note)
 
     def first_decisions(self) -> Decisions:
-        head, absent = self._head, declared(self._na)
-        self.head_cells = {name: cells_of(head[own], absent) for name, own in self._sources.items()}
-        known = self._known_columns()
-        findings = {
-            name: Evidence(frozenset([cells.dtype]), 0)
-            if name in known
-            else cells.evidence(math.inf if is_text(cells.dtype) else 0, self.training)
-            for name, cells in self.head_cells.items()
-        }
+        known, findings = self._known_columns(), {}
+        hurried = self.training and not self.sees_all_rows and "comma" not in self._asked
+        for name, own in self._sources.items():
+            series = self._head[own]
+            if name in known:
+                findings[name] = Evidence(frozenset([series.dtype]), 0)
+                continue
+            # Plain numbers can prove nothing but the decimal point, and parsing them is slow.
+            if (
+                hurried
+                and series.dtype == pl.String
+                and ("point" in self._proven or _is_whole(series))
+            ):
+                series = plain_or_text(series.alias(""))
+            cells = self._head_cells[name] = cells_of(series, declared(self._na))
+            sampled = self.training and self.sees_all_rows
+            findings[name] = cells.evidence(math.inf if is_text(cells.dtype) else 0, sampled)
+            # A pass that reads plain numbers as such no longer sees what the first rows prove.
+            self._proven |= votes([findings[name]], self._rules)
         if isinstance(self._plan, Design):
             for name in findings.keys() & self._plan.kinds.keys():
-                check_scale(head[self._sources[name]], findings[name], self._plan.kinds[name])
-        # A pass that reads plain numbers as such no longer sees what the first rows prove.
-        self._proven = votes(findings.values(), self._rules)
+                check_scale(self._head[self._sources[name]], findings[name], self._plan.kinds[name])
         return self.decide(findings, None)
+
+    def all_cells(self, reader: RowReader) -> dict[str, Cells]:
+        """The cells of a table whose rows were all seen. Those that were parsed then are reused."""
+        cells = self._head_cells
+        for name in reader.kinds:
+            calendar = reader.calendars.get(name, USUAL_CALENDAR)
+            if name not in cells or cells[name].calendar != calendar:
+                series = self._head[self._sources[name]]
+                cells[name] = cells_of(series, reader.absent, True, calendar)
+        return cells
 
     def _known_columns(self) -> set[str]:
         """The columns that need no look: a trained design's, unless some have to be parsed."""
         if self.training or not isinstance(self._plan, Design):
             return set()
-        kinds, cells = self._plan.kinds, self.head_cells
-        parsed = any(kinds.get(name) != "text" and is_text(cells[name].dtype) for name in cells)
+        kinds = self._plan.kinds
+        typed = (own for name, own in self._sources.items() if kinds.get(name) != "text")
+        parsed = any(is_text(self._head[own].dtype) for own in typed)
         return set() if parsed else kinds.keys() - {*self._weights, *self._times}
 
     def is_proven(self, decisions: Decisions) -> bool:
@@ -261,6 +281,10 @@ def _first_rules(roles: Roles, reading: Reading, like: Design | None) -> ColumnR
         return like.rules
     joined = like.rules.joined if reading.spellings == "join" else {}
     return replace(like.rules, spellings=reading.spellings, joined=joined)
+
+
+def _is_whole(texts: pl.Series) -> bool:
+    return texts.cast(pl.Int64, strict=False).null_count() == texts.null_count()
 
 
 def _is_on_the_clock(name: str, design: Design) -> bool:

@@ -14,7 +14,7 @@ from lineal.data.columns.kinds import (
     reason_to_leave_out,
     yes_and_no,
 )
-from lineal.data.encoding.categories import missing_words
+from lineal.data.columns.labels import missing_words
 from lineal.data.encoding.roles import Choice
 from lineal.data.source import Roles
 from lineal.design.design import Design, column_uses, terms_of

@@ -9,7 +9,6 @@ from typing import TypeAlias, TypeVar
 
 import polars as pl
 
-from lineal.data.columns.cells import cells_of
 from lineal.data.columns.conventions import Conventions
 from lineal.data.encoding import learning, means
 from lineal.data.encoding.blocks import Terms, encode
@@ -109,6 +108,7 @@ class TableSource(Source):
             sums if self._learns_from is None else partial(_on_kept_rows, self._learns_from, sums)
         )
         both = partial(_on_both, partial(_on_block, work), sums)
+        result: Result
         (result, totals), _ = self._run(both, partial(_merge_both, merge))
         self._reader = replace(self._reader, design=means.with_means(self.design, totals))
         self._needs_means = False
@@ -188,7 +188,8 @@ class TableSource(Source):
         merge: Merge[Result],
     ) -> tuple[Result, RowCounts]:
         if self._decider.sees_all_rows:
-            rows = self._all_rows()
+            cells = self._decider.all_cells(self._reader)
+            rows = self._reader.read(cells, 0, self._table.rows or 0)
             result, tally = work(self._reader, rows), rows.tally
         else:
             result, tally = self._confirmed_pass(work, merge)
@@ -197,13 +198,6 @@ class TableSource(Source):
             tally.refuse_if_depleted(self._table.name, self.design.target)
         self._tally = tally
         return result, tally
-
-    def _all_rows(self) -> UsableRows:
-        reader, cells = self._reader, self._decider.head_cells
-        for name, calendar in reader.calendars.items():
-            if cells[name].calendar != calendar:
-                cells[name] = cells_of(cells[name].series, reader.absent, True, calendar)
-        return reader.read(cells, 0, self._table.rows or 0)
 
     def _confirmed_pass(
         self,
@@ -281,7 +275,9 @@ def _encode_unless_in_doubt(
 ) -> Block:
     # As the reader would for a pass, which spares plain numbers the slower parsers.
     if plain:
-        frame = pl.DataFrame([plain_or_text(s) if s.name in plain else s for s in frame])
+        frame = pl.DataFrame(
+            {s.name: plain_or_text(s.alias("")) if s.name in plain else s for s in frame}
+        )
     cells = reader.cells(frame)
     for name in guessed:
         if doubt := conventions.doubt(name, cells[name].evidence(), reader.kinds[name]):
