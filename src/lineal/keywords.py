@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
 from lineal.errors import LinealError, check_choice, check_flag, option
 from lineal.names import nearest
-from lineal.options import FitOptions, Option
+from lineal.options import FitOptions, Option, UpdateOptions, WindowOptions
 
 Built = TypeVar("Built")
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -68,7 +68,11 @@ class Keyword:
             check_choice(self.name, value, self.choices)
 
 
-KEYWORDS = {name: Keyword.of(name, hint) for name, hint in FitOptions.__annotations__.items()}
+KEYWORDS = {
+    name: Keyword.of(name, hint)
+    for group in (FitOptions, WindowOptions, UpdateOptions)
+    for name, hint in group.__annotations__.items()
+}
 
 
 class Options:

@@ -40,6 +40,7 @@ _POSITIVE = Numbers(Real, lambda v: 0 < v < math.inf, "a positive number")
 _NOT_NEGATIVE = Numbers(Real, lambda v: 0 <= v < math.inf, "a number of at least 0")
 _SHARE = Numbers(Real, lambda v: 0 <= v <= 1, "a number from 0 to 1")
 _FRACTION = Numbers(Real, lambda v: 0 < v < 1, "a fraction between 0 and 1")
+_DECAY = Numbers(Real, lambda v: 0 < v <= 1, "a number above 0 and up to 1")
 
 
 def _columns(help: str) -> Option:
@@ -191,3 +192,26 @@ class FitOptions(ColumnOptions, ValidationOptions, MethodOptions, ReadingOptions
 
 class CompareOptions(DataOptions, SplitOptions, total=False):
     pass
+
+
+class WindowOptions(TypedDict, total=False):
+    """Which rows each fit of `fit_rolling` has."""
+
+    window: Annotated[
+        int | None, Option("Fit this many of the latest rows (default: all).", None, "ROWS", _COUNT)
+    ]
+    half_life: Annotated[
+        float | None, Option("Halve a row's weight after this many rows.", None, "ROWS", _POSITIVE)
+    ]
+    min_rows: Annotated[
+        int | None,
+        Option("Give a fit from this many rows (default: a whole window).", None, "ROWS", _COUNT),
+    ]
+
+
+class RollingOptions(WindowOptions, DataOptions, total=False):
+    pass
+
+
+class UpdateOptions(ReadingOptions, total=False):
+    decay: Annotated[float, Option("How much the earlier rows count.", 1, "SHARE", _DECAY)]
