@@ -44,7 +44,7 @@ def validation_for(method: Method, options: Options) -> Validation:
 
 
 def check_formula(formula: Formula | None, method: Method) -> None:
-    if formula and formula.has_bar and type(method) is not LeastSquares:
+    if formula and formula.has_bar and not method.takes_bar:
         raise LinealError(
             "Absorbed effects and instruments, after '|', work only with least squares, and this "
             f"is {method.title.lower()}. Write an effect as a term instead, such as C(firm)."

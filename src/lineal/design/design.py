@@ -156,8 +156,11 @@ class Design:
 
     @property
     def for_prediction(self) -> Design:
-        instrumented = self.formula is not None and self.formula.instruments is not None
-        return replace(self, with_instruments=False) if instrumented else self
+        if self.formula is None or self.formula.instruments is None:
+            return self
+        design = replace(self, with_instruments=False)
+        fills = {name: self.fills[name] for name in design.numeric_columns if name in self.fills}
+        return replace(design, fills=fills, flagged=tuple(n for n in self.flagged if n in fills))
 
 
 def bare(column: str) -> Numeric:

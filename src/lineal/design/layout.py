@@ -75,8 +75,10 @@ def _precedence(
 
     A category goes before the numbers and the coarser categories that it may explain, so that they
     get no meaningless estimate. Within a term, a reference level is the first to give way.
+    Instruments go last, so that they never displace a term of the model.
     """
     plain = [index for index, slot in enumerate(factors) if not slot.numbers]
+    plain = [index for index in plain if factors[index].role != "instrument"]
     plain.sort(key=lambda index: (len(factors[index].pieces), -len(places[index])))
     ranks = {index: 2 * place for place, index in enumerate(plain)}
     precedence = [2 * len(plain)] * (count + 1)  # the last is for REFERENCE

@@ -19,6 +19,7 @@ from lineal.summary.absorbed import compact_equations
 from lineal.summary.block import Layout
 from lineal.summary.equations import Equations, Profile, level_terms, profile
 from lineal.summary.summary import Backend, Summary
+from lineal.summary.twofold import Twofold
 
 _SMALLEST = 1e-130
 
@@ -74,6 +75,13 @@ def solve_summary(summary: Summary, design: Design, effort: Effort = "usual") ->
         return None
     solution = _solution(found, system, len(layout.terms), design.intercept)
     return ExactFit(summary, layout, system, found, solution, profile(summary, layout))
+
+
+def with_coefficients(fit: ExactFit, coef: Twofold, residual: float, intercept: bool) -> ExactFit:
+    """Another plane over the same columns, with its residual sum of squares."""
+    found = replace(fit.least_squares, coef=coef, residual=np.array([residual]))
+    solution = _solution(found, fit.equations, len(fit.layout.terms), intercept)
+    return replace(fit, least_squares=found, solution=solution)
 
 
 def single_precision_terms(summary: Summary, layout: Layout, design: Design) -> Booleans:

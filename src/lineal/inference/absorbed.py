@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from lineal.arrays import Floats, Integers
+from lineal.arrays import Booleans, Floats, Integers
 from lineal.errors import LinealError, option
 from lineal.inference.predictor import UNSEEN, Predictor
 from lineal.inference.statistics import ratio
@@ -46,6 +47,15 @@ class AbsorbedUncertainty(Uncertainty):
     @property
     def stats(self) -> dict[str, float]:
         return {"absorbed_f": self.f} if self.meat_root is None else {}
+
+    def only(self, terms: Booleans, factors: Booleans) -> Self:
+        return replace(
+            super().only(terms, factors),
+            factor=int(factors[: self.factor].sum()),
+            first_term=int(terms[: self.first_term].sum()),
+            centres=self._stored_centres[:, np.append(True, terms[self.terms])],
+            f=math.nan,
+        )
 
     def require_intervals(self) -> None:
         if self.meat_root is not None:

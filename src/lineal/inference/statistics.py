@@ -30,32 +30,50 @@ def least_squares_statistics(
     log_weights: float,
 ) -> dict[str, Any]:
     """As R and statsmodels define them. The F test is against the mean if the terms span it."""
-    rank, df = known.rank, known.residual_df
-    count, residual = rank + df, solution.mse * profile.weight
-    baseline = profile.y_variance + (0 if spans_constant else profile.y_mean**2)
-    model_df = rank - spans_constant
-    if not (model_df and df > 0):
-        f = math.nan
-    elif known.meat_root is None:
-        f = ratio(max(baseline - solution.mse, 0) * profile.weight / model_df, known.variance)
+    stats, rank = _residual_statistics(solution, profile, known, spans_constant), known.rank
+    count, residual = rank + known.residual_df, solution.mse * profile.weight
+    if known.meat_root is None and stats["model_df"] and known.residual_df > 0:
+        baseline = profile.y_variance + (0 if spans_constant else profile.y_mean**2)
+        gain = max(baseline - solution.mse, 0) * profile.weight
+        f = ratio(gain / stats["model_df"], known.variance)
     else:
-        tested, f = known.wald_f(np.arange(len(solution.coef)), solution.coef)
-        f = f if tested == model_df else math.nan
+        f = _wald_f(solution, known, stats["model_df"])
     log_likelihood = math.inf
     if residual > 0:
         log_likelihood = (log_weights - count * (math.log(math.tau * residual / count) + 1)) / 2
+    return stats | {
+        "f_statistic": f,
+        "log_likelihood": log_likelihood,
+        "aic": 2 * rank - 2 * log_likelihood,
+        "bic": rank * math.log(count) - 2 * log_likelihood,
+    }
+
+
+def wald_statistics(
+    solution: Solution, profile: Profile, known: Uncertainty, spans_constant: bool
+) -> dict[str, Any]:
+    """For a fit that does not minimise its own residuals, and so has no likelihood."""
+    stats = _residual_statistics(solution, profile, known, spans_constant)
+    return stats | {"f_statistic": _wald_f(solution, known, stats["model_df"])}
+
+
+def _residual_statistics(
+    solution: Solution, profile: Profile, known: Uncertainty, spans_constant: bool
+) -> dict[str, Any]:
+    df, count = known.residual_df, known.residual_df + known.rank
     defined = df > 0 and profile.y_variance > 0
     unexplained = solution.mse / profile.y_variance * (count - 1) / df if defined else math.nan
     return {
         "adjusted_r2": 1 - unexplained,
         "residual_std_error": math.sqrt(known.variance),
         "residual_df": df,
-        "model_df": model_df,
-        "f_statistic": f,
-        "log_likelihood": log_likelihood,
-        "aic": 2 * rank - 2 * log_likelihood,
-        "bic": rank * math.log(count) - 2 * log_likelihood,
+        "model_df": known.rank - spans_constant,
     }
+
+
+def _wald_f(solution: Solution, known: Uncertainty, model_df: int) -> float:
+    tested, f = known.wald_f(np.arange(len(solution.coef)), solution.coef)
+    return f if tested == model_df else math.nan
 
 
 def variance_inflation(profile: Profile, known: Uncertainty, intercept: bool) -> Any:

@@ -10,10 +10,11 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from lineal.arrays import Floats, Integers
+from lineal.arrays import Booleans, Floats, Integers
 from lineal.errors import listed
 from lineal.inference.predictor import UNSEEN, Predictor
 from lineal.notes import Note
@@ -62,6 +63,18 @@ class Uncertainty:
 
     def require_intervals(self) -> None:
         """Refuse if there can be no intervals for predictions."""
+
+    def only(self, terms: Booleans, factors: Booleans) -> Self:
+        """For a layout that has only these terms and factors. The others' coefficients are zero."""
+        kept = terms[self.terms]
+        columns = np.append(True, kept)
+        return replace(
+            self,
+            terms=(np.cumsum(terms) - 1)[self.terms[kept]],
+            shift=self.shift[columns],
+            whitener=self.whitener[columns],
+            aliases=None if self.aliases is None else self.aliases[kept],
+        )
 
     def with_meat(self, meat: Floats, test_df: float) -> Uncertainty:
         values, vectors = np.linalg.eigh(meat)

@@ -59,7 +59,7 @@ class Record:
     def knows_leverage(self, has_weights: bool) -> bool:
         """Whether the model and some rows together have all that a row's leverage takes."""
         known, training = self.uncertainty, self.training
-        if known is None or self.loss or not known.knows_leverage:
+        if known is None or self.loss or self.instrumented or not known.knows_leverage:
             return False
         return has_weights or not training.weighted
 
@@ -81,6 +81,8 @@ class Record:
         return self.require_uncertainty(purpose)
 
     def require_summary(self) -> Summary:
+        if self.instrumented:
+            raise LinealError("A model with instruments cannot be updated. Fit it again.")
         if self.training.needs_rows:
             raise LinealError(
                 f"A model fitted with {option(self.training.needs_rows)} cannot be updated, since "
@@ -92,6 +94,10 @@ class Record:
                 f"save it with {option('updatable', True)}."
             )
         return self.summary
+
+    @property
+    def instrumented(self) -> bool:
+        return self.design.formula is not None and self.design.formula.instruments is not None
 
     @property
     def layout(self) -> Layout:

@@ -7,6 +7,7 @@ from typing import Any
 from lineal.errors import LinealError, option
 from lineal.fitting.methods.base import Method
 from lineal.fitting.methods.least_squares import LeastSquares
+from lineal.formula import parse
 from lineal.keywords import Options
 from lineal.options import MethodOptions
 
@@ -46,6 +47,9 @@ def choose_method(options: Options) -> Method:
         if not rival:
             raise LinealError(f"{option(name)} needs a method such as {takers[0]}.")
         raise LinealError(f"{option(name)} cannot be used with {rival}.{way}")
+    formula = options.given.get("formula")
+    if isinstance(method, LeastSquares) and formula is not None and parse(formula).instruments:
+        method = _load("two_stage.TwoStageLeastSquares")(method.covariance)
     return method
 
 

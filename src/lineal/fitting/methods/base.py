@@ -38,16 +38,18 @@ class Fit:
     summary: Summary | None = None  # if more rows could be added to it
     fold_fits: FoldFits | None = None  # if the method has a quicker way than fitting each anew
     loss: Loss | None = None  # what it minimised, if that is not the squared error
+    scorer: Predictor | None = None  # for the training blocks, if they hold instruments too
 
     @property
     def predictor(self) -> Predictor:
-        return Predictor.of(self.solution, self.profile)
+        return self.scorer or Predictor.of(self.solution, self.profile)
 
 
 class Method(ABC):
     """A frozen dataclass whose fields are the options that it takes."""
 
     title: ClassVar[str]
+    takes_bar: ClassVar[bool] = False  # whether a formula may have effects or instruments
 
     @classmethod
     def of(cls, options: Options) -> Self:

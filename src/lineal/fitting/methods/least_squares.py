@@ -34,6 +34,7 @@ from lineal.summary.summary import Backend
 @dataclass(frozen=True)
 class LeastSquares(Method):
     title = "Least squares"
+    takes_bar = True
 
     covariance: Covariance
 
@@ -95,7 +96,7 @@ def inferred(
         exact.solution,
         exact.profile,
         known,
-        design.intercept or _spans_constant(exact),
+        design.intercept or spans_constant(exact),
         0.0 if frequency else exact.summary.log_weights,
     )
     notes = [*aliasing_notes(exact), *advice(exact, known, validated, design.intercept)]
@@ -141,7 +142,7 @@ def _wants_checks(source: Source, fit: ExactFit, validation: Validation) -> bool
     return wanted and fit.solution.leaves_noise(fit.profile.y_variance)
 
 
-def _spans_constant(fit: ExactFit) -> bool:
+def spans_constant(fit: ExactFit) -> bool:
     """Whether terms with no intercept among them add up to one, as a category's levels do."""
     if fit.equations.eliminated:
         return True
