@@ -109,3 +109,14 @@ def test_wide_rows_with_categories(rng):
     first, second = (lineal.fit(t, "y", penalty="lasso") for t in (table, renamed(table)))
     assert second.alpha == pytest.approx(first.alpha, rel=1e-9)
     np.testing.assert_allclose(np.sort(second.coef), np.sort(first.coef), atol=1e-9)
+
+
+@pytest.mark.parametrize("more", [0, 200])
+def test_a_number_that_repeats_a_level_or_a_number_shares_its_effect(rng, more):
+    table = towns(rng).select("side", "x", y=pl.col("y") + 9 * (pl.col("side") == "n1"))
+    table = table.with_columns(code=1.0 * (pl.col("side") == "n1"), twice=2 * pl.col("x") + 1)
+    table = table.hstack(pl.DataFrame(rng.normal(size=(len(table), more))))
+    model = lineal.fit(table, "y", penalty="lasso", alpha=0.1)
+    first, second, x, code, twice = model.coef[:5]
+    assert (-first, code, 2 * twice) == pytest.approx((second, second, x), rel=1e-9)
+    assert min(second, x) > 0.1

@@ -56,7 +56,8 @@ def prepare(source: Source, folds: Folds | None = None) -> Prepared:
     """The problem of all rows, and that of each fold, in the form that is quickest to solve."""
     if _suits_rows(source):
         return _from_rows(source, folds)
-    backend = usual_backend(source)
+    # Even on a tiny table, the last digits are left to the solutions that need them.
+    backend = Backend.KERNEL if usual_backend(source) is Backend.KERNEL else Backend.BLAS
     whole, pairs = (
         folds.summarise(source, backend) if folds else (summarise_source(source, backend), ())
     )

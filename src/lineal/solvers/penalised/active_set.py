@@ -41,8 +41,8 @@ class ActiveSet:
         coefs = np.empty((len(alphas), len(self.coef)))
         rounds = np.empty(len(alphas), dtype=np.int64)
         scratch, ridged = scratch_for(len(self.coef)), penalty.l2.any()
-        for index, alpha in enumerate(alphas):
-            l1, l2 = alpha * penalty.l1, penalty.ridge(alpha)
+        steps = zip(alphas[:, None] * penalty.l1, penalty.ridge(alphas[:, None]), strict=True)
+        for index, (l1, l2) in enumerate(steps):
             factored = self._refactor(l2) if ridged else self._count
             self._count, rounds[index] = minimise(
                 self.gram, self._xy, self._norms, l1, l2, penalty.positive,

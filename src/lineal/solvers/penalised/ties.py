@@ -1,9 +1,9 @@
 """One answer where several are equally good.
 
 A category's levels add up to the intercept, and a level of one category may be the same rows as
-some levels of another. The lasso then has many optima, and so has a category with no penalty.
-lineal takes the one with the least sum of squared standardised coefficients, which depends on
-neither the names nor the order of the terms.
+some levels of another, or as a column of zeros and ones. The lasso then has many optima, and so has
+a category with no penalty. lineal takes the one with the least sum of squared standardised
+coefficients, which depends on neither the names nor the order of the terms.
 """
 
 from __future__ import annotations
@@ -14,11 +14,13 @@ import numpy as np
 
 from lineal.arrays import Booleans, Floats, Integers
 from lineal.solvers.penalised.objective import Penalty
-from lineal.solvers.penalised.problem import Problem
+from lineal.solvers.penalised.problem import CentredRows, Covariances, Problem
+from lineal.summary.twofold import congruence, power_of_two_above
 
 TRACE = 1e-9  # of a level's variance: well above rounding, and too little to move a score
-_DEPENDENT = 1e-11  # an eigenvalue of the levels' correlations that is only rounding
-_MOST_TIED = 1_500  # levels whose correlations are decomposed
+_DEPENDENT = 1e-11  # an eigenvalue of the terms' correlations that is only rounding
+_ALIASED = 1e-22  # likewise, with 30 digits
+_MOST_TIED = 1_500  # terms whose correlations are decomposed
 
 
 def breaking_ties(penalty: Penalty, variances: Floats, is_level: Booleans) -> Penalty:
@@ -32,7 +34,7 @@ def shortest_optimum(
     problem: Problem, penalty: Penalty, coef: Floats, is_level: Booleans
 ) -> Floats:
     """Settle the ties of one exact optimum, to every digit. `penalty` includes its alpha."""
-    candidates = is_level & (penalty.l2 == 0) & (problem.variances > 0)
+    candidates = (penalty.l2 == 0) & (problem.variances > 0)
     if not candidates.any():
         return coef
     spreads, gradient = np.sqrt(problem.variances), problem.gradients(coef, 0)
@@ -42,6 +44,10 @@ def shortest_optimum(
     if not coef[tied].any() or len(tied) > _MOST_TIED:
         return coef
     null = null_directions(problem, tied)
+    # Levels depend on each other exactly or not at all, but numbers can come very close.
+    if np.abs(null[~is_level[tied]]).max(initial=0) > 1e-9 and not _is_exact(problem, tied, null):
+        tied = tied[is_level[tied]]
+        null = null_directions(problem, tied)
     if not null.size:
         return coef
     signs = np.sign(np.where(coef != 0, coef, gradient)) * (penalty.l1 > 0)
@@ -53,11 +59,25 @@ def shortest_optimum(
     return shortest if is_optimal else coef
 
 
-def null_directions(problem: Problem, levels: Integers) -> Floats:
-    """Orthonormal moves of these levels' standardised coefficients that leave the fit as it is."""
-    spreads = np.sqrt(problem.variances[levels])
-    values, vectors = np.linalg.eigh(problem.gram(levels) / spreads / spreads[:, None])
+def null_directions(problem: Problem, terms: Integers) -> Floats:
+    """Orthonormal moves of these terms' standardised coefficients that leave the fit as it is."""
+    spreads = np.sqrt(problem.variances[terms])
+    values, vectors = np.linalg.eigh(problem.gram(terms) / spreads / spreads[:, None])
     return np.asarray(vectors[:, values < _DEPENDENT])
+
+
+def _is_exact(problem: Problem, terms: Integers, null: Floats) -> bool:
+    """Whether these moves leave the fit as it is, when judged with more digits."""
+    if isinstance(problem, CentredRows):
+        moves = null.T / np.sqrt(problem.variances[terms] * problem.weight)
+        return bool(np.square(moves @ problem.columns(terms)).sum() < _ALIASED)
+    if not isinstance(problem, Covariances) or problem.precise is None:
+        return False
+    products = problem.precise().products[np.ix_(terms, terms)]
+    norms = np.sqrt(products.high.diagonal())
+    scale = 1 / power_of_two_above(norms)
+    squares = congruence(products.scaled(scale * scale[:, None]), null.T / (norms * scale))
+    return bool(squares.trace() < _ALIASED)
 
 
 def least_penalty(coef: Floats, penalty: Penalty, null: Floats) -> Floats:
@@ -80,7 +100,9 @@ def _least_length(start: Floats, null: Floats, signs: Floats) -> Floats:
         limits = np.vstack([null.T * signs, -signs * point - 1e-13])
         residual = limits @ nnls(limits, np.eye(len(limits))[-1])[0]
         point += null @ residual[:-1] / (1 - residual[-1])
-    return np.where(np.abs(point) > 1e-11, point * length, 0.0)
+    point[np.abs(point) < 1e-11] = 0
+    # Where the signs leave hardly any room, rounding can defeat that fit.
+    return point * length if (signs * point).min() >= 0 and point @ point < 1 + 1e-9 else start
 
 
 def best_shift(coef: Floats, l1: Floats, l2: Floats) -> float:
