@@ -120,3 +120,12 @@ def test_a_number_that_repeats_a_level_or_a_number_shares_its_effect(rng, more):
     first, second, x, code, twice = model.coef[:5]
     assert (-first, code, 2 * twice) == pytest.approx((second, second, x), rel=1e-9)
     assert min(second, x) > 0.1
+
+
+@pytest.mark.parametrize("formula", ["y ~ town + region", "y ~ town + poly(year, 3, raw=True)"])
+def test_sweeps_settle_on_nested_categories_and_correlated_numbers(rng, monkeypatch, formula):
+    table = towns(rng).with_columns(year=2000 + 10 * pl.col("x"), y=pl.col("y") + pl.col("x") ** 3)
+    dense = lineal.fit(table, formula=formula, penalty="lasso", alpha=1e-6)
+    monkeypatch.setattr(problems, "_MANY_LEVELS", 1)
+    sparse = lineal.fit(table, formula=formula, penalty="lasso", alpha=1e-6)
+    np.testing.assert_allclose(sparse.predict(table), dense.predict(table), atol=1e-4)

@@ -48,7 +48,15 @@ def with_sparse_levels(
         if intercept and plain and len(own) > 1 and REFERENCE not in own
     ]
     return SparseCovariances(
-        weight, x_mean, numeric.y_mean, xx, xy[:-1], numeric.y_variances, offset[:-1], complete
+        weight,
+        x_mean,
+        numeric.y_mean,
+        xx,
+        xy[:-1],
+        numeric.y_variances,
+        offset[:-1],
+        numbers,
+        complete,
     )
 
 

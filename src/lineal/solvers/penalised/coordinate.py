@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from lineal.arrays import Floats, Integers
+from lineal.solvers.penalised.active_set import ActiveSet
 from lineal.solvers.penalised.objective import (
     DIRECT_TOLERANCE,
     LEAST_VIOLATION,
@@ -46,8 +47,8 @@ class _Sweeps(ABC):
     def _error(self, chosen: Integers, coef: Floats, kept: Floats) -> float:
         """The MSE, give or take a constant, where only the chosen terms have coefficients."""
 
-    def shift_categories(self, penalty: Penalty) -> None:  # noqa: B027
-        """Lower the penalty by moves that leave the fit as it is, where any are known."""
+    def leap(self, penalty: Penalty, crawling: bool) -> None:  # noqa: B027
+        """Make any moves that are known to take sweeps very long."""
 
     def settle(self, penalty: Penalty, chosen: Integers, move: float, most: int) -> int:
         """Sweep over the chosen terms until none moves the fit by `move`. Give the sweeps."""
@@ -119,8 +120,21 @@ class _CovarianceSweeps(_Sweeps):
         offset = self._problem.offset
         return np.asarray(self.kept + offset * dot(offset, self.coef))
 
-    def shift_categories(self, penalty: Penalty) -> None:
-        """Moving all levels alike changes only the intercept. Sweeps would do that very slowly."""
+    def leap(self, penalty: Penalty, crawling: bool) -> None:
+        self._shift_categories(penalty)
+        if crawling:
+            self._solve_numbers(penalty)
+
+    def _solve_numbers(self, penalty: Penalty) -> None:
+        """Minimise exactly over the numeric terms together, however correlated they are."""
+        problem, terms = self._problem, self._problem.numbers
+        solver = ActiveSet(problem.gram(terms), len(terms))
+        solver.extend(self.kept[terms] + solver.gram @ self.coef[terms])
+        self.coef[terms] = solver.follow(penalty.take(terms), np.ones(1))[0][0]
+        self.kept = self._xy - problem.xx @ self.coef
+
+    def _shift_categories(self, penalty: Penalty) -> None:
+        """Move all levels alike, which changes only the intercept, to their least penalty."""
         problem, ridge = self._problem, penalty.l2 + TRACE * self._problem.variances
         for terms in problem.complete:
             coef = self.coef[terms]
@@ -182,11 +196,15 @@ def descend(
             chosen, waiting = _choose(urgency, state.coef)
             # There is no use in polishing while other columns wait to join.
             move = max(tolerance * y_spread / 2, waiting / 2)
-            sweeps += state.settle(applied, chosen, move, min(effort.iterations - sweeps, _ROUND))
-            state.shift_categories(applied)
+            taken = state.settle(applied, chosen, move, min(effort.iterations - sweeps, _ROUND))
+            state.leap(applied, crawling=taken == _ROUND)
+            sweeps += taken
             gradient = state.gradient()
-        # Sweeps that ran out are still good enough if a direct method's result would pass.
-        parts.append(replace(part, converged=part.violations <= max(tolerance, DIRECT_TOLERANCE)))
+        # Sweeps that ran out will do if they pass as a direct method, and the penalty is not lost.
+        if not part.converged[0]:
+            least = np.min((applied.l1 * per_spread)[applied.l1 > 0], initial=np.inf) / y_spread
+            part = replace(part, converged=part.violations <= min(DIRECT_TOLERANCE, least / 1e4))
+        parts.append(part)
     return Path.joined(parts)
 
 

@@ -9,12 +9,13 @@ from lineal.solvers.penalised.active_set import gram_path
 from lineal.solvers.penalised.conjugate import conjugate_path
 from lineal.solvers.penalised.coordinate import descend
 from lineal.solvers.penalised.dual import dual_coefs, shortest_solution
-from lineal.solvers.penalised.objective import Conditions, Effort, Path, Penalty
+from lineal.solvers.penalised.objective import Conditions, Effort, Path, Penalty, reciprocal
 from lineal.solvers.penalised.precise import refine
 from lineal.solvers.penalised.problem import CentredRows, Covariances, Problem, SparseCovariances
 from lineal.solvers.penalised.ridge import ridge_coefs
 from lineal.solvers.penalised.working_set import wide_path
 
+_ROUGH = Effort(1e-7, 300)
 _FEW_ROWS = 2000  # up to which sparse columns are cheap to hold as dense ones
 
 
@@ -25,8 +26,9 @@ def solve(problem: Problem, penalty: Penalty, alphas: Floats, effort: Effort) ->
         if isinstance(problem, Covariances):
             return [gram_path(problem, target, penalty, alphas) for target in targets]
         if isinstance(problem, SparseCovariances):
-            zeros = np.zeros(len(penalty.l1))
-            return [descend(problem, target, penalty, alphas, effort, zeros) for target in targets]
+            return [
+                _descend_gradually(problem, target, penalty, alphas, effort) for target in targets
+            ]
         rows = problem.by_column() if problem.sparse else problem
         return [_sparse_solutions(rows, target, penalty, alphas, effort) for target in targets]
     if isinstance(problem, Covariances):
@@ -52,6 +54,18 @@ def solve_closely(problem: Problem, penalty: Penalty, alphas: Floats, effort: Ef
     """Like `solve`, with the digits that a final model needs, at the price of a second pass."""
     paths = solve(problem, penalty, alphas, effort)
     return [refine(problem, target, penalty, alphas, path) for target, path in enumerate(paths)]
+
+
+def _descend_gradually(
+    problem: SparseCovariances, target: int, penalty: Penalty, alphas: Floats, effort: Effort
+) -> Path:
+    """Come down to the first alpha in steps. A small one moves nested categories very slowly."""
+    start = np.zeros(len(penalty.l1))
+    largest = (np.abs(problem.xy[:, target]) * reciprocal(penalty.l1)).max()
+    steps = largest / 4.0 ** np.arange(1, 16)
+    if alphas[0] > 0 and len(earlier := steps[steps > alphas[0]]):
+        start = descend(problem, target, penalty, earlier, _ROUGH, start).coefs[-1]
+    return descend(problem, target, penalty, alphas, effort, start)
 
 
 def _sparse_solutions(

@@ -94,6 +94,7 @@ class SparseCovariances(_CrossProducts):
     """
 
     offset: Floats
+    numbers: Integers  # the terms that are no levels, and have no offset
     # The terms of each category whose levels add up to the intercept.
     complete: Sequence[Integers]
 
