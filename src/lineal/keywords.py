@@ -68,11 +68,12 @@ class Keyword:
             check_choice(self.name, value, self.choices)
 
 
-KEYWORDS = {
+DECLARED = {
     name: Keyword.of(name, hint)
     for group in (FitOptions, WindowOptions, UpdateOptions)
     for name, hint in group.__annotations__.items()
 }
+KEYWORDS = {name: DECLARED[name] for name in FitOptions.__annotations__}  # those of `fit`
 
 
 class Options:
@@ -85,15 +86,15 @@ class Options:
             if name not in known.__annotations__:
                 raise TypeError(_unknown(name, known))
             if value is not None:
-                KEYWORDS[name].check(value)
-                default = KEYWORDS[name].option.default
+                DECLARED[name].check(value)
+                default = DECLARED[name].option.default
                 if default is None or value != default:
                     self.given[name] = value
 
     def take(self, name: str) -> Any:
         """The option's value, or its default."""
         self._taken.add(name)
-        return self.given.get(name, KEYWORDS[name].option.default)
+        return self.given.get(name, DECLARED[name].option.default)
 
     def build(self, kind: type[Built]) -> Built:
         """Make a dataclass whose fields are named after options."""
@@ -113,7 +114,7 @@ class Options:
 def _unknown(name: str, known: type) -> str:
     names = list(known.__annotations__)
     meant = [_OTHER_NAMES[name]] if name in _OTHER_NAMES else nearest(name, names)
-    if name in KEYWORDS or not set(meant) & {*names, "target"}:
+    if name in DECLARED or not set(meant) & {*names, "target"}:
         return f"There is no option `{name}` here. The options are {', '.join(names)}."
     return f"There is no option `{name}`. Did you mean `{meant[0]}`?"
 
@@ -122,7 +123,7 @@ def showing(group: type) -> Callable[[Function], Function]:
     """Spell out a function's `**options` for `help` and notebooks. Editors read the type."""
 
     def decorate(function: Function) -> Function:
-        signature, keywords = inspect.signature(function), map(KEYWORDS.get, group.__annotations__)
+        signature, keywords = inspect.signature(function), map(DECLARED.get, group.__annotations__)
         *parameters, _ = signature.parameters.values()
         lines = ["", "", "Options:"]
         for keyword in filter(None, keywords):

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import click
 
 from lineal.errors import flag_of
-from lineal.keywords import KEYWORDS, Keyword
+from lineal.keywords import DECLARED, Keyword
 from lineal.options import FileOptions
 
 Decorator = Callable[[Any], Any]
@@ -52,7 +52,7 @@ def together(*decorators: Decorator) -> Decorator:
 
 def declared(names: Iterable[str]) -> Decorator:
     """The library's keywords as options, with hyphens for underscores."""
-    return together(*(_declared(KEYWORDS[name]) for name in names))
+    return together(*(_declared(DECLARED[name]) for name in names))
 
 
 def _declared(keyword: Keyword) -> Decorator:
