@@ -62,7 +62,7 @@ def command(
     require(save or not updatable, "--updatable needs --save.")
     if updatable and not grouped and (obstacle := _obstacle_to_updates(Options(keywords))):
         options.refuse(
-            f"--updatable cannot be used with {errors.option(obstacle)}, since an update would "
+            f"--updatable cannot be used with {obstacle}, since an update would "
             "need the earlier rows."
         )
     require(grouped or output is None, "--output needs --by. To keep a model, use --save.")
@@ -87,7 +87,8 @@ def _obstacle_to_updates(chosen: Options) -> str | None:
     from lineal.fitting.methods import choose_method
     from lineal.fitting.validation import Validation
 
-    return choose_method(chosen).needs_rows or chosen.build(Validation).needs_rows
+    name = choose_method(chosen).needs_rows or chosen.build(Validation).needs_rows
+    return "instruments" if name == "formula" else name and errors.option(name)
 
 
 def _fit_groups(

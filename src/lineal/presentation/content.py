@@ -171,11 +171,30 @@ def statistics(model: Record) -> list[tuple[str, str]]:
             lines.append((label, show(stats[key])))
     if is_defined(stats.get("f_statistic")):
         lines.append(("F test", _test(stats["f_statistic"], stats.get("f_p_value"))))
-    if stats.get("clusters"):
-        lines.append(("Standard errors", counted(stats["clusters"], "cluster")))
-    elif stats.get("covariance"):
-        lines.append(("Standard errors", printable(stats["covariance"])))
-    return lines + _residual_tests(stats)
+    if stats.get("covariance"):
+        lines.append(("Standard errors", kind_of_errors(stats, counts=True)))
+    return lines + _instrument_tests(stats) + _residual_tests(stats)
+
+
+def kind_of_errors(stats: Mapping[str, Any], counts: bool = False) -> str:
+    """With `counts`, clusters are counted rather than named."""
+    ways = stats.get("cluster_by", {})
+    if "clusters" in stats and (counts or not ways):
+        return " by ".join(f"{n:,}" for n in ways.values() or [stats["clusters"]]) + " clusters"
+    if ways:
+        return printable(f"clustered by {', '.join(ways)}")
+    lags = f", {counted(stats['lags'], 'lag')}" if "lags" in stats else ""
+    return printable(stats.get("covariance", "")) + lags
+
+
+def _instrument_tests(stats: Mapping[str, Any]) -> list[tuple[str, str]]:
+    first = stats.get("first_stage_f_by_term", {})
+    lines = [(printable(f"First-stage F, {term}"), number(f, 4)) for term, f in first.items()]
+    return lines + [
+        (label, _test(stats[key], stats[f"{key}_p_value"]))
+        for key, label in (("sargan", "Sargan"), ("wu_hausman", "Wu-Hausman"))
+        if is_defined(stats.get(key))
+    ]
 
 
 def _residual_tests(stats: Mapping[str, Any]) -> list[tuple[str, str]]:

@@ -68,11 +68,11 @@ def _side_by_side(pairs: list[tuple[str, str]]) -> str:
 def _table_text(table: TextTable) -> str:
     given = [table.header, *table.rows] if table.header else table.rows
     rows = [[encodable(text) for text in row] for row in given]
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(shown_width, column)) for column in zip(*rows, strict=True)]
     gap = " " if sum(widths) + 2 * (len(widths) - 1) > _WIDTH else "  "
     lines = [
         gap.join(
-            _padded(text, width, index in table.text_columns)
+            padded(text, width, index in table.text_columns)
             for index, (text, width) in enumerate(zip(row, widths, strict=True))
         ).rstrip()
         for row in rows
@@ -82,12 +82,12 @@ def _table_text(table: TextTable) -> str:
     return "\n".join(lines + [_wrapped(footnote, "") for footnote in table.footnotes])
 
 
-def _padded(text: str, width: int, left: bool) -> str:
-    padding = " " * (width - _width(text))
+def padded(text: str, cells: int, left: bool) -> str:
+    padding = " " * (cells - shown_width(text))
     return text + padding if left else padding + text
 
 
-def _width(text: str) -> int:
+def shown_width(text: str) -> int:
     """The terminal cells that printable text takes."""
     if max(text, default="") < "\u0300":  # each Latin letter or sign takes one
         return len(text)

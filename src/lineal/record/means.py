@@ -8,7 +8,6 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations, product
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -79,13 +78,14 @@ def _check_settings(grid: TermGrid, by: Sequence[str], at: Mapping[str, Any]) ->
     for name, value in at.items():
         if name not in free:
             raise LinealError(f"{option('at')} cannot set {name!r}. It can set {listed(free)}.")
-        if name in numbers and not (isinstance(value, Real) and math.isfinite(value)):
+        if name in numbers and as_number(str(value)) is None:
             raise LinealError(f"{option('at')} needs a number for {name!r}, not {value!r}.")
 
 
 def _level(grid: TermGrid, name: str, value: object) -> str:
+    number = as_number(str(value))
     for level in grid.levels[name]:
-        if level == str(value) or level == str(value).lower() or as_number(level) == value:
+        if level == str(value) or level == str(value).lower() or as_number(level) == number is not None:
             return level
     raise LinealError(f"{value!r} is no level of {name!r}. Those are {listed(grid.levels[name])}.")
 

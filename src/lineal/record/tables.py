@@ -85,4 +85,6 @@ def is_least_squares(record: Record) -> bool:
 def inflation_factors(record: Record) -> pl.DataFrame:
     known = record.require_uncertainty("Variance inflation")
     inflation = variance_inflation(record.profile, known, record.design.intercept)
+    if record.instrumented:  # its variances owe more to the instruments than to the other terms
+        inflation[:] = np.nan
     return frame_of({"term": np.array(record.profile.layout.terms, str), "vif": inflation})
