@@ -5,6 +5,7 @@ from .api.fit import fit as fit
 from .api.groups import fit_groups as fit_groups
 from .api.model import Model as Model
 from .api.model import load as load
+from .api.table import table as table
 from .errors import LinealError as LinealError
 from .errors import LinealWarning as LinealWarning
 from .estimators import ElasticNet as ElasticNet

@@ -3,13 +3,35 @@
 import click
 
 from lineal import __version__
-from lineal.cli import compare, completion, demo, evaluate, fit, metrics, predict, show, update
+from lineal.cli import (
+    compare,
+    completion,
+    demo,
+    evaluate,
+    fit,
+    metrics,
+    predict,
+    show,
+    table,
+    update,
+)
 
 
 @click.group(
     commands=[
         module.command
-        for module in (demo, fit, predict, evaluate, metrics, compare, update, show, completion)
+        for module in (
+            demo,
+            fit,
+            predict,
+            evaluate,
+            metrics,
+            compare,
+            update,
+            show,
+            table,
+            completion,
+        )
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from lineal.api.model import Model
 
 declared = together(
-    option("--anova", type=click.IntRange(1, 3), metavar="TYPE", help="The ANOVA table: 1, 2 or 3."),
+    option(
+        "--anova", type=click.IntRange(1, 3), metavar="TYPE", help="The ANOVA table: 1, 2 or 3."
+    ),
     option("--against", type=PATH, metavar="MODEL", help="The F test against a nested model."),
     option("--covariance-matrix", is_flag=True, help="The coefficients' covariances."),
     option("--contrast", multiple=True, help="Estimate a sum such as 'a - b' (repeatable)."),
@@ -66,5 +68,7 @@ def print_answers(answers: Mapping[str, Any], as_json: bool) -> None:
         plain = {n: own if isinstance(own, dict) else own.to_dicts() for n, own in answers.items()}
         print_json(plain)
     else:
-        texts = (mapping_text(a) if isinstance(a, dict) else frame_text(a) for a in answers.values())
+        texts = (
+            mapping_text(a) if isinstance(a, dict) else frame_text(a) for a in answers.values()
+        )
         click.echo("\n\n".join(texts))

@@ -37,7 +37,9 @@ def command(
     asked = questions.Questions(*(values.pop(field.name) for field in fields(questions.Questions)))
     keywords, reads = options.given(values), "--report" if report else asked.slopes and "--slopes"
     options.require(data or not reads, f"{reads} needs DATA, since a model holds no rows.")
-    options.require(reads or not (data or keywords), "DATA and its options need --report or --slopes.")
+    options.require(
+        reads or not (data or keywords), "DATA and its options need --report or --slopes."
+    )
     model = lineal.load(model_file)
     if report:
         require_matplotlib("--report")

@@ -125,7 +125,11 @@ def _weights(record: Record) -> str:
 
 def _fit(records: Sequence[Record]) -> Iterator[Row]:
     yield _row("n", [f"{_rows(record):,.0f}" for record in records])
-    for key, label in (("r2", "R²"), ("within_r2", "Within R²"), ("first_stage_f", "First-stage F")):
+    for key, label in (
+        ("r2", "R²"),
+        ("within_r2", "Within R²"),
+        ("first_stage_f", "First-stage F"),
+    ):
         figures = [record.stats.get(key) for record in records]
         texts = [share(own) if key.endswith("r2") else number(own, 4) for own in figures]
         if set(texts) != {UNDEFINED}:

@@ -85,7 +85,11 @@ def _check_settings(grid: TermGrid, by: Sequence[str], at: Mapping[str, Any]) ->
 def _level(grid: TermGrid, name: str, value: object) -> str:
     number = as_number(str(value))
     for level in grid.levels[name]:
-        if level == str(value) or level == str(value).lower() or as_number(level) == number is not None:
+        if (
+            level == str(value)
+            or level == str(value).lower()
+            or as_number(level) == number is not None
+        ):
             return level
     raise LinealError(f"{value!r} is no level of {name!r}. Those are {listed(grid.levels[name])}.")
 
