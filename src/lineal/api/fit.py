@@ -1,5 +1,6 @@
 """`lineal.fit`"""
 
+from dataclasses import replace
 from typing import Any, Unpack
 
 from lineal.api.model import Model
@@ -9,6 +10,7 @@ from lineal.fitting.describe import describe
 from lineal.fitting.methods import choose_method
 from lineal.fitting.methods.base import Method
 from lineal.fitting.methods.least_squares import LeastSquares
+from lineal.fitting.singletons import without_singletons
 from lineal.fitting.validation import Validation
 from lineal.formula import Formula
 from lineal.keywords import Options, showing
@@ -29,8 +31,10 @@ def fit(data: Any, target: Any = None, **keywords: Unpack[FitOptions]) -> Model:
     source = open_source(data, target, options, needs)
     check_formula(source.design.formula, method)
     holdout = validation.holdout(source)
-    result = method.fit(holdout.training(source) if holdout else source, validation)
-    return Model(describe(result, method, source, validation, holdout))
+    rows, dropped = without_singletons(holdout.training(source) if holdout else source)
+    result = method.fit(rows, validation)
+    result = replace(result, findings=dropped + result.findings)
+    return Model(describe(result, method, source, rows, validation, holdout))
 
 
 def validation_for(method: Method, options: Options) -> Validation:

@@ -37,16 +37,17 @@ class Model:
     @property
     def terms(self) -> tuple[str, ...]:
         """The names of `coef`."""
-        return self.record.layout.terms
+        return self.record.layout.shown_terms
 
     @property
     def coef(self) -> Floats:
         """Each term's coefficient in the data's units, and 0 for an aliased one."""
-        return read_only(self.record.solution.coef)
+        return read_only(self.record.solution.coef[: len(self.terms)])
 
     @property
     def intercept(self) -> float:
-        return self.record.solution.intercept
+        """It is 0 beside absorbed effects, which hold the constant."""
+        return 0.0 if self.record.layout.effects else self.record.solution.intercept
 
     @property
     def target(self) -> str:
@@ -143,6 +144,12 @@ class Model:
         from lineal.record.slopes import average_slopes
 
         return average_slopes(self.record, data, weights, _options(reading), level)
+
+    def effects(self) -> pl.DataFrame:
+        """Each level of each absorbed effect, with its estimate and its rows' total weight."""
+        from lineal.record.effects import effect_table
+
+        return effect_table(self.record)
 
     def vif(self) -> pl.DataFrame:
         """Each term's variance inflation factor."""

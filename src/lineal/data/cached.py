@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial, reduce
 from typing import TypeVar
 
 from lineal import threads
 from lineal.data.source import Source, View
 from lineal.summary.block import Block
+from lineal.summary.joining import join_blocks
 
 Result = TypeVar("Result")
 
@@ -42,6 +44,34 @@ class Cached(View):
 
     def blocks(self) -> Iterator[Block]:
         return self.source.blocks() if self._blocks is None else iter(self._blocks)
+
+
+@dataclass
+class OneBlock(View):
+    """All of a source's rows in one block, so that no pass has to match the labels of several."""
+
+    source: Source
+    block: Block
+
+    def reduce(
+        self, work: Callable[[Block], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        return work(self.block)
+
+    def blocks(self) -> Iterator[Block]:
+        return iter([self.block])
+
+
+def in_one_block(source: Source) -> Source:
+    """The same rows, encoded once and for all if they are in memory and not too many."""
+    cells = source.origin.cells
+    if cells is None or cells > _MOST_CELLS:
+        return source
+    return OneBlock(source, join_blocks(source.map(_itself)))
+
+
+def _itself(block: Block) -> Block:
+    return block
 
 
 def _keeping(work: Callable[[Block], Result], block: Block) -> tuple[Result, list[Block] | None]:

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import count
+from operator import itemgetter
+from typing import Any
 
 from lineal.design.levels import as_number, in_order
 from lineal.design.slots import Piece, Slot, asked_reference
@@ -22,7 +25,7 @@ def levels_by_column(
                 f"{slot.owner!r} has {len(labels):,} levels. The limit is {MAX_LEVELS:,}."
             )
         for place, piece in enumerate(slot.categories):
-            own = (label if isinstance(label, str) else label[place] for label in labels)
+            own: Any = labels if len(slot.categories) == 1 else map(itemgetter(place), labels)
             found.setdefault(piece.name, set()).update(own)
     return found
 
@@ -33,35 +36,41 @@ def lay_out(
     declared: Mapping[str, Sequence[str]],
     renamed: Mapping[str, str],
 ) -> Layout:
+    factors = [slot for slot in slots if slot.categories]
+    effects = tuple(index for index, slot in enumerate(factors) if slot.role == "effect")
+    # Absorbed effects keep their levels as they come, since sorting very many takes long.
+    ordered = len(factors) - len(effects)
     orders = {
         name: in_order(own, declared.get(name, ()))
-        for name, own in levels_by_column(slots, levels).items()
+        for name, own in levels_by_column(factors[:ordered], levels[:ordered]).items()
     }
     terms: list[str] = []
     owners: list[str] = []
     places: list[dict[Label, int]] = []
-    numbers, factor_names = [], []
+    numbers = []
     for slot in slots:
         if not slot.categories:
             numbers.append(len(terms))
             terms.append(":".join(piece.name for piece in slot.pieces))
+        elif slot.role == "effect":
+            labels = levels[len(places)]
+            places.append(dict(zip(labels, count(len(terms)))))
+            terms += map(_template(slot, renamed).__mod__, labels)
         else:
             labels = levels[len(places)]
             named = dict(_level_terms(slot, labels, orders, renamed))
             indices = dict(zip(named, range(len(terms), len(terms) + len(named)), strict=True))
             places.append(dict.fromkeys(labels, REFERENCE) | indices)
-            factor_names.append(slot.owner)
             terms += named.values()
         owners += [slot.owner] * (len(terms) - len(owners))
-    factors = [slot for slot in slots if slot.categories]
     return Layout(
         tuple(terms),
         tuple(owners),
         numbers,
         tuple(places),
-        tuple(factor_names),
-        _precedence(factors, places, orders, len(terms)) if factors else (),
-        tuple(index for index, slot in enumerate(factors) if slot.role == "effect"),
+        tuple(slot.owner for slot in factors),
+        _precedence(factors[:ordered], places[:ordered], orders, len(terms)) if ordered else (),
+        effects,
     )
 
 
@@ -69,7 +78,7 @@ def _precedence(
     factors: Sequence[Slot],
     places: Sequence[Mapping[Label, int]],
     orders: Mapping[str, list[str]],
-    count: int,
+    term_count: int,
 ) -> list[int]:
     """Which terms to keep where some explain each other.
 
@@ -81,13 +90,13 @@ def _precedence(
     plain = [index for index in plain if factors[index].role != "instrument"]
     plain.sort(key=lambda index: (len(factors[index].pieces), -len(places[index])))
     ranks = {index: 2 * place for place, index in enumerate(plain)}
-    precedence = [2 * len(plain)] * (count + 1)  # the last is for REFERENCE
+    precedence = [2 * len(plain)] * (term_count + 1)  # the last is for REFERENCE
     for index, (slot, terms) in enumerate(zip(factors, places, strict=True)):
         rank = ranks.get(index, 2 * len(plain))
         for term in terms.values():
             precedence[term] = rank
         for place, piece in enumerate(slot.categories):
-            if piece.full and slot.role != "effect":
+            if piece.full:
                 reference = _reference(piece, orders[piece.name])
                 for label, term in terms.items():
                     if reference == (label if isinstance(label, str) else label[place]):
@@ -95,14 +104,19 @@ def _precedence(
     return precedence[:-1]
 
 
+def _template(slot: Slot, renamed: Mapping[str, str]) -> str:
+    """A term's name, with %s for each of its levels."""
+    escaped = [renamed.get(piece.name, piece.name).replace("%", "%%") for piece in slot.pieces]
+    return ":".join(
+        name + "[%s]" * piece.category for name, piece in zip(escaped, slot.pieces, strict=True)
+    )
+
+
 def _level_terms(
     slot: Slot, labels: Sequence[Label], orders: Mapping[str, list[str]], renamed: Mapping[str, str]
 ) -> Iterator[tuple[Label, str]]:
     """The levels that have a term, in order, with its name."""
-    escaped = [renamed.get(piece.name, piece.name).replace("%", "%%") for piece in slot.pieces]
-    template = ":".join(
-        name + "[%s]" * piece.category for name, piece in zip(escaped, slot.pieces, strict=True)
-    )
+    template = _template(slot, renamed)
     own = [orders[piece.name] for piece in slot.categories]
     references = [_dropped_level(*pair) for pair in zip(slot.categories, own, strict=True)]
     if len(own) == 1:

@@ -25,10 +25,14 @@ from lineal.record.record import Record, Training
 
 
 def describe(
-    fit: Fit, method: Method, source: Source, validation: Validation, holdout: Holdout | None
+    fit: Fit,
+    method: Method,
+    source: Source,
+    training_rows: Source,
+    validation: Validation,
+    holdout: Holdout | None,
 ) -> Record:
     """Score the fit as the user asked, warn of what deserves it, and keep the facts."""
-    training_rows = holdout.training(source) if holdout else source
     scores = Findings()
     # A method with a loss of its own has measured its errors, but not in the original units.
     if validation.wants_metrics(source) and (not fit.loss or source.design.transforms_target):
@@ -84,7 +88,7 @@ def record_of(fit: Fit, design: Design, training: Training, paths: tuple[str, ..
         "adjusted_r2": math.nan,
         "baseline": error_statistics(profile.y_variance, profile.y_variance),
     }
-    if not design.intercept:
+    if not (design.intercept or profile.layout.effects):
         squares = profile.y_variance + profile.y_mean**2
         stats["uncentered_r2"] = error_statistics(solution.mse, squares)["r2"]
     if training.weighted:
@@ -100,7 +104,7 @@ def record_of(fit: Fit, design: Design, training: Training, paths: tuple[str, ..
         tuple(dict.fromkeys(note.text for note in fit.findings.notes)),
         known.std_errors(terms, design.intercept) if known else np.full(1 + terms, np.nan),
         known,
-        None if training.needs_rows else fit.summary,
+        None if training.needs_rows or profile.layout.effects else fit.summary,
         tuple(map(os.path.abspath, paths)),
     )
 

@@ -73,14 +73,14 @@ def solve_summary(summary: Summary, design: Design, effort: Effort = "usual") ->
     found = solve(system, design.intercept, single[system.terms], effort, precedence)
     if found is None:
         return None
-    solution = _solution(found, system, len(layout.terms), design.intercept)
+    solution = solution_of(found, system, len(layout.terms))
     return ExactFit(summary, layout, system, found, solution, profile(summary, layout))
 
 
-def with_coefficients(fit: ExactFit, coef: Twofold, residual: float, intercept: bool) -> ExactFit:
+def with_coefficients(fit: ExactFit, coef: Twofold, residual: float) -> ExactFit:
     """Another plane over the same columns, with its residual sum of squares."""
     found = replace(fit.least_squares, coef=coef, residual=np.array([residual]))
-    solution = _solution(found, fit.equations, len(fit.layout.terms), intercept)
+    solution = solution_of(found, fit.equations, len(fit.layout.terms))
     return replace(fit, least_squares=found, solution=solution)
 
 
@@ -96,7 +96,7 @@ def single_precision_terms(summary: Summary, layout: Layout, design: Design) -> 
     return single[:-1]
 
 
-def _solution(found: Solved, system: Equations, terms: int, intercept: bool) -> Solution:
+def solution_of(found: Solved, system: Equations, terms: int) -> Solution:
     count = 1 + len(system.terms)
     coef, centre = np.zeros((2, terms))
     coef[system.terms], centre[system.terms] = found.slopes[:, 0], found.shift[1:count]
@@ -105,7 +105,7 @@ def _solution(found: Solved, system: Equations, terms: int, intercept: bool) -> 
     base, constant = base + origin, constant + origin
     mse = float(found.residual[0]) / system.summary.weight
     aliased = tuple(system.terms[found.aliased].tolist())
-    return Solution(coef, constant if intercept else 0.0, centre, float(base), mse, aliased)
+    return Solution(coef, constant + 0.0, centre, float(base), mse, aliased)
 
 
 def check_magnitudes(system: Equations, layout: Layout, design: Design) -> None:

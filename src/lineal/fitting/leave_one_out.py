@@ -6,6 +6,7 @@ import numpy as np
 
 from lineal.data.source import Source, merge_each
 from lineal.errors import LinealError, counted, option
+from lineal.inference.effects import require_leverage
 from lineal.inference.rows import FULL_LEVERAGE, RowModel
 from lineal.metrics.totals import ErrorTotals
 from lineal.notes import Findings, Note
@@ -13,6 +14,7 @@ from lineal.summary.block import Block
 
 
 def leave_one_out_scores(source: Source, model: RowModel) -> Findings:
+    require_leverage(model.known, option("cv", "loo"))
     errors, squares, alone = model.reduce(source, _totals, merge_each)
     count = round(errors.actual.weight) if model.frequency else errors.rows
     if count < 2:

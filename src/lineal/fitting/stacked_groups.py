@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -38,7 +39,8 @@ def fit_together(
         return None
     stack.has_level[stack.rows == 0] = True
     design, frequency = source.design, source.origin.roles.frequency
-    overall, parts = design.layout(levels), []
+    overall = design.layout(levels)
+    parts: list[GroupFits] = []
     for groups in _with_same_references(stack, levels):
         try:
             columns = _Columns.of(design, overall, levels, stack.has_level[groups].any(axis=0))
@@ -89,7 +91,7 @@ class _Columns:
 
     @staticmethod
     def of(
-        design: Design, overall: Layout, levels: Sequence[Sequence[Label]], present: Booleans
+        design: Design, overall: Layout, levels: Sequence[Sequence[Label]], present: Any
     ) -> _Columns:
         starts, numbers = starts_of(levels), len(overall.numbers)
         has = iter(present.tolist())

@@ -1,7 +1,7 @@
-"""The uncertainty of a fit with an absorbed category, whose levels have no columns.
+"""The uncertainty of a fit with absorbed categories, whose levels have no columns.
 
-Each row is first centred on the means of its level. A level's own mean adds 1 / its weight to the
-leverage of its rows.
+Each row is taken less what its levels explain of it. Beside one such category, a level's own mean
+adds 1 / its weight to the leverage of its rows.
 """
 
 from __future__ import annotations
@@ -9,8 +9,9 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Self
+from functools import cached_property, reduce
+from operator import iadd
+from typing import Any, Self
 
 import numpy as np
 
@@ -27,35 +28,84 @@ from lineal.summary.equations import Equations
 
 
 @dataclass(frozen=True, kw_only=True)
-class AbsorbedUncertainty(Uncertainty):
+class WithinUncertainty(Uncertainty):
     """Its arrays hold the levels in term order, then the mean level, then the reference."""
 
-    factor: int
+    factors: tuple[int, ...]
     first_term: int
     weights: Floats
     centres: Floats | None  # a saved model leaves them out, since they reveal rare levels' rows
+
+    @property
+    def knows_leverage(self) -> bool:
+        return self.centres is not None
+
+    def only(self, terms: Booleans, factors: Booleans) -> Self:
+        return replace(
+            super().only(terms, factors),
+            factors=tuple(int(factors[:factor].sum()) for factor in self.factors),
+            first_term=int(terms[: self.first_term].sum()),
+            centres=self._stored_centres[:, np.append(True, terms[self.terms])],
+        )
+
+    def coordinates(self, block: Block, predictor: Predictor) -> tuple[Floats, Floats | float]:
+        result, places = super().coordinates(block, predictor)[0], self.places(block, predictor)
+        for own in places:
+            result -= self._whitened_centres.take(own, axis=0)
+        return result, self._alone(places)
+
+    def explained(self, block: Block, predictor: Predictor) -> Floats:
+        places = self.places(block, predictor)
+        result: Floats = reduce(iadd, (self._stored_centres.take(own, axis=0) for own in places))
+        return result
+
+    def factors_with_columns(self, block: Block) -> Iterator[tuple[int, Factor]]:
+        return (pair for pair in enumerate(block.factors) if pair[0] not in self.factors)
+
+    def places(self, block: Block, predictor: Predictor) -> list[Integers]:
+        """For each absorbed category, every row's place in the arrays."""
+        found = []
+        for index in self.factors:
+            terms = predictor.terms_of(index, block.factors[index].labels)
+            places = np.where(terms < 0, terms, terms - self.first_term)
+            found.append(places.take(block.factors[index].codes))
+        return found
+
+    def _alone(self, places: list[Integers]) -> Floats:
+        """What the levels add to each row's leverage."""
+        return 1 / self.weights[places[0]]
+
+    @property
+    def _stored_centres(self) -> Floats:
+        if self.centres is None:
+            raise LinealError(
+                "This needs the means of an absorbed category's levels, which a model file holds "
+                f"only when it is saved with {option('updatable', True)}."
+            )
+        return self.centres
+
+    @cached_property
+    def _whitened_centres(self) -> Floats:
+        return self._stored_centres @ self.whitener
+
+
+@dataclass(frozen=True, kw_only=True)
+class AbsorbedUncertainty(WithinUncertainty):
+    """Beside one category of very many levels, which are terms like any others."""
+
     f: float  # the classical F statistic of the category
+    f_df: int  # fewer than its terms, where it explains others
 
     @property
     def rank(self) -> int:
         return super().rank + int(np.isfinite(self.weights).sum()) - 1
 
     @property
-    def knows_leverage(self) -> bool:
-        return self.centres is not None
-
-    @property
     def stats(self) -> dict[str, float]:
         return {"absorbed_f": self.f} if self.meat_root is None else {}
 
     def only(self, terms: Booleans, factors: Booleans) -> Self:
-        return replace(
-            super().only(terms, factors),
-            factor=int(factors[: self.factor].sum()),
-            first_term=int(terms[: self.first_term].sum()),
-            centres=self._stored_centres[:, np.append(True, terms[self.terms])],
-            f=math.nan,
-        )
+        return replace(super().only(terms, factors), f=math.nan)
 
     def require_intervals(self) -> None:
         if self.meat_root is not None:
@@ -67,7 +117,7 @@ class AbsorbedUncertainty(Uncertainty):
     def limits(self, layout: Layout) -> Iterator[Note]:
         yield from super().limits(layout)
         if self.meat_root is not None:
-            name = layout.factor_names[self.factor]
+            name = layout.factor_names[self.factors[0]]
             yield Note(f"The levels of {name!r} and the intercept get no robust errors.")
 
     def std_errors(self, term_count: int, intercept: bool) -> Floats:
@@ -88,57 +138,27 @@ class AbsorbedUncertainty(Uncertainty):
         if not own:
             return super().wald_f(terms, coef)
         whole = own == len(terms) == len(self.weights) - 2 and self.meat_root is None
-        return len(terms), self.f if whole else math.nan
-
-    def coordinates(self, block: Block, predictor: Predictor) -> tuple[Floats, Floats | float]:
-        result, places = super().coordinates(block, predictor)[0], self._places(block, predictor)
-        result -= self._whitened_centres[places]
-        return result, 1 / self.weights[places]
-
-    def explained(self, block: Block, predictor: Predictor) -> Floats:
-        return self._stored_centres.take(self._places(block, predictor), axis=0)
-
-    def factors_with_columns(self, block: Block) -> Iterator[tuple[int, Factor]]:
-        return (pair for pair in enumerate(block.factors) if pair[0] != self.factor)
-
-    def _places(self, block: Block, predictor: Predictor) -> Integers:
-        factor = block.factors[self.factor]
-        terms = predictor.terms_of(self.factor, factor.labels)
-        return np.where(terms < 0, terms, terms - self.first_term)[factor.codes]
-
-    @property
-    def _stored_centres(self) -> Floats:
-        if self.centres is None:
-            raise LinealError(
-                "This needs the means of a large category's levels, which a model file holds "
-                f"only when it is saved with {option('updatable', True)}."
-            )
-        return self.centres
-
-    @cached_property
-    def _whitened_centres(self) -> Floats:
-        return self._stored_centres @ self.whitener
+        return (self.f_df, self.f) if whole else (len(terms), math.nan)
 
 
 def with_absorbed(
-    known: Uncertainty, system: Equations, intercept: bool, residual: float
+    known: Uncertainty, system: AbsorbedEquations, intercept: bool, residual: float
 ) -> Uncertainty:
-    """Extend the uncertainty of the terms that have columns to an absorbed category, if any."""
-    if not isinstance(system, AbsorbedEquations):
-        return known
+    """Extend the uncertainty of the terms that have columns to a large category."""
+    without, rank = residual_and_rank(Equations(system.summary, system.terms), intercept)
+    df = known.rank + len(system.level_terms) - rank
+    f = ratio(max(without - residual, 0) / max(df, 1), known.variance)
+    return AbsorbedUncertainty(**within_fields(known, system), f=f, f_df=df)
+
+
+def within_fields(known: Uncertainty, system: AbsorbedEquations) -> dict[str, Any]:
+    """The fields of a `WithinUncertainty`."""
     terms, columns = system.level_terms, len(known.shift)
     own = terms[terms != REFERENCE]
     places = np.where(terms == REFERENCE, REFERENCE, terms - own.min())
-    weights, sums = np.full(len(own) + 2, np.inf), np.zeros((len(own) + 2, columns))
-    weights[places], sums[places] = system.weights.high, system.sums.high[:, :columns]
-    weights[UNSEEN], sums[UNSEEN] = system.weights.high.sum(), sums.sum(axis=0)
-    without, rank = residual_and_rank(Equations(system.summary, system.terms), intercept)
-    gain = max(without - residual, 0) / max(known.rank + len(terms) - rank, 1)
-    return AbsorbedUncertainty(
-        **vars(known),
-        factor=system.factor,
-        first_term=int(own.min()),
-        weights=weights,
-        centres=sums / weights[:, None],
-        f=ratio(gain, known.variance),
-    )
+    weights, centres = np.full(len(own) + 2, np.inf), np.zeros((len(own) + 2, columns))
+    weights[places], centres[places] = system.weights, system.centres[:, :columns]
+    weights[UNSEEN] = system.summary.weight
+    centres[UNSEEN] = system.summary.products.high[0, :columns] / system.summary.weight
+    arrays = {"first_term": int(own.min()), "weights": weights, "centres": centres}
+    return vars(known) | arrays | {"factors": tuple(sorted(system.factors))}

@@ -64,7 +64,7 @@ class Residuals:
             self.powers + other.powers,
             self.steps + other.steps + (other.ends[0] - self.ends[1]) ** 2,
             (self.ends[0], other.ends[1]),
-            self.squares + other.squares,  # type: ignore[operator]
+            self.squares + other.squares,  # type: ignore[operator, arg-type]
             nlargest(_MOST_NAMED, self.largest + other.largest),
             nlargest(_MOST_NAMED, self.influential + other.influential),
             self.full_leverage + other.full_leverage,

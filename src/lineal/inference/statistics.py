@@ -32,7 +32,8 @@ def least_squares_statistics(
     """As R and statsmodels define them. The F test is against the mean if the terms span it."""
     stats, rank = _residual_statistics(solution, profile, known, spans_constant), known.rank
     count, residual = rank + known.residual_df, solution.mse * profile.weight
-    if known.meat_root is None and stats["model_df"] and known.residual_df > 0:
+    plain = known.meat_root is None and not known.effect_levels
+    if plain and stats["model_df"] and known.residual_df > 0:
         baseline = profile.y_variance + (0 if spans_constant else profile.y_mean**2)
         gain = max(baseline - solution.mse, 0) * profile.weight
         f = ratio(gain / stats["model_df"], known.variance)
@@ -67,19 +68,23 @@ def _residual_statistics(
         "adjusted_r2": 1 - unexplained,
         "residual_std_error": math.sqrt(known.variance),
         "residual_df": df,
-        "model_df": known.rank - spans_constant,
+        # Beside absorbed effects, the F test is of the slopes alone.
+        "model_df": len(known.whitener.T) if known.effect_levels else known.rank - spans_constant,
+        **(known.stats if known.effect_levels else {}),
     }
 
 
 def _wald_f(solution: Solution, known: Uncertainty, model_df: int) -> float:
-    tested, f = known.wald_f(np.arange(len(solution.coef)), solution.coef)
+    terms = known.terms if known.effect_levels else np.arange(len(solution.coef))
+    tested, f = known.wald_f(terms, solution.coef)
     return f if tested == model_df else math.nan
 
 
 def variance_inflation(profile: Profile, known: Uncertainty, intercept: bool) -> Any:
     """For each term, its coefficient's variance over that with no other terms; NaN if aliased."""
     inflation = np.full(len(profile.x_spread), np.nan)
-    alone = profile.x_spread if intercept else np.hypot(profile.x_spread, profile.x_mean)
+    centred = intercept or bool(known.effect_levels)
+    alone = profile.x_spread if centred else np.hypot(profile.x_spread, profile.x_mean)
     scaled = known.whitener[1:] * alone[known.terms, None]
     own = np.einsum("ij,ij->i", scaled, scaled) * profile.weight
     inflation[known.terms] = np.where(own > 0, own, np.nan)

@@ -16,6 +16,7 @@ import numpy as np
 
 from lineal.arrays import Booleans, Floats, Integers
 from lineal.errors import listed
+from lineal.inference.columns import columns_times
 from lineal.inference.predictor import UNSEEN, Predictor
 from lineal.notes import Note
 from lineal.summary.block import REFERENCE, Block, Factor, Layout
@@ -131,16 +132,8 @@ class Uncertainty:
     def coordinates(self, block: Block, predictor: Predictor) -> tuple[Floats, Floats | float]:
         """Each row's q, and what the terms that have no column add to ‖q‖²."""
         columns = self.column_of(len(predictor.coef))
-        numeric, centred = self.centred_columns(block, predictor)
-        result = centred.T @ self.whitener[numeric]
-        for index, factor in self.factors_with_columns(block):
-            terms = predictor.terms_of(index, factor.labels)
-            own = predictor.factor_terms(index)
-            mean = predictor.shares[own] @ self.whitener[columns[own]]
-            by_level = np.vstack([self.whitener, mean, 0 * mean])[columns[terms]]
-            by_row = by_level.take(factor.codes, axis=0)
-            result += by_row if factor.values is None else by_row * factor.values[:, None]
-        return result, 0.0
+        numbers, factors = self.centred_columns(block, predictor), self.factors_with_columns(block)
+        return columns_times(self.whitener, numbers, list(factors), columns, predictor), 0.0
 
     def centred_columns(self, block: Block, predictor: Predictor) -> tuple[Integers, Floats]:
         """The places of `[1, numbers]` in the whitener, and a new row of `values - shift` each."""

@@ -52,7 +52,7 @@ def subtitle(model: Record) -> str:
         parts.append(f"{stats['test']['rows']:,.0f} more held out")
     if stats["dropped_rows"]:
         parts.append(f"{stats['dropped_rows']:,.0f} dropped")
-    return f"{', '.join(parts)}; {counted(len(model.layout.terms), 'term')}"
+    return f"{', '.join(parts)}; {counted(len(model.layout.shown_terms), 'term')}"
 
 
 def columns_table(columns: Mapping[str, Sequence[Any]], footnotes: Sequence[str] = ()) -> TextTable:
@@ -79,7 +79,9 @@ def coefficient_table(model: Record, most: int) -> TextTable:
     columns = tables.coefficient_columns(model)
     chosen, omission = _shown_terms(model, columns, most)
     shown = {name: [values[index] for index in chosen] for name, values in columns.items()}
-    return columns_table(shown, [line for line in (omission, _references(model)) if line])
+    return columns_table(
+        shown, [line for line in (omission, _references(model), _absorbed(model)) if line]
+    )
 
 
 def _shown_terms(model: Record, columns: Mapping[str, Any], most: int) -> tuple[list[int], str]:
@@ -93,11 +95,17 @@ def _shown_terms(model: Record, columns: Mapping[str, Any], most: int) -> tuple[
         which = f", of which {count - len(chosen):,} are zero" if len(chosen) < count else ""
     if len(chosen) > most:
         # The levels of one large category must not crowd out the other columns.
-        first = count - len(model.layout.terms)  # past the intercept
+        first = count - len(model.layout.shown_terms)  # past the intercept
         numbers = {0, *(first + term for term in model.layout.numbers)}
         chosen = sorted(sorted(chosen, key=lambda index: index not in numbers)[:most])
     way = "--json" if on_command_line.get() else "model.coefficients()"
     return chosen, f"Not shown: {counted(count - len(chosen), 'term')}{which}. {way} gives all."
+
+
+def _absorbed(model: Record) -> str:
+    names, levels = model.layout.factor_names, model.layout.levels
+    effects = [f"{names[k]} ({counted(len(levels[k]), 'level')})" for k in model.layout.effects]
+    return printable(f"Absorbed: {'; '.join(effects)}") if effects else ""
 
 
 def _references(model: Record) -> str:
@@ -151,13 +159,14 @@ def statistics(model: Record) -> list[tuple[str, str]]:
         lines.append(
             (
                 "Non-zero terms",
-                f"{(model.solution.coef != 0).sum():,} of {len(model.layout.terms):,}",
+                f"{(model.solution.coef != 0).sum():,} of {len(model.layout.shown_terms):,}",
             )
         )
     if model.solution.losses is not None and len(model.solution.losses):
         lines.append(("Epochs", f"{len(model.solution.losses):,}"))
     for key, label, show in (
         ("adjusted_r2", "Adjusted R²", share),
+        ("within_r2", "Within R²", share),
         ("uncentered_r2", "Uncentred R²", share),
         ("residual_std_error", "Residual std. error", number),
         ("scale", "Scale", number),

@@ -28,7 +28,7 @@ _SMALLEST_GAP = 1e-16
 
 def coefficients(model: Record) -> Figure:
     columns = tables.coefficient_columns(model)
-    first = len(columns["term"]) - len(model.layout.terms)  # past the intercept
+    first = len(columns["term"]) - len(model.layout.shown_terms)  # past the intercept
     estimate, low, high, standardized = (
         np.asarray(columns[name], np.float64)[first:]
         for name in ("estimate", "ci_low", "ci_high", "standardized")
@@ -42,8 +42,8 @@ def coefficients(model: Record) -> Figure:
     low, high = low[shown] * scale, high[shown] * scale
 
     title = "Coefficients"
-    if len(shown) < len(model.layout.terms):
-        title += f": the largest {len(shown)} of {len(model.layout.terms):,}"
+    if len(shown) < len(model.layout.shown_terms):
+        title += f": the largest {len(shown)} of {len(model.layout.shown_terms):,}"
     figure, axes = panel(title, across + ", 95% interval" * bool(np.isfinite(low).any()), "")
     places = np.arange(len(shown))
     doubtful = (value == 0) | ((low <= 0) & (high >= 0))
@@ -51,7 +51,7 @@ def coefficients(model: Record) -> Figure:
     axes.axvline(0, color=INK, linewidth=0.8)
     axes.hlines(places, low, high, colours, linewidth=2)
     axes.scatter(value, places, s=20, c=colours, zorder=3)
-    _name_rows(axes, [model.layout.terms[index] for index in shown])
+    _name_rows(axes, [model.layout.shown_terms[index] for index in shown])
     return figure
 
 
@@ -99,7 +99,7 @@ def coefficient_path(model: Record, path: pl.DataFrame) -> Figure:
         labelspacing=0.25,
     )
     for text, index in zip(legend.get_texts(), named, strict=True):
-        text.set_text(printable(model.layout.terms[index]))
+        text.set_text(printable(model.layout.shown_terms[index]))
     axes.plot(alphas, curves[:, order[_NAMED_CURVES:]], color=GREY, linewidth=0.7, alpha=0.6)
     _mark_alpha(axes, model)
     return figure

@@ -35,7 +35,7 @@ def model_figures(model: Record, source: Source) -> dict[str, Figure]:
 def draw_all(model: Record, digest: Digest) -> dict[str, Figure]:
     """Call it inside `canvas.drawing`."""
     target = printable(model.design.target)
-    figures = {"coefficients": fit_plots.coefficients(model)} if model.layout.terms else {}
+    figures = {"coefficients": fit_plots.coefficients(model)} if model.layout.shown_terms else {}
     figures["actual_predicted"] = row_plots.actual_predicted(digest, target)
     figures["residuals"] = row_plots.residuals(digest, target)
     figures["qq"] = row_plots.qq(digest)

@@ -143,6 +143,4 @@ class _Table:
         known = self.estimates.known
         df, f = known.wald_f(np.array(self.members[owner]), self.estimates.solution.coef)
         f = f if given_all else math.nan
-        if (lent := self._lent_directions({owner})) is not None:
-            df -= len(lent.T)
         return JointTest(df, f * df * known.variance, f, f_p_value(f, df, known.test_df))

@@ -13,7 +13,8 @@ import numpy as np
 from lineal.arrays import Floats, Integers
 from lineal.checking import require, typed
 from lineal.design.saved import read_design, write_design
-from lineal.inference.absorbed import AbsorbedUncertainty
+from lineal.inference.absorbed import AbsorbedUncertainty, WithinUncertainty
+from lineal.inference.effects import EffectsUncertainty
 from lineal.inference.uncertainty import Uncertainty
 from lineal.record.record import Record, Training
 from lineal.solvers.solution import Solution
@@ -145,17 +146,23 @@ def _write_uncertainty(known: Uncertainty, updatable: bool) -> dict[str, Any]:
         "aliases": known.aliases,
         "absorbed": None,
     }
+    if isinstance(known, WithinUncertainty):
+        saved["absorbed"] = {
+            "weights": known.weights,
+            "centres": known.centres if updatable else None,
+        }
     if isinstance(known, AbsorbedUncertainty):
-        own = {"factor": known.factor, "f": known.f, "weights": known.weights}
-        saved["absorbed"] = own | {"centres": known.centres if updatable else None}
+        saved["absorbed"] |= {"factor": known.factors[0], "f": known.f, "df": known.f_df}
+    elif isinstance(known, EffectsUncertainty):
+        saved["absorbed"] |= {"within": known.within}
     return saved
 
 
 def _read_uncertainty(saved: Document, layout: Layout) -> Uncertainty:
-    own, absorbed = [], saved["absorbed"]
-    if absorbed is not None:
-        factor = int(_indices([absorbed["factor"]], len(layout.levels))[0])
-        own = [term for term in layout.levels[factor].values() if term != REFERENCE]
+    factors, absorbed = layout.effects, saved["absorbed"]
+    if absorbed is not None and not factors:
+        factors = (int(_indices([absorbed["factor"]], len(layout.levels))[0]),)
+    own = [term for k in factors for term in layout.levels[k].values() if term != REFERENCE]
     terms, rank = np.delete(np.arange(len(layout.terms)), own), len(saved["whitener"][0])
     aliases = saved["aliases"]
     known = Uncertainty(
@@ -170,17 +177,20 @@ def _read_uncertainty(saved: Document, layout: Layout) -> Uncertainty:
         if aliases is None
         else _floats(aliases, len(terms), len(aliases[0]) if aliases else 0),
     )
-    if absorbed is None:
+    if not factors:
         return known
     centres = absorbed["centres"]
-    return AbsorbedUncertainty(
-        **vars(known),
-        factor=factor,
-        first_term=min(own),
-        weights=_floats(absorbed["weights"], len(own) + 2, gaps=True),
-        centres=None if centres is None else _floats(centres, len(own) + 2, len(terms) + 1),
-        f=float(_floats(absorbed["f"], gaps=True)),
-    )
+    fields: dict[str, Any] = vars(known) | {
+        "factors": factors,
+        "first_term": min(own),
+        "weights": _floats(absorbed["weights"], len(own) + 2, gaps=True),
+        "centres": None if centres is None else _floats(centres, len(own) + 2, len(terms) + 1),
+    }
+    if not layout.effects:
+        f = float(_floats(absorbed["f"], gaps=True))
+        return AbsorbedUncertainty(**fields, f=f, f_df=typed(absorbed["df"], int))
+    sizes = tuple(len(layout.levels[factor]) for factor in factors)
+    return EffectsUncertainty(**fields, sizes=sizes, within=_number(absorbed["within"]))
 
 
 def _write_summary(summary: Summary) -> dict[str, Any]:

@@ -30,6 +30,7 @@ def _from_version_1(saved: Document) -> None:
         saved["uncertainty"]["aliases"] = None
     if saved["uncertainty"] and (absorbed := saved["uncertainty"]["absorbed"]):
         absorbed["f"] = saved["stats"].get("absorbed_f")
+        absorbed["df"] = len(absorbed["weights"]) - 2
 
 
 # The step from each version to the next.

@@ -39,14 +39,14 @@ def statistics(record: Record) -> dict[str, Any]:
 
 def coefficient_columns(record: Record, level: float = 0.95) -> dict[str, Any]:
     solution, profile, known = record.solution, record.profile, record.uncertainty
-    estimate = solution.estimates()
+    first, end = 0 if record.design.intercept else 1, 1 + len(profile.layout.shown_terms)
+    estimate = solution.estimates()[:end]
     df = math.nan if known is None else known.test_df
     columns = {
-        "term": [INTERCEPT, *profile.layout.terms],
-        **inference_columns(estimate, record.std_errors.copy(), df, t_critical(level, df)),
-        "standardized": estimate * profile.standardisers(),
+        "term": [INTERCEPT, *profile.layout.shown_terms],
+        **inference_columns(estimate, record.std_errors[:end].copy(), df, t_critical(level, df)),
+        "standardized": estimate * profile.standardisers()[:end],
     }
-    first = 0 if record.design.intercept else 1
     return {name: column[first:] for name, column in columns.items()}
 
 
@@ -87,4 +87,5 @@ def inflation_factors(record: Record) -> pl.DataFrame:
     inflation = variance_inflation(record.profile, known, record.design.intercept)
     if record.instrumented:  # its variances owe more to the instruments than to the other terms
         inflation[:] = np.nan
-    return frame_of({"term": np.array(record.profile.layout.terms, str), "vif": inflation})
+    terms = record.layout.shown_terms
+    return frame_of({"term": np.array(terms, str), "vif": inflation[: len(terms)]})

@@ -174,6 +174,12 @@ class Layout:
             last = self._looked_up[factor] = labels, terms
         return last[1]
 
+    @property
+    def shown_terms(self) -> tuple[str, ...]:
+        """The terms that are reported as coefficients: all but the levels of absorbed effects."""
+        hidden = sum(len(self.levels[factor]) for factor in self.effects)
+        return self.terms[: len(self.terms) - hidden]
+
     def references(self) -> dict[str, str]:
         """For each single category, the level that the others are measured against."""
         return {

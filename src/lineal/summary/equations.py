@@ -76,7 +76,13 @@ class Equations:
         if intercept:
             sums = summary.products[0, 1:]
             offset = sums / summary.products[0, :1]
-            centred = (summary.products[1:, 1:] - sums[:, None] * offset).high
+            plain = summary.products.high[1:, 1:]
+            centred = plain - np.outer(sums.high, offset.high)
+            # Only a column whose mean lies far from its shift cancels digits here.
+            far = np.flatnonzero(8 * centred.diagonal() < plain.diagonal())
+            if len(far):
+                centred[far] = (summary.products[1 + far, 1:] - sums[far, None] * offset).high
+                centred[:, far] = centred[far].T
             centred = (centred + centred.T) / 2
             mean = summary.shift[1:] + offset.high
         else:

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
+
+import numpy as np
 
 from lineal.arrays import Floats
 from lineal.summary.block import Block
 from lineal.summary.joining import join_blocks
 from lineal.summary.summary import Backend, Summary, summarise
+from lineal.summary.twofold import Twofold
 
-_CHUNK = 10
+_CHUNK = 10  # folds that are merged apart from the rest
+_WIDE = 200  # columns
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +47,17 @@ class FoldRows:
     def _compact(self) -> FoldRows:
         if not self.waiting or sum(map(len, self.waiting)) < self.waiting[0].width // 2:
             return self
-        return FoldRows(self.backend, self.shift, self.summary())
+        return FoldRows(self.backend, self.shift, _lightened(self.summary()))
+
+
+def _lightened(summary: Summary) -> Summary:
+    """A wide float64 summary in half the memory. Its low halves are within its noise anyway."""
+    high = summary.products.high
+    if summary.precise or len(high) < _WIDE:
+        return summary
+    products = Twofold(high.copy(), np.broadcast_to(0.0, high.shape))
+    noise = np.sqrt(summary.noise**2 + 1e-16 * high.diagonal())
+    return replace(summary, products=products, noise=noise)
 
 
 def merge_folds(first: list[FoldRows], second: list[FoldRows]) -> list[FoldRows]:

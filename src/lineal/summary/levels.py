@@ -17,6 +17,7 @@ from lineal.summary.block import Block, Factor, Label
 from lineal.summary.twofold import Twofold, exact_sum
 
 MAX_LEVELS = 1_000_000
+_FEW_ROWS = 4_000  # up to which the count of NumPy calls matters more than their work
 _THREADED_ROWS = 100_000
 
 
@@ -91,6 +92,8 @@ def sum_levels(
 
     # Factors of few levels go through one matrix product, and the others through tables.
     few = [index for index, factor in enumerate(factors) if has_few_levels(factor)]
+    if len(few) < 3 and len(block) > _FEW_ROWS:
+        few = []
     if few:
         places = np.concatenate([numbers[index] for index in few])
         sums[places], together = _sum_together([factors[i] for i in few], weights, columns)

@@ -23,11 +23,13 @@ from lineal.fitting.validation import Validation
 from lineal.inference.absorbed import with_absorbed
 from lineal.inference.covariances import choose_covariance
 from lineal.inference.covariances.base import Covariance
+from lineal.inference.effects import disconnection_notes, with_effects
 from lineal.inference.rows import RowModel
 from lineal.inference.statistics import least_squares_statistics
 from lineal.inference.uncertainty import Uncertainty
 from lineal.keywords import Options
 from lineal.notes import Findings
+from lineal.summary.absorbed import AbsorbedEquations
 from lineal.summary.summary import Backend
 
 
@@ -100,6 +102,7 @@ def inferred(
         0.0 if frequency else exact.summary.log_weights,
     )
     notes = [*aliasing_notes(exact), *advice(exact, known, validated, design.intercept)]
+    notes += disconnection_notes(exact.equations, exact.layout)
     found = Findings({"rank": exact.rank, "covariance": "classical", **known.stats, **stats}, notes)
     return Fit(exact.solution, exact.profile, found, known, exact.summary)
 
@@ -119,8 +122,12 @@ def classical_uncertainty(fit: ExactFit, intercept: bool, frequency: bool) -> Un
         test_df=df,
         aliases=found.null_vectors,
     )
+    if not isinstance(system, AbsorbedEquations):
+        return known
+    if system.are_effects:
+        return with_effects(known, system, fit.layout)
     # Without the absorbed category, any other plain one would still span the constant.
-    constant = intercept or (bool(system.eliminated) and sum(fit.summary.levels.plain) > 1)
+    constant = intercept or sum(fit.summary.levels.plain) > 1
     return with_absorbed(known, system, constant, residual)
 
 
@@ -137,7 +144,9 @@ def count_rows(rows: Any, weight: Any, whole_weights: bool, frequency: bool) -> 
 
 
 def _wants_checks(source: Source, fit: ExactFit, validation: Validation) -> bool:
-    cheap = fit.profile.rows * len(fit.least_squares.shift) <= SMALL_CELLS
+    # The levels of all absorbed effects but the largest cost as much as terms.
+    levels = sum(len(fit.layout.levels[factor]) for factor in fit.equations.eliminated[1:])
+    cheap = fit.profile.rows * (len(fit.least_squares.shift) + levels) <= SMALL_CELLS
     wanted = validation.diagnose or (cheap and validation.wants_metrics(source))
     return wanted and fit.solution.leaves_noise(fit.profile.y_variance)
 

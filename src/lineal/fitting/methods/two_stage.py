@@ -52,13 +52,13 @@ class TwoStageLeastSquares(Method):
 
     def predictor(self, source: Source, validation: Validation) -> Predictor:
         wide = fit_exactly(source)
-        return _second_stage(wide, _stages(wide, source.design), source.design).predictor
+        return _second_stage(wide, _stages(wide, source.design)).predictor
 
     def fit(self, source: Source, validation: Validation) -> Fit:
         wide = fit_exactly(source)
         design, frequency = source.design, source.origin.roles.frequency
         stages = _stages(wide, design)
-        exact = _second_stage(wide, stages, design)
+        exact = _second_stage(wide, stages)
         scoring = _scoring_uncertainty(wide, exact, stages, source)
         kept = ~_in_role(design, wide.layout, "instrument")
         solution, profile = _without_instruments(exact, design, kept)
@@ -118,13 +118,13 @@ def _stages(wide: ExactFit, design: Design) -> TwoStages:
     return stages
 
 
-def _second_stage(wide: ExactFit, stages: TwoStages, design: Design) -> ExactFit:
+def _second_stage(wide: ExactFit, stages: TwoStages) -> ExactFit:
     """The wide fit with the two-stage coefficients, which are zero for the instruments."""
     found = wide.least_squares
     coef = found.coef - Twofold.of(found.whitener @ stages.residual[:, None])
     coef[stages.instruments] = Twofold.zeros(1, 1)
     residual = wide.solution.mse * wide.profile.weight + np.square(stages.residual).sum()
-    return with_coefficients(wide, coef, residual, design.intercept)
+    return with_coefficients(wide, coef, residual)
 
 
 def _scoring_uncertainty(

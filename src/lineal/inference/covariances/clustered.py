@@ -96,8 +96,11 @@ def _groupings(model: RowModel, block: Block) -> Iterator[tuple[Integers, int] |
     known, predictor = model.known, model.predictor
     yield from zip(known.effect_codes(block, predictor), known.effect_levels, strict=True)
     for index, factor in enumerate(block.factors):
-        levels = predictor.terms_of(index, factor.labels) - REFERENCE
-        yield (levels[factor.codes], len(predictor.coef) + 1) if factor.values is None else None
+        if factor.values is not None or index in predictor.layout.effects:
+            yield None
+        else:
+            levels = predictor.terms_of(index, factor.labels) - REFERENCE
+            yield levels[factor.codes], len(predictor.coef) + 1
 
 
 def _count_clusters(totals: Scores, name: str) -> int:

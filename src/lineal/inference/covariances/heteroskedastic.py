@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from lineal.arrays import Floats
 from lineal.data.source import Source
+from lineal.errors import option
 from lineal.inference.covariances.base import Covariance, Meat
+from lineal.inference.effects import EffectsUncertainty, require_leverage
 from lineal.inference.rows import FULL_LEVERAGE, RowModel, full_leverage_notes
 from lineal.keywords import Options
 from lineal.notes import Findings
@@ -37,8 +39,12 @@ class Heteroskedastic(Covariance):
         return "covariance"
 
     def meat(self, source: Source, model: RowModel) -> Meat:
-        matrix, alone = model.reduce(source, partial(_sums, _LEVERAGE_POWER[self.kind]), _add_pairs)
-        known = model.known
+        known, power = model.known, _LEVERAGE_POWER[self.kind]
+        if power:
+            require_leverage(known, option("covariance", self.kind))
+        elif isinstance(known, EffectsUncertainty):
+            model = replace(model, uncertainty=replace(known, links=None))  # which saves much work
+        matrix, alone = model.reduce(source, partial(_sums, power), _add_pairs)
         if self.kind == "HC1":
             matrix *= 1 + known.rank / known.residual_df
         return Meat(matrix, known.residual_df, Findings(notes=full_leverage_notes(alone)))
