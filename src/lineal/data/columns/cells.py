@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from lineal.arrays import Booleans, Floats, Integers
+from lineal.data.columns.lazily import lazily
 from lineal.data.columns.evidence import FORMS, MOST_LEVELS, Evidence, Form, Kind
 from lineal.data.columns.labels import SPELLINGS
 from lineal.data.columns.levels import as_labels, factorise, relabelled, trimmed
@@ -119,11 +119,11 @@ class Cells(ABC):
             labels = [MISSING if gap else label for label, gap in zip(labels, absent, strict=True)]
         return relabelled(self._distinct[0], labels)
 
-    @cached_property
+    @lazily
     def _distinct(self) -> tuple[Integers, pl.Series]:
         return factorise(self.series)
 
-    @cached_property
+    @lazily
     def _labels(self) -> list[str]:
         return as_labels(self._distinct[1])
 
@@ -142,7 +142,7 @@ class _TypedCells(Cells):
             misfits &= ~np.isin(values.numbers, (0, 1))
         return Values(values.numbers, _first(misfits))
 
-    @cached_property
+    @lazily
     def _values(self) -> Values:
         series, dtype = self.series, self.dtype
         if getattr(dtype, "time_zone", None) and self.calendar.local:
@@ -196,11 +196,11 @@ class _TypedCells(Cells):
 class _TextCells(Cells):
     """Parses its distinct values if `by_level`, and otherwise every cell. These are its texts."""
 
-    @cached_property
+    @lazily
     def _texts(self) -> pl.Series:
         return trimmed(self._distinct[1].cast(pl.String) if self.by_level else self.series)
 
-    @cached_property
+    @lazily
     def _parsed(self) -> Parsed | None:
         """None for a column of mere words."""
         if self.by_level and not may_hold_values([w for w in self._labels if w != MISSING]):
@@ -208,7 +208,7 @@ class _TextCells(Cells):
         parsed = Parsed(self._texts, self.calendar)
         return parsed if parsed.numbers else None
 
-    @cached_property
+    @lazily
     def _declared(self) -> Booleans:
         """The texts that the option `na` covers."""
         if not self._absent.texts:
@@ -220,7 +220,7 @@ class _TextCells(Cells):
             declared = declared | np.isin(numbers, self._absent.numbers)
         return declared
 
-    @cached_property
+    @lazily
     def _missing(self) -> Booleans:
         """The texts that are missing, if this is a column of numbers, dates or times."""
         if self.by_level:
@@ -235,7 +235,7 @@ class _TextCells(Cells):
         missing[spelled] |= short.str.to_lowercase().is_in(SPELLINGS).to_numpy()
         return missing
 
-    @cached_property
+    @lazily
     def _counts(self) -> Integers:
         return np.bincount(self._distinct[0])
 

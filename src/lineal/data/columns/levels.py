@@ -11,7 +11,7 @@ from lineal.summary.block import Factor, Label
 
 # Among labels that are joined by bars, these show one that has to be tidied.
 _UNTIDY = (" |", "| ", "||", ".0|", ",0|", ".00|", ",00|")
-_FIRST_ROWS = 8_192
+_FIRST_ROWS = 512
 _EXACT = 2.0**53
 
 
@@ -39,13 +39,17 @@ def _factorise_by_hashing(series: pl.Series) -> tuple[Integers, pl.Series]:
 
 
 def _factorise_text(series: pl.Series) -> tuple[Integers, pl.Series]:
-    # The first rows usually hold every value, which saves a search of the others.
-    for rows in (series.head(_FIRST_ROWS), series):
-        distinct = rows.unique(maintain_order=True)
-        coded = series.cast(pl.Enum(distinct), strict=False)
-        if not coded.null_count():
-            break
-    return coded.to_physical().to_numpy().astype(np.intp), distinct
+    """The first rows usually hold every value, so only the cells that they miss are searched."""
+    distinct = pl.Series(list(dict.fromkeys(series.head(_FIRST_ROWS).to_list())), dtype=pl.String)
+    coded = series.cast(pl.Enum(distinct), strict=False).to_physical()
+    if not coded.null_count():
+        return coded.to_numpy().astype(np.intp), distinct
+    missed = coded.is_null()
+    rest = series.filter(missed)
+    more = rest.unique(maintain_order=True)
+    codes = coded.fill_null(0).to_numpy().astype(np.intp)
+    codes[missed.to_numpy()] = rest.cast(pl.Enum(more)).to_physical().to_numpy() + np.intp(len(distinct))
+    return codes, distinct.append(more)
 
 
 def crossed(factors: Sequence[Factor]) -> Factor:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from lineal.arrays import Booleans, Floats
+from lineal.data.columns.lazily import lazily
 from lineal.data.columns.extremes import SAMPLE, sorted_sample, stands_out, with_outliers
 
 _SEARCHED_ROWS = 32_768  # Up to so many, a search for outliers costs too little to skip.
@@ -21,20 +21,20 @@ class Values:
         self._numbers = numbers
         self.misfit = misfit  # the first cell that is neither a number nor missing
         # One pass shows whether all are finite, and hints at outliers.
-        self._total = float(np.vdot(numbers, numbers))
+        self._total = float(np.einsum("i,i", numbers, numbers))  # BLAS would start its threads.
         self.finite = math.isfinite(self._total)  # If true, nothing is missing or infinite.
 
     @property
     def numbers(self) -> Floats:
         return self._numbers
 
-    @cached_property
+    @lazily
     def gaps(self) -> Booleans:
         """The cells that are missing or infinite."""
         finite = np.isfinite(self.numbers)
         return np.logical_not(finite, out=finite)
 
-    @cached_property
+    @lazily
     def infinities(self) -> int:
         return 0 if self.finite else int(np.count_nonzero(np.isinf(self.numbers[self.gaps])))
 
@@ -64,11 +64,11 @@ class NullableValues(Values):
         self._series, self._total = series, total
         self.misfit, self.finite, self.infinities = None, False, 0
 
-    @cached_property
+    @lazily
     def numbers(self) -> Floats:
         return self._series.to_numpy()
 
-    @cached_property
+    @lazily
     def gaps(self) -> Booleans:
         return self._series.is_null().to_numpy()
 
