@@ -141,6 +141,7 @@ def test_ordinary_repeated_values_are_no_codes(rng):
         "sign": some * 2 - 1,
         "dose": rng.choice([0, 1, 10, 100, 1000], 500),
         "capped": np.minimum(rng.exponential(30, 500), 99),
+        "season": rng.choice([95, 96, 97, 99], 500),
         "count": rng.poisson(0.3, 500),
         "year": rng.choice([1990, 2000, 2001, 2002, 2003, 2004], 500),
     }

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from lineal.arrays import Booleans, Floats, Integers
-from lineal.data.columns.lazily import lazily
 from lineal.data.columns.evidence import FORMS, MOST_LEVELS, Evidence, Form, Kind
 from lineal.data.columns.labels import SPELLINGS
+from lineal.data.columns.lazily import lazily
 from lineal.data.columns.levels import as_labels, factorise, relabelled, trimmed
 from lineal.data.columns.missing import Absent
 from lineal.data.columns.parsing import Parsed, may_hold_values

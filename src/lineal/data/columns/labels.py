@@ -15,7 +15,7 @@ from lineal.summary.block import MISSING
 
 Stored: TypeAlias = Literal["boolean", "number", "text"]
 
-BLANKS = "\0\t\n\v\f\r \x85\xa0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
+BLANKS = "\0\t\n\v\f\r\x1a \x85\xa0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
 _WHOLE = re.compile(r"(-?[0-9]+)[.,]00?")
 _NEVER_WORDS = (
     {"na", "n/a", "n.a.", "n.a", "<na>", "nan", "null", "(null)", r"\n"}

@@ -48,7 +48,9 @@ def _factorise_text(series: pl.Series) -> tuple[Integers, pl.Series]:
     rest = series.filter(missed)
     more = rest.unique(maintain_order=True)
     codes = coded.fill_null(0).to_numpy().astype(np.intp)
-    codes[missed.to_numpy()] = rest.cast(pl.Enum(more)).to_physical().to_numpy() + np.intp(len(distinct))
+    codes[missed.to_numpy()] = rest.cast(pl.Enum(more)).to_physical().to_numpy() + np.intp(
+        len(distinct)
+    )
     return codes, distinct.append(more)
 
 

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from lineal.arrays import Booleans, Floats
+from lineal.data.columns.extremes import SAMPLE, stands_out, with_outliers
 from lineal.data.columns.lazily import lazily
-from lineal.data.columns.extremes import SAMPLE, sorted_sample, stands_out, with_outliers
 
 _SEARCHED_ROWS = 32_768  # Up to so many, a search for outliers costs too little to skip.
 
@@ -46,13 +46,14 @@ class Values:
         return pl.Series(self.numbers).filter(keep).to_numpy()
 
     def sample(self) -> Floats:
-        """Some of the finite numbers in order, with those that lie far outside them."""
+        """Some of the finite numbers, with those that lie far outside them."""
         numbers = self.numbers
-        sample = sorted_sample(numbers[:: _step(len(numbers))], self.finite)
+        sample = numbers[:: _step(len(numbers))].copy()
+        sample = sample if self.finite else sample[np.isfinite(sample)]
         if len(numbers) <= SAMPLE:
             return sample
         search = len(numbers) <= _SEARCHED_ROWS or (
-            self.finite and stands_out(self._total / len(numbers), sample**2)
+            self.finite and stands_out(self._total / len(numbers), sample * sample)
         )
         return with_outliers(sample, numbers) if search else sample
 
@@ -70,7 +71,9 @@ class NullableValues(Values):
 
     @lazily
     def gaps(self) -> Booleans:
-        return self._series.is_null().to_numpy()
+        gaps = np.zeros(len(self._series), dtype=bool)  # Polars is slow to unpack a whole mask.
+        gaps[self._series.is_null().arg_true().to_numpy()] = True
+        return gaps
 
     @property
     def missing(self) -> int:
@@ -83,7 +86,8 @@ class NullableValues(Values):
         rows = len(self._series)
         if rows <= _SEARCHED_ROWS:
             return Values(self.numbers).sample()
-        sample = sorted_sample(self._series.gather_every(_step(rows)).to_numpy(), finite=False)
+        sample = self._series.gather_every(_step(rows)).to_numpy()
+        sample = sample[~np.isnan(sample)]
         search = stands_out(self._total / max(rows - self.missing, 1), sample)
         return with_outliers(sample, self.numbers) if search else sample
 
