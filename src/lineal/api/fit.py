@@ -34,7 +34,8 @@ def fit(data: Any, target: Any = None, **keywords: Unpack[FitOptions]) -> Model:
     rows, dropped = without_singletons(holdout.training(source) if holdout else source)
     result = method.fit(rows, validation)
     result = replace(result, findings=dropped + result.findings)
-    return Model(describe(result, method, source, rows, validation, holdout))
+    unseen = options.take("unseen")
+    return Model(describe(result, method, source, rows, validation, holdout, unseen))
 
 
 def validation_for(method: Method, options: Options) -> Validation:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
+from lineal.api.serving import Serving
 from lineal.arrays import Floats, read_only
 from lineal.data.atomic import PathLike
 from lineal.data.inputs import is_array, is_dask
@@ -26,7 +27,7 @@ Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Model(Serving):
     """A fitted linear model. It never changes, and holds no training rows.
 
     Methods that read data take what `lineal.fit` takes, with its options for reading files.
@@ -165,12 +166,12 @@ class Model:
         self,
         data: Any,
         *,
-        unseen: str = "error",
+        unseen: str | None = None,
         scale: str = "original",
         **reading: Unpack[ReadingOptions],
     ) -> Floats:
         """One value for each row, in order. For a Dask collection, a lazy one."""
-        request = PredictionRequest(self.record, unseen, scale)
+        request = PredictionRequest.of(self.record, unseen, scale)
         if not is_dask(data):
             values: Floats = prediction.predict(request, data, _options(reading))[0]
             return values
@@ -185,12 +186,12 @@ class Model:
         data: Any,
         level: float = 0.95,
         *,
-        unseen: str = "error",
+        unseen: str | None = None,
         scale: str = "original",
         **reading: Unpack[ReadingOptions],
     ) -> pl.DataFrame:
         """Predictions, with intervals for the mean and for one new row."""
-        request = PredictionRequest(self.record, unseen, scale, checked_level(level))
+        request = PredictionRequest.of(self.record, unseen, scale, checked_level(level))
         values = prediction.predict(request, data, _options(reading))
         return tables.frame_of(dict(zip(request.names, values, strict=True)))
 
@@ -200,13 +201,14 @@ class Model:
         intervals: bool = False,
         level: float = 0.95,
         *,
-        unseen: str = "error",
+        unseen: str | None = None,
         scale: str = "original",
+        explain: bool = False,
         **reading: Unpack[ReadingOptions],
     ) -> Iterator[pl.DataFrame]:
         """The input's own columns and `prediction`, a few rows at a time, for data of any size."""
-        request = PredictionRequest(
-            self.record, unseen, scale, checked_level(level) if intervals else None
+        request = PredictionRequest.of(
+            self.record, unseen, scale, checked_level(level) if intervals else None, explain
         )
         return prediction.predict_frames(request, data, _options(reading))
 
@@ -216,12 +218,12 @@ class Model:
         y: Any = None,
         *,
         weights: Any = None,
-        unseen: str = "error",
+        unseen: str | None = None,
         scale: str = "original",
         **reading: Unpack[ReadingOptions],
     ) -> dict[str, Any]:
         """Error metrics on a table that has the target, or on `X` and `y`."""
-        request = PredictionRequest(self.record, unseen, scale)
+        request = PredictionRequest.of(self.record, unseen, scale)
         source = new_data.open_new(self.record, data, y, weights, _options(reading), "scoring")
         return evaluation.evaluate(request, source)
 

@@ -123,7 +123,7 @@ scoring = together(
     option(
         "--unseen",
         type=click.Choice(["error", "average", "missing"]),
-        help="What to do with a level that the model has not met (default: error).",
+        help="What to do with a level that the model has not met (default: as it was fitted).",
     ),
     option(
         "--scale",

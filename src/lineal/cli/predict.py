@@ -15,6 +15,7 @@ from lineal.cli.files import check_standard_output, open_input
 @options.output
 @click.option("--intervals", is_flag=True, help="Add mean_low, mean_high, low and high.")
 @options.option("--level", type=float, help="The intervals' coverage (default: 0.95).")
+@click.option("--explain", is_flag=True, help="Add the baseline, and each column's effect on it.")
 @options.scoring
 @options.reading
 def command(model_file: str, data: tuple[str, ...], output: str | None, **values: Any) -> None:
@@ -24,6 +25,7 @@ def command(model_file: str, data: tuple[str, ...], output: str | None, **values
     Examples:
       lineal predict model.json new.csv
       lineal predict model.json new.csv --intervals --level 0.9 -o priced.xlsx
+      lineal predict model.json new.csv --explain
       cat new.csv | lineal predict model.json - --unseen average
     """
     keywords = options.given(values)

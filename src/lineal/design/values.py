@@ -1,6 +1,7 @@
 """What each term means: its value, given the values of the columns.
 
-This uses only arithmetic and NumPy's functions, so the values may be vectors or single numbers.
+This uses only arithmetic and NumPy's functions, so the values may be vectors, single numbers or
+pieces of SQL.
 """
 
 from __future__ import annotations
@@ -16,7 +17,13 @@ import numpy as np
 from lineal.design.design import Design
 from lineal.design.slots import Piece, Slot
 from lineal.errors import LinealError
-from lineal.formula import Basis, Bins, Inputs, Numeric, Part
+from lineal.formula import Basis, Bins, Function, Inputs, Numeric, Part
+
+
+def is_on_the_clock(name: str, design: Design) -> bool:
+    """Whether a column of dates is read in local time, as its hour, weekday or month is taken."""
+    parts = (part.argument if isinstance(part, Function) else part for part in design.parts)
+    return any(isinstance(part, Numeric) and name in part.calendar_columns for part in parts)
 
 
 class TermValues(Inputs):
@@ -77,6 +84,9 @@ class TermValues(Inputs):
         if isinstance(part, Numeric):
             return [self.of_numeric(part)]
         learned = self.design.bases[part.name] if part.learns else {}
-        columns = part.evaluate(self.of_numeric(part.argument), learned)
+        columns = self.of_basis(part, self.of_numeric(part.argument), learned)
         self.checked(columns[-1], part.name, [part])
         return columns
+
+    def of_basis(self, basis: Basis, values: Any, learned: Mapping[str, Any]) -> Sequence[Any]:
+        return basis.evaluate(values, learned)

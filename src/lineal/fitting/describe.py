@@ -31,6 +31,7 @@ def describe(
     training_rows: Source,
     validation: Validation,
     holdout: Holdout | None,
+    unseen: str,
 ) -> Record:
     """Score the fit as the user asked, warn of what deserves it, and keep the facts."""
     scores = Findings()
@@ -71,6 +72,7 @@ def describe(
         split_by=None if validation.split_by is None else roles.keys.get("split_by", ("",))[0],
         time=roles.time if validation.time else None,
         cut=holdout.cut if holdout else None,
+        unseen=unseen,
         data_notes=tuple(note.text for note in census.notes),
     )
     notes = [*census.notes, *idle_column_notes(source.design, fit.profile.layout)]

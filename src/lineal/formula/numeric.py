@@ -33,15 +33,19 @@ _FUNCTIONS: dict[str, tuple[Callable[..., Any], Callable[[Any], Any] | None]] = 
 _NUDGE = 1e-9
 
 
+def whole_days(days: Any) -> Any:
+    return np.floor(days + _NUDGE)
+
+
 def month_of(days: Any) -> Any:
-    dates = np.floor(days + _NUDGE).astype("datetime64[D]")
+    dates = whole_days(days).astype("datetime64[D]")
     return dates.astype("datetime64[M]").astype(np.int64) % 12 + 1.0
 
 
 # Functions of a column of dates. Monday is the weekday 1.
 CALENDAR: dict[str, Callable[[Any], Any]] = {
     "month": month_of,
-    "weekday": lambda days: (np.floor(days + _NUDGE) + 3) % 7 + 1,
+    "weekday": lambda days: (whole_days(days) + 3) % 7 + 1,
     "hour": lambda days: np.floor((days + _NUDGE) * 24) % 24,
 }
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
@@ -67,6 +71,9 @@ class Inputs(ABC):
     @abstractmethod
     def days(self, name: str, function: str) -> Any:
         """A column of dates as days since 1970, for the calendar function of that name."""
+
+    def calendar(self, name: str, function: str) -> Any:
+        return CALENDAR[function](self.days(name, function))
 
     @abstractmethod
     def is_level(self, name: str, level: str) -> Any:
@@ -111,24 +118,33 @@ class Numeric:
         """Each mention of a column, and whether it is as a category that is compared with text."""
         return list(_uses(self.tree))
 
+    @property
+    def calendar_columns(self) -> set[str]:
+        """The columns whose month, weekday or hour is taken."""
+        return set(_calendar_columns(self.tree))
+
     def evaluate(self, inputs: Inputs) -> Any:
         """Outside a function's domain this gives NaN or infinity, for the caller to locate."""
         return _evaluate(self.tree, inputs)
 
     @property
     def invertible(self) -> bool:
-        return _undo(self.tree, np.empty(0)) is not None
+        return _undoing(self.tree) is not None
 
-    def invert(self, values: Floats) -> Floats:
-        """The column that evaluates to `values`.
+    def inverse(self) -> Callable[[Any], Any]:
+        """A function from values of this expression to those of its one column.
 
         An even power gives the positive root. A value below the range of a root or a power
         counts as 0, so that the order of values is kept.
         """
-        column = _undo(self.tree, values)
-        if column is None:
+        steps = _undoing(self.tree)
+        if steps is None:
             raise LinealError(f"{self.name!r} cannot be turned back into one column.")
-        return column
+        return lambda values: reduce(lambda inner, step: step(inner), steps, values)
+
+    @np.errstate(all="ignore")
+    def invert(self, values: Floats) -> Floats:
+        return np.asarray(self.inverse()(values))
 
 
 def _level_test(node: Node) -> tuple[str, str] | None:
@@ -146,6 +162,13 @@ def _uses(node: Node) -> Iterator[tuple[str, bool]]:
     else:
         for child in node.children:
             yield from _uses(child)
+
+
+def _calendar_columns(node: Node) -> Iterator[str]:
+    if node.kind == "call" and node.value in CALENDAR:
+        yield node.children[0].value
+    for child in node.children:
+        yield from _calendar_columns(child)
 
 
 def _check(node: Node) -> None:
@@ -184,7 +207,7 @@ def _evaluate(node: Node, inputs: Any) -> Any:
     if node.kind == "number":
         return np.float64(node.value)
     if node.kind == "call" and node.value in CALENDAR:
-        return CALENDAR[node.value](inputs.days(node.children[0].value, node.value))
+        return inputs.calendar(node.children[0].value, node.value)
     if test := _level_test(node):
         return inputs.is_level(*test) if node.kind == "==" else 1 - inputs.is_level(*test)
     operands = [_evaluate(child, inputs) for child in node.children]
@@ -194,45 +217,45 @@ def _evaluate(node: Node, inputs: Any) -> Any:
         return _FUNCTIONS[node.value][0](*operands)
     if node.kind in COMPARISONS:
         left, right = operands
-        missing = np.isnan(left) | np.isnan(right)
-        return np.where(missing, np.nan, _OPERATORS[node.kind](left, right))
+        outcome = np.where(np.isnan(right), np.nan, _OPERATORS[node.kind](left, right))
+        return np.where(np.isnan(left), np.nan, outcome)
     return reduce(_OPERATORS[node.kind], operands)
 
 
-def _undo(node: Node, values: Floats) -> Floats | None:
-    """Peel the operations off from the outside, down to the one mention of a column."""
+def _undoing(node: Node) -> list[Callable[[Any], Any]] | None:
+    """The steps that peel the operations off from the outside, down to the one column."""
     if len(list(node.names())) != 1:
         return None
+    steps = []
     while node.kind != "name":
         place = next(i for i, child in enumerate(node.children) if list(child.names()))
-        with np.errstate(all="ignore"):
-            inner = _undo_step(node, place, values)
-        if inner is None:
+        if (step := _undoing_step(node, place)) is None:
             return None
-        node, values = node.children[place], np.asarray(inner)
-    return values
+        steps.append(step)
+        node = node.children[place]
+    return steps
 
 
-def _undo_step(node: Node, place: int, values: Floats) -> Any:
+@np.errstate(all="ignore")
+def _undoing_step(node: Node, place: int) -> Callable[[Any], Any] | None:
     if node.kind == "call":
-        inverse = None if node.value in CALENDAR else _FUNCTIONS[node.value][1]
-        return inverse(values) if inverse else None
+        return None if node.value in CALENDAR else _FUNCTIONS[node.value][1]
     if node.kind in COMPARISONS:
         return None
     constant = sum(_evaluate(child, None) for i, child in enumerate(node.children) if i != place)
     match node.kind:
         case "minus":
-            return -values
+            return lambda values: -values
         case "sum":
-            return values - constant
+            return lambda values: values - constant
         case "*" if constant:
-            return values / constant
+            return lambda values: values / constant
         case "/" if constant:
-            return constant / values if place else values * constant
+            return lambda values: constant / values if place else values * constant
         case "**" if place and 0 < constant != 1:
-            return np.log(values) / np.log(constant)
+            return lambda values: np.log(values) / np.log(constant)
         case "**" if not place and constant % 2 == 1:
-            return np.copysign(np.abs(values) ** (1 / constant), values)
+            return lambda values: np.copysign(np.abs(values) ** (1 / constant), values)
         case "**" if not place and constant:
-            return np.maximum(values, 0) ** (1 / constant)
+            return lambda values: np.maximum(values, 0) ** (1 / constant)
     return None

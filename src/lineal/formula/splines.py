@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, singledispatch
 from typing import Any
 
 import numpy as np
@@ -76,13 +76,19 @@ class Spline(Basis):
     def evaluate(self, values: Any, learned: Mapping[str, Any]) -> Sequence[Any]:
         edges, origins, coefficients = _pieces(tuple(learned["knots"]), self.degree, self.natural)
         piece = np.searchsorted(edges, values, side="right")
-        offset, columns = values - np.take(origins, piece), []
+        offset, columns = values - pick(piece, origins), []
         for highest, *lower in coefficients:
-            column = np.take(highest, piece)
+            column = pick(piece, highest)
             for coefficient in lower:
-                column = column * offset + np.take(coefficient, piece)
+                column = column * offset + pick(piece, coefficient)
             columns.append(column)
         return columns
+
+
+@singledispatch
+def pick(places: Any, table: Any) -> Any:
+    """The table's entry at each place. Unlike `np.take`, this lets symbolic places answer."""
+    return table.take(places)
 
 
 @lru_cache(maxsize=64)

@@ -26,6 +26,7 @@ def _from_version_1(saved: Document) -> None:
     }
     saved["design"] = design
     saved["training"] |= {"split_by": None, "time": None, "cut": saved["training"]["test_size"]}
+    saved["training"]["unseen"] = "error"
     if saved["uncertainty"]:
         saved["uncertainty"]["aliases"] = None
     if saved["uncertainty"] and (absorbed := saved["uncertainty"]["absorbed"]):

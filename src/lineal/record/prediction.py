@@ -15,6 +15,7 @@ from lineal.data.arrays import is_sparse
 from lineal.errors import LinealError, check_choice, counted, listed, warn
 from lineal.inference.distributions import t_critical
 from lineal.keywords import Options
+from lineal.record.explanation import BASELINE, Explainer
 from lineal.record.new_data import new_table, new_table_source, open_new
 from lineal.record.record import Record
 from lineal.summary.block import Block
@@ -28,12 +29,26 @@ _PIECE_CELLS = 131_072
 
 @dataclass(frozen=True, slots=True)
 class PredictionRequest:
-    """What to predict. With a `level`, intervals come too."""
+    """What to predict. With a `level`, intervals come too, and with an `explainer` its columns."""
 
     record: Record
     unseen: str
     scale: str
     level: float | None = None
+    explainer: Explainer | None = None
+
+    @staticmethod
+    def of(
+        record: Record,
+        unseen: str | None,
+        scale: str,
+        level: float | None = None,
+        explain: bool = False,
+    ) -> PredictionRequest:
+        """Without `unseen`, the model's own setting holds."""
+        unseen = record.training.unseen if unseen is None else unseen
+        explainer = Explainer.of(record) if explain else None
+        return PredictionRequest(record, unseen, scale, level, explainer)
 
     def __post_init__(self) -> None:
         check_choice("unseen", self.unseen, ("error", "average", "missing"))
@@ -43,7 +58,11 @@ class PredictionRequest:
 
     @property
     def names(self) -> tuple[str, ...]:
-        return INTERVAL_COLUMNS[: 1 if self.level is None else None]
+        names = INTERVAL_COLUMNS[: 1 if self.level is None else None]
+        if self.explainer is None:
+            return names
+        # These stand beside the input's columns, so they need names of their own.
+        return *names, BASELINE, *(f"effect_{owner}" for owner in self.explainer.owners)
 
     @property
     def rescales(self) -> bool:
@@ -65,7 +84,11 @@ class PredictionRequest:
             critical = t_critical(self.level, known.residual_df)
             near, far = critical * np.sqrt([mean, mean + known.variance / self._weights(block)])
             values = values + np.array([np.zeros(len(block)), -near, near, -far, far])
-        return self._in_original_units(values) if self.rescales else values
+        values = self._in_original_units(values) if self.rescales else values
+        if self.explainer is None:
+            return values
+        moves = np.where(np.isnan(values[0]), np.nan, self.explainer.of_block(block))
+        return np.concatenate([values, moves])
 
     @property
     def _uses_precisions(self) -> bool:
@@ -81,9 +104,9 @@ class PredictionRequest:
 
     def _weights(self, block: Block) -> Floats | float:
         """A row that has no weight of its own gets the mean training weight."""
-        if not self._uses_precisions:
-            return 1.0
         mean = self.record.profile.weight / self.record.profile.rows
+        if not self._uses_precisions:  # Without weights, the mean is below 1 after a decay.
+            return 1.0 if self.record.training.weighted else mean
         return mean if block.weights is None else np.where(block.weights > 0, block.weights, mean)
 
     def _in_original_units(self, values: Floats) -> Floats:
@@ -106,7 +129,7 @@ def predict(request: PredictionRequest, data: Any, options: Options) -> Floats:
         open_new(request.record, data, None, request.weights_column, options, "predicting"),
         request.record.solution,
     )
-    if is_sparse(data) and request.level is None and (block := source.matrix_block()) is not None:
+    if is_sparse(data) and len(request.names) == 1 and (block := source.matrix_block()) is not None:
         return np.asarray(block.matrix() @ solution.coef + solution.intercept)[None]
     placed = source.map(partial(_placed, request))
     result = _spread(placed, 0, source.census.rows)

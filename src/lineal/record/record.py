@@ -35,6 +35,7 @@ class Training:
     split_by: str | None = None
     time: str | None = None
     cut: float | None = None  # rows whose lot is below this were held out
+    unseen: str = "error"  # what a prediction does with a new level, unless told otherwise
     data_notes: tuple[str, ...] = ()  # the notes about the data, which outlast an update
 
     @property
