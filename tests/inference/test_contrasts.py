@@ -109,6 +109,7 @@ def test_what_is_estimable_beside_an_aliased_term(table, reloaded):
         "a * b + c + a:x",
         "a * log(z) + b + I(x**2)",
         "a + b + flag",
+        "a * I(x > 6) + b",
     ],
 )
 def test_means_average_the_fit_over_a_grid(table, reloaded, terms):

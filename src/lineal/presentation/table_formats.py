@@ -44,8 +44,13 @@ def _lines(*groups: Iterable[str]) -> str:
 
 
 def as_text(table: Comparison) -> str:
-    room = max(entry.stars for row in _rows(table) for entry in row)
-    cells = _aligner(table, lambda entry: printable(entry.text) + ("*" * entry.stars).ljust(room))
+    room = max(1, *(entry.stars for row in _rows(table) for entry in row))
+
+    def shown(entry: Entry) -> str:  # stars and closing brackets hang past the last digits
+        hanging = ("*" * entry.stars).ljust(room - entry.text.endswith(")"))
+        return printable(entry.text) + hanging
+
+    cells = _aligner(table, shown)
     rule = "-" * shown_width("  ".join(cells(table.header)))
     first, *others = table.sections
     sections = [[table.header, *first], *others]

@@ -13,6 +13,8 @@ from lineal.data.encoding.blocks import BlockValues
 from lineal.design.design import Design
 from lineal.design.levels import as_number
 from lineal.design.slots import Piece, Slot
+from lineal.formula import Column
+from lineal.record.record import Record
 from lineal.record.term_grid import TRUTHS, Family
 from lineal.summary.block import Factor
 
@@ -38,14 +40,24 @@ class FamilyValues(BlockValues):
         """Each row's cell, with a tuple of levels as its label."""
         if not family.categories:
             return Factor(np.zeros(count, np.intp), [()])
-        factor = crossed([self._levels(piece) for piece in family.categories])
+        factor = crossed([self.levels(piece) for piece in family.categories])
         labels = [(label,) if isinstance(label, str) else label for label in factor.labels]
         return Factor(factor.codes, labels)
 
-    def _levels(self, piece: Piece) -> Factor:
+    @np.errstate(all="ignore")
+    def levels(self, piece: Piece) -> Factor:
         if piece.category:
             return self._factor(piece.part)
         return Factor((self._of_piece(Piece(piece.part)) == 1).astype(np.intp), TRUTHS)
+
+
+def column_moments(record: Record, name: str) -> tuple[float, float] | None:
+    """A column's weighted training mean and standard deviation, if it is a term by itself."""
+    numeric = (slot for slot in record.design.slots if not slot.categories)
+    for slot, term in zip(numeric, record.layout.numbers, strict=True):
+        if slot.owner == name and slot.pieces == (Piece(Column(name)),):
+            return float(record.profile.x_mean[term]), float(record.profile.x_spread[term])
+    return None
 
 
 def _spelled_numbers(factor: Factor) -> Floats:

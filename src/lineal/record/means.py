@@ -6,6 +6,7 @@ Other categories are averaged with equal weight on their levels, and numbers sit
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations, product
 from typing import TYPE_CHECKING, Any
@@ -15,10 +16,9 @@ import numpy as np
 from lineal.design.levels import as_number
 from lineal.design.slots import Piece
 from lineal.errors import LinealError, listed, option
-from lineal.formula import Column
 from lineal.inference.distributions import inference_columns, t_critical, tukey
 from lineal.names import names_of
-from lineal.record.made_up import FamilyValues
+from lineal.record.made_up import FamilyValues, column_moments
 from lineal.record.record import Record
 from lineal.record.tables import estimable_figures, estimates_of, frame_of, free_name
 from lineal.record.term_grid import Family, TermGrid
@@ -36,8 +36,9 @@ def adjusted_means(
 ) -> pl.DataFrame:
     estimates, grid = estimates_of(record, _PURPOSE), TermGrid(record)
     names = _categories(grid, by, _MOST_PAIRED if pairwise else _MOST_MEANS)
-    _check_settings(grid, names, at)
-    fixed = {name: {_level(grid, name, at[name]): 1.0} for name in at if name in grid.levels}
+    _check_settings(record, grid, names, at)
+    fixed = dict(_levels_of_numbers(record, grid, names, at))
+    fixed |= {name: {_level(grid, name, at[name]): 1.0} for name in at if name in grid.levels}
     values = {family: _value(record, family, at) for family in grid.families}
     cells = list(product(*(grid.levels[name] for name in names)))
     weights = [fixed | {n: {own: 1.0} for n, own in zip(names, c, strict=True)} for c in cells]
@@ -72,8 +73,11 @@ def _categories(grid: TermGrid, by: str | Sequence[str], most: int) -> Sequence[
     return names
 
 
-def _check_settings(grid: TermGrid, by: Sequence[str], at: Mapping[str, Any]) -> None:
-    numbers = {name for family in grid.families for name in _columns(family)}
+def _check_settings(
+    record: Record, grid: TermGrid, by: Sequence[str], at: Mapping[str, Any]
+) -> None:
+    pieces = [piece for family in grid.families for piece in family.numbers]
+    numbers = set(_columns([*pieces, *_made_from_numbers(record, grid)]))
     free = [name for name in (*grid.levels, *sorted(numbers)) if name not in by]
     for name, value in at.items():
         if name not in free:
@@ -94,18 +98,43 @@ def _level(grid: TermGrid, name: str, value: object) -> str:
     raise LinealError(f"{value!r} is no level of {name!r}. Those are {listed(grid.levels[name])}.")
 
 
-def _columns(family: Family) -> list[str]:
-    return list(dict.fromkeys(name for piece in family.numbers for name in piece.part.columns))
+def _columns(pieces: Sequence[Piece]) -> list[str]:
+    return list(dict.fromkeys(name for piece in pieces for name in piece.part.columns))
+
+
+def _made_from_numbers(record: Record, grid: TermGrid) -> list[Piece]:
+    """The categories such as `cut(x, ...)` and `I(x > 5)`. Those of dates have no typical level."""
+    design = record.design
+    pieces = {piece.part: piece for family in grid.families for piece in family.categories}
+    numbers = {name for name in design.numeric_columns if design.kinds[name] != "date"}
+    numbers -= set(design.category_columns)
+    return [piece for piece in pieces.values() if set(piece.part.columns) <= numbers]
+
+
+def _levels_of_numbers(
+    record: Record, grid: TermGrid, by: Sequence[str], at: Mapping[str, Any]
+) -> Iterator[tuple[str, Mapping[str, float]]]:
+    """Such a category takes the level at which its numbers are held."""
+    for piece in _made_from_numbers(record, grid):
+        if piece.part.name not in (*by, *at):
+            factor = _held_values(record, _columns([piece]), at).levels(piece)
+            counts = Counter(str(factor.labels[code]) for code in factor.codes)
+            yield piece.part.name, {level: n / counts.total() for level, n in counts.items()}
+
+
+def _held_values(record: Record, names: Sequence[str], at: Mapping[str, Any]) -> FamilyValues:
+    """On a row for each combination of the values that these columns are held at."""
+    held = [[float(at[name])] if name in at else _held_at(record, name) for name in names]
+    columns = np.array(list(product(*held)), np.float64).T
+    return FamilyValues(record.design, dict(zip(names, columns, strict=True)), {})
 
 
 def _value(record: Record, family: Family, at: Mapping[str, Any]) -> float:
     """The family's numeric product, averaged over the values that its columns are held at."""
     if any(piece.flag for piece in family.numbers):
         return 0.0
-    names = _columns(family)
-    held = [[float(at[name])] if name in at else _held_at(record, name) for name in names]
-    numbers = dict(zip(names, np.array(list(product(*held))).T, strict=True))
-    value = float(np.mean(FamilyValues(record.design, numbers, {}).product(family)))
+    names = _columns(family.numbers)
+    value = float(np.mean(_held_values(record, names, at).product(family)))
     if not math.isfinite(value):
         raise LinealError(
             f"{family.owner!r} has no value where {listed(names)} is held. Choose another value "
@@ -116,23 +145,15 @@ def _value(record: Record, family: Family, at: Mapping[str, Any]) -> float:
 
 def _held_at(record: Record, name: str) -> list[float]:
     """The column's mean. An indicator such as 0 or 1 is averaged as a category's levels are."""
-    design, weighted = record.design, record.training.weighted
-    for mean, variance in _moments(record, name):
+    design, training = record.design, record.training
+    if moments := column_moments(record, name):
+        mean, spread = moments
         low = math.floor(mean)
-        if variance > 0 and math.isclose(variance, (mean - low) * (low + 1 - mean), rel_tol=1e-9):
+        # Whole numbers have this variance only if they are all `low` or `low + 1`.
+        if spread > 0 and math.isclose(spread**2, (mean - low) * (low + 1 - mean), rel_tol=1e-9):
             return [low, low + 1]
-        if name not in design.means and (
-            not weighted or record.training.weight_type == "frequency"
-        ):
+        if not training.weighted or training.weight_type == "frequency":
             return [mean]
     if name not in design.means or name in design.category_columns:
         raise LinealError(f"The model holds no mean of {name!r}. Give a value with {option('at')}.")
     return [design.means[name]]
-
-
-def _moments(record: Record, name: str) -> Iterator[tuple[float, float]]:
-    """The column's weighted mean and variance, if it is a term by itself."""
-    numeric = (slot for slot in record.design.slots if not slot.categories)
-    for slot, term in zip(numeric, record.layout.numbers, strict=True):
-        if slot.owner == name and slot.pieces == (Piece(Column(name)),):
-            yield float(record.profile.x_mean[term]), float(record.profile.x_spread[term]) ** 2

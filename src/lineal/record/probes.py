@@ -12,8 +12,8 @@ import numpy as np
 
 from lineal.arrays import Floats
 from lineal.design.slots import Piece
-from lineal.formula import Basis, Bins, Column, Function
-from lineal.record.made_up import FamilyValues
+from lineal.formula import Basis, Bins, Function
+from lineal.record.made_up import FamilyValues, column_moments
 from lineal.record.record import Record
 from lineal.summary.block import Block, Factor
 
@@ -101,11 +101,9 @@ class Probes:
 
 def _landmarks(record: Record, name: str) -> Iterator[float]:
     """Values around the column's training values, and those at which its terms change."""
-    design, profile = record.design, record.profile
-    numeric = [slot for slot in design.slots if not slot.categories]
-    for slot, term in zip(numeric, record.layout.numbers, strict=True):
-        if slot.pieces == (Piece(Column(name)),):
-            yield from profile.x_mean[term] + np.array([-3, 3]) * profile.x_spread[term]
+    design = record.design
+    if moments := column_moments(record, name):
+        yield from moments[0] + np.array([-3, 3]) * moments[1]
     if name in design.means:
         yield from design.means[name] * np.array([0.2, 3])
     yield from _knots(record, name)

@@ -107,9 +107,9 @@ class TermGrid:
 
     def has_empty_cells(self, family: Family, weights: LevelWeights) -> bool:
         """Whether a cell of the family has weight, but had no training rows."""
-        if len(family.categories) < 2:
-            return False
         wanted = self._weights(family, weights)
+        if len(wanted) < 2:
+            return any((level,) not in family.trained for own in wanted for level in own)
         present = sum(
             all(level in own for level, own in zip(cell, wanted, strict=True))
             for cell in family.trained
