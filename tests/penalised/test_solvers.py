@@ -12,7 +12,12 @@ from lineal.solvers.penalised.alphas import lasso_alphas
 from lineal.solvers.penalised.coordinate import descend
 from lineal.solvers.penalised.objective import Effort, Penalty
 from lineal.solvers.penalised.path import solve
-from lineal.solvers.penalised.problem import CentredRows, Covariances, RawRows
+from lineal.solvers.penalised.problem import CentredRows, Covariances
+from lineal.summary.block import Block
+
+
+def centred(X, y, weights):
+    return CentredRows.of(Block(X, y, range(len(y)), weights), True)
 
 
 def covariances(X, y, weights):
@@ -25,9 +30,9 @@ def covariances(X, y, weights):
 
 FORMS = {
     "covariances": covariances,
-    "dense": lambda X, y, weights: CentredRows.of(RawRows(X, y, weights, True)),
-    "csr": lambda X, y, weights: CentredRows.of(RawRows(sparse.csr_array(X), y, weights, True)),
-    "csc": lambda X, y, weights: CentredRows.of(RawRows(sparse.csc_matrix(X), y, weights, True)),
+    "dense": lambda X, y, weights: centred(X, y, weights),
+    "csr": lambda X, y, weights: centred(sparse.csr_array(X), y, weights),
+    "csc": lambda X, y, weights: centred(sparse.csc_matrix(X), y, weights),
 }
 
 
@@ -103,7 +108,7 @@ def test_descent_that_stops_early_says_so(rng):
 def test_a_solution_with_more_terms_than_the_working_set_holds(rng):
     X, y, weights = table(rng, 10, 600, 0)
     penalty, alphas = Penalty.mixed(0.001, np.ones(600)), np.geomspace(1000, 0.5, 10)
-    (path,) = solve(CentredRows.of(RawRows(X, y, weights, True)), penalty, alphas, Effort())
+    (path,) = solve(centred(X, y, weights), penalty, alphas, Effort())
     assert np.count_nonzero(path.coefs[-1]) > 400
     assert violation(X, y, weights, penalty, alphas[-1], path.coefs[-1]) < 1e-8
 

@@ -4,6 +4,7 @@ They minimise ½·MSE + alpha·l1_ratio·‖b‖₁ + ½·alpha·(1 - l1_ratio)�
 """
 
 from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -16,12 +17,12 @@ from lineal.estimators.parameters import ARRAY, SHARE, check_estimator_parameter
 from lineal.estimators.paths import enet_path, lasso_path, read_alphas
 from lineal.estimators.penalised import effort_of, read_values, warn_unless_converged
 from lineal.estimators.searching import route, router_of, splits_of
-from lineal.fitting.penalised_folds import cross_validate
+from lineal.fitting.penalised_folds import FoldMaker, cross_validate
 from lineal.fitting.problems import prepare
 from lineal.solvers.penalised.objective import Penalty
 from lineal.solvers.penalised.path import solve_closely
 from lineal.solvers.penalised.problem import Problem
-from lineal.summary.equations import Profile
+from lineal.summary.block import Layout
 
 
 class _Net(LinearEstimator):
@@ -117,19 +118,10 @@ class _NetCV(_Net):
         splits = splits_of(self.cv, training, route(self, training, params))
         with training.source(self.fit_intercept) as source:
             prepared = prepare(source, ListedFolds(splits, len(training.y)))
-        whole, makers = prepared.problem, list(prepared.folds)
-        effort, penalties = effort_of(self.tol, self.max_iter), map(self._penalty, ratios)
-        grids: list[Floats] = []
-        errors = []
-        for penalty in penalties:
-
-            def on_every_fold(_: Profile, penalty: Penalty = penalty) -> Penalty:
-                return penalty
-
-            grids.append(read_alphas(self.alphas, self.eps, whole, penalty))
-            folds = cross_validate(makers, prepared.layout, on_every_fold, grids[-1], effort)
-            warn_unless_converged(fold.path for fold in folds)
-            errors.append(np.transpose([fold.errors for fold in folds]))
+        whole, folds = prepared.problem, list(prepared.folds)
+        penalties = [self._penalty(ratio) for ratio in ratios]
+        grids = [read_alphas(self.alphas, self.eps, whole, penalty) for penalty in penalties]
+        errors = list(map(partial(self._errors, folds, prepared.layout), penalties, grids))
         ratio, step = divmod(int(np.mean(errors, axis=2).argmin()), len(grids[0]))
         self.alpha_, self.mse_path_ = grids[ratio][step], np.squeeze(errors)
         several = isinstance(self.alphas, Integral) and len(ratios) > 1
@@ -138,6 +130,15 @@ class _NetCV(_Net):
             self.l1_ratio_ = ratios[ratio]
         self._solve(whole, self.alpha_, ratios[ratio], flat=True)
         return self
+
+    def _errors(
+        self, folds: list[FoldMaker], layout: Layout, penalty: Penalty, alphas: Floats
+    ) -> Floats:
+        """The held-out MSE, as alphas × folds."""
+        effort = effort_of(self.tol, self.max_iter)
+        scored = cross_validate(folds, layout, lambda _: penalty, alphas, effort)
+        warn_unless_converged(fold.path for fold in scored)
+        return np.transpose([fold.errors for fold in scored])
 
     def get_metadata_routing(self) -> Any:
         return router_of(self)

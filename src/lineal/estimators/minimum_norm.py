@@ -11,12 +11,12 @@ import numpy as np
 from lineal.arrays import Floats
 from lineal.data.arrays import ArraySource
 from lineal.fitting.exact import fit_exactly
-from lineal.fitting.problems import centred_rows, prepare
+from lineal.fitting.problems import prepare
 from lineal.solvers.exact import Solved
 from lineal.solvers.penalised.dual import shortest_solution
 from lineal.solvers.penalised.objective import Effort, Path, Penalty
 from lineal.solvers.penalised.path import solve_closely
-from lineal.solvers.penalised.problem import Problem
+from lineal.solvers.penalised.problem import CentredRows, Problem
 from lineal.summary.summary import MAX_TERMS
 
 _DENSE_WORK = 4e9  # multiply-adds up to which sparse rows are worth the exact solver
@@ -38,7 +38,7 @@ def minimum_norm_least_squares(source: ArraySource) -> Plane:
     affordable = not sparse or width <= _NARROW or rows * width**2 <= _DENSE_WORK
     if width <= min(rows, MAX_TERMS) and affordable:
         return _from_summary(source)
-    problem = centred_rows(source.matrix_block(), source.roles.intercept)
+    problem = CentredRows.of(source.matrix_block(), source.roles.intercept)
     if sparse:
         return _unpenalised(problem, positive=False)
     coefs, values = shortest_solution(problem, single_precision=block.matrix().dtype == np.float32)

@@ -28,20 +28,19 @@ from lineal.solvers.penalised.problem import (
     Covariances,
     Precise,
     Problem,
-    RawRows,
     SparseCovariances,
 )
-from lineal.summary.block import Block, Label, Layout, NotFinite
+from lineal.summary.block import Block, Label, Layout
 from lineal.summary.equations import Equations, Profile, equations, profile
 from lineal.summary.levels import seen_levels
 from lineal.summary.summary import MAX_TERMS, Backend, Summary
 from lineal.summary.twofold import Twofold
 
-_NARROW = 64  # columns, whose covariances cost next to nothing however few the rows
-_NARROW_SPARSE = 500
-_NARROW_STORED = 500  # columns, above which it pays to count a file's rows before choosing
+_NARROW = 64  # So few columns have cheap covariances, however few the rows are.
+_NARROW_SPARSE = 500  # Up to this many sparse columns, covariances are quicker than rows.
+_NARROW_STORED = 500  # With more columns, it pays to count a file's rows before choosing.
 _LONGEST_CELL = 32  # bytes that a stored number may take
-_MANY_LEVELS = 1_000  # above which the covariances are kept sparse
+_MANY_LEVELS = 1_000  # With more levels in all, the covariances are kept sparse.
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,13 +83,6 @@ def prepare(source: Source, folds: Folds | None = None) -> Prepared:
         partial(profile, whole, layout),
         (partial(fold, index, *pair) for index, pair in enumerate(pairs)),
     )
-
-
-def centred_rows(block: Block, intercept: bool) -> CentredRows:
-    rows = CentredRows.of(RawRows(block.numbers, block.targets, block.weights, intercept))
-    if not rows.variances.sum() + rows.y_variances.sum() < 1e280:
-        raise NotFinite
-    return rows
 
 
 def _suits_rows(source: Source) -> bool:
@@ -190,7 +182,7 @@ def _from_rows(source: Source, folds: Folds | None) -> Prepared:
 
 
 def _problem_of(block: Block, design: Design) -> Problem:
-    rows = centred_rows(block, design.intercept)
+    rows = CentredRows.of(block, design.intercept)
     if not rows.sparse or block.width > max(_NARROW, min(len(block), _NARROW_SPARSE)):
         return rows
     source = ArraySource.of(block.numbers, block.targets, block.weights, design.intercept)
@@ -203,7 +195,7 @@ def _fold_of_rows(rows: Gathered, folds: Folds, design: Design, index: int) -> F
     layout = _with_only(rows.layout, [seen_levels(factor).labels for factor in train.factors])
     problem = _problem_of(train, design)
     described = _profile_of_rows(Gathered(train, layout), problem, design.intercept)
-    return Fold(problem, centred_rows(test, True), described)
+    return Fold(problem, CentredRows.of(test, True), described)
 
 
 def _checked_profile(rows: Gathered, problem: Problem, design: Design) -> Profile:
@@ -215,7 +207,7 @@ def _checked_profile(rows: Gathered, problem: Problem, design: Design) -> Profil
 
 
 def _profile_of_rows(rows: Gathered, problem: Problem, intercept: bool) -> Profile:
-    centred = problem if intercept else centred_rows(rows.block, True)
+    centred = problem if intercept else CentredRows.of(rows.block, True)
     return Profile(
         layout=rows.layout,
         rows=rows.block.weighted_rows,

@@ -34,7 +34,7 @@ from lineal.summary.block import Layout
 from lineal.summary.equations import Profile
 
 _FOLDS = 5
-_EXACT = 1e-11  # a violation that only a direct method reaches unasked
+_EXACT = 1e-11  # A violation under this shows that a rough path was solved exactly anyway.
 _SCORING = Effort(tolerance=1e-4)  # held-out errors need fewer digits than the model does
 _NO_ERRORS = "Such estimates have no standard errors or p-values."
 
@@ -105,7 +105,8 @@ class RidgePenalty(Method):
             path=columns,
         )
         notes = [self._objective()]
-        notes += [self._choice(len(fold_paths), chosen == len(alphas) - 1)] * search
+        if search:
+            notes.append(self._choice(len(fold_paths), chosen == len(alphas) - 1))
         notes += _shortfall_notes((fold.path for fold in fold_paths), "a fold")
         notes += _shortfall_notes([final], "the fit")
         predictors = [fold.predictor(chosen) for fold in fold_paths]

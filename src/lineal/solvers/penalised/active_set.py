@@ -10,7 +10,7 @@ from lineal.arrays import Floats, Integers
 from lineal.solvers.penalised.objective import Conditions, Path, Penalty
 from lineal.solvers.penalised.problem import Covariances
 
-_WORTH_LAPACK = 96  # active terms, from which one call factors faster than the kernel
+_WORTH_LAPACK = 96  # From this many active terms, LAPACK factors them faster than the kernel.
 
 
 class ActiveSet:

@@ -19,7 +19,8 @@ def lasso_alphas(problem: Problem, penalty: Penalty, count: int, span: float) ->
     per_l1, xy = reciprocal(penalty.l1), problem.xy
     gradient = xy[:, 0] if xy.shape[1] == 1 else np.linalg.norm(xy, axis=1)
     if (problem.variances[penalty.l1 == 0] > 0).any():
-        # No gradient exceeds the product of two spreads, so this fits the free terms alone.
+        # Fit the unpenalised terms alone first. A gradient cannot exceed its term's spread times
+        # the target's, so this alpha keeps every other term at zero.
         ceiling = (np.sqrt(problem.variances * problem.y_variances[0]) * per_l1).max()
         free = solve(problem, penalty, np.array([ceiling]), Effort())[0]
         gradient = problem.gradients(free.coefs[0], 0)
@@ -32,9 +33,10 @@ def lasso_alphas(problem: Problem, penalty: Penalty, count: int, span: float) ->
 def search_alphas(problem: Problem, penalty: Penalty, rows: int) -> Floats:
     """From an alpha that leaves little of any term, down to one that hardly touches any."""
     tall = rows > len(penalty.l1)
-    # A close fit feels even slight shrinking.
+    # The closer the fit, the smaller the alpha must be to do it no harm.
     harmless = 1e-3 * _unexplained_share(problem) if tall else 1e-3
-    halving = problem.variances * reciprocal(penalty.l2)  # where the squares alone halve a term
+    # For each term, the alpha at which the ridge part alone would halve its coefficient.
+    halving = problem.variances * reciprocal(penalty.l2)
     halving = halving[halving > 0] if halving.any() else np.ones(1)
     if not penalty.l1.any():
         largest = 1e3 * max(1.0, len(halving) / 100) * halving.max()
@@ -44,7 +46,7 @@ def search_alphas(problem: Problem, penalty: Penalty, rows: int) -> Floats:
     entries = entries[entries > 0] if entries.any() else np.ones(1)
     span = min(1e-4, harmless) if tall else harmless
     alphas = lasso_alphas(problem, penalty, _ALPHAS, span * entries.min() / entries.max())
-    # The first alpha grows with the target's units, but what the squares do at an alpha does not.
+    # The lasso's alphas grow with the target's units, and the ridge part's do not. Reach both ends.
     if penalty.l2.any() and span * halving.min() < alphas[-1]:
         return np.geomspace(alphas[0], span * halving.min(), _ALPHAS)
     return alphas

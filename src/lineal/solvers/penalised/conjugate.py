@@ -63,7 +63,7 @@ def conjugate_path(
 
 
 class _NormalMatrix:
-    """The covariance matrix, as a product with a vector. Its pieces do not depend on threads."""
+    """The covariance matrix, as a product with a vector. It rounds alike on any threads."""
 
     def __init__(self, problem: CentredRows) -> None:
         self._problem = problem
@@ -109,8 +109,10 @@ def _short_first(lengths: Integers) -> Integers:
 
 
 class _Goal:
-    """When to stop: once the slope is a small share of the first one, and the penalty's curvature
-    proves that the coefficients are close too. Without that proof, only at rounding level.
+    """When to stop.
+
+    The slope must have shrunk by the tolerance, and the ridge must bound the coefficients' error.
+    Where some term has no ridge there is no such bound, so the slope must fall to rounding level.
     """
 
     def __init__(self, conditions: Conditions, xy: Floats, l2: Floats, tolerance: float) -> None:

@@ -22,7 +22,8 @@ class RowSpectrum:
 
     @classmethod
     def of(cls, problem: CentredRows, precise: bool = False) -> RowSpectrum:
-        # Make that direction the largest, so that it cannot mix with those of no variance.
+        # Centring gives the intercept's direction an eigenvalue of zero, where it could mix with
+        # others. One more column makes it the largest, so that it is easy to drop.
         lead = problem.roots * np.sqrt(2 * problem.variances.sum() or 1.0) * problem.intercept
         if precise:
             stacked = np.vstack([lead, problem.matrix.T[np.argsort(-problem.variances)]])

@@ -15,8 +15,9 @@ from lineal.solvers.factorisation import factorise_precisely
 from lineal.solvers.penalised.dual import RowSpectrum
 from lineal.solvers.penalised.objective import dot, reciprocal
 from lineal.solvers.penalised.precise import is_ill_conditioned
-from lineal.solvers.penalised.problem import CentredRows, Covariances, Precise, RawRows
+from lineal.solvers.penalised.problem import CentredRows, Covariances, Precise
 from lineal.solvers.penalised.ridge import Spectrum, bands, spectra
+from lineal.summary.block import Block
 from lineal.summary.twofold import Twofold, congruence, inner, power_of_two_above
 
 _ROWS_A_TASK = 8192
@@ -31,13 +32,15 @@ class LeftOut:
     errors: Floats | None
 
 
-def tall_left_out(problem: Covariances, rows: RawRows, alphas: Floats, keep: bool) -> LeftOut:
+def tall_left_out(
+    problem: Covariances, rows: Block, intercept: bool, alphas: Floats, keep: bool
+) -> LeftOut:
     """Divide each residual by one minus its leverage, in one more pass over the rows."""
-    count, shape = len(rows.y), (len(problem.y_mean), len(alphas))
+    count, shape = len(rows.targets), (len(problem.y_mean), len(alphas))
     squares, errors = np.empty(shape), np.empty((*shape, count)) if keep else None
     tasks = [range(count)[start : start + _ROWS_A_TASK] for start in range(0, count, _ROWS_A_TASK)]
-    for view in _views(problem, rows.X, alphas):
-        work = partial(_score, problem, rows, view, errors)
+    for view in _views(problem, rows.numbers, alphas):
+        work = partial(_score, problem, rows, intercept, view, errors)
         squares[:, view.spectrum.places] = sum(threads.ordered_map(work, tasks))
     return LeftOut(squares, errors)
 
@@ -92,7 +95,12 @@ def _precise_view(
 
 
 def _score(
-    problem: Covariances, rows: RawRows, view: _View, kept: Floats | None, task: range
+    problem: Covariances,
+    rows: Block,
+    intercept: bool,
+    view: _View,
+    kept: Floats | None,
+    task: range,
 ) -> Floats:
     spectrum, coordinates = view.spectrum, view.spectrum.coordinates(view.xy)
     squares = np.zeros(coordinates.shape[:2])
@@ -100,10 +108,10 @@ def _score(
     for start in task[::step]:
         piece = slice(start, min(start + step, task.stop))
         rotated = view.rotated(piece)
-        errors = (rows.y[piece] - problem.y_mean).T[:, None] - coordinates @ rotated
+        errors = (rows.targets[piece] - problem.y_mean).T[:, None] - coordinates @ rotated
         leverage = spectrum.gains @ np.square(rotated, out=rotated)
         weights = 1.0 if rows.weights is None else rows.weights[piece]
-        leverage += rows.intercept
+        leverage += intercept
         leverage *= weights / problem.weight
         errors /= 1 - leverage
         squares += dot(errors, errors if rows.weights is None else errors * weights)

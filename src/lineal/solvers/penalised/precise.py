@@ -1,7 +1,7 @@
 """The last digits of a solution, where nearly dependent columns meet a small penalty.
 
-Float64 cross-products then meet the optimality conditions far from the optimum. So the doubtful
-solution starts an active-set search on cross-products of 30 digits.
+With float64 cross-products, a solution far from the optimum can then pass every check. Such a
+solution becomes the start of an active-set search on cross-products of 30 digits.
 """
 
 from __future__ import annotations
@@ -21,8 +21,8 @@ _MOST_LOSS = 3e5  # by which rounding in the cross-products may grow in a coeffi
 _MSE_LOSS = 1e7  # likewise, in the MSE
 _NEARLY = 1e-7  # a correlation by which a term may miss its threshold and yet belong in the model
 _FAINT = 1e-19  # a ridge, over its term's variance, that 30 digits cannot follow to ten
-_ROUNDING = 1e-15
-_WORK = 2e10  # terms³ × rounds
+_ROUNDING = 1e-15  # a term that is pulled no harder than this past its threshold stays out
+_WORK = 2e10  # the limit on the number of rounds times the cube of the number of terms
 
 
 def refine(problem: Problem, target: int, penalty: Penalty, alphas: Floats, path: Path) -> Path:

@@ -12,17 +12,8 @@ import numpy as np
 
 from lineal.arrays import DOUBLE_ROUNDING, Floats, Integers, Numbers
 from lineal.solvers.penalised.objective import dot
+from lineal.summary.block import Block, NotFinite
 from lineal.summary.twofold import Twofold
-
-
-@dataclass(frozen=True, slots=True)
-class RawRows:
-    """Rows as they were given."""
-
-    X: Any  # an array of any real dtype, or a SciPy sparse one
-    y: Numbers  # rows × targets
-    weights: Floats | None
-    intercept: bool
 
 
 @dataclass(frozen=True)
@@ -115,8 +106,10 @@ class SparseCovariances(_CrossProducts):
 
 @dataclass(frozen=True)
 class CentredRows(Centre):
-    """Centred rows times the roots of their weights: `matrix` minus the outer product of `roots`
-    and `offset`. A dense matrix is centred already; a sparse one is CSR or CSC.
+    """Centred rows, each times the root of its weight.
+
+    A dense `matrix` holds just that. Centring would fill a sparse one, which is CSR or CSC, so it
+    stands for itself less the outer product of `roots` and `offset`.
     """
 
     matrix: Any
@@ -126,8 +119,9 @@ class CentredRows(Centre):
     intercept: bool
 
     @classmethod
-    def of(cls, sample: RawRows) -> CentredRows:
-        X, y, weights, intercept = sample.X, sample.y, sample.weights, sample.intercept
+    def of(cls, block: Block, intercept: bool) -> CentredRows:
+        """The block's numbers are an array of any real dtype, or a SciPy sparse one."""
+        X, y, weights = block.matrix(), block.targets, block.weights
         shares = np.ones(len(y)) if weights is None else weights
         centre = _centre_dense if isinstance(X, np.ndarray) else _centre_sparse
         with np.errstate(all="ignore"):  # bad values and weights show in the variances
@@ -136,7 +130,10 @@ class CentredRows(Centre):
             targets, y_mean, _ = _centre_dense(y, shares / weight if intercept else None)
             if weights is not None:
                 matrix = _scale_rows(matrix, roots)
-            return cls(weight, x_mean, y_mean, matrix, roots, offset, targets.T * roots, intercept)
+            rows = cls(weight, x_mean, y_mean, matrix, roots, offset, targets.T * roots, intercept)
+            if not rows.variances.sum() + rows.y_variances.sum() < 1e280:
+                raise NotFinite
+        return rows
 
     @property
     def sparse(self) -> bool:
@@ -145,11 +142,10 @@ class CentredRows(Centre):
     @cached_property
     def variances(self) -> Floats:
         matrix = self.matrix
-        with np.errstate(invalid="ignore", over="ignore"):
-            if not self.sparse:
-                return np.asarray(np.einsum("ij,ij->j", matrix, matrix) / self.weight)
-            squares = np.ones(len(self.roots)) @ _with_values(matrix, matrix.data**2) / self.weight
-            return np.asarray(np.maximum(squares - self.offset**2, 0))
+        if not self.sparse:
+            return np.asarray(np.einsum("ij,ij->j", matrix, matrix) / self.weight)
+        squares = np.ones(len(self.roots)) @ _with_values(matrix, matrix.data**2) / self.weight
+        return np.asarray(np.maximum(squares - self.offset**2, 0))
 
     @cached_property
     def y_variances(self) -> Floats:
@@ -245,7 +241,8 @@ def _centre_sparse(X: Any, shares: Floats | None) -> tuple[Any, Floats, Floats]:
         matrix.sum_duplicates()
     if shares is None:
         return matrix, np.zeros(X.shape[1]), np.zeros(X.shape[1])
-    # Only a column with no gaps can have a mean that dwarfs its spread. Shift those for real.
+    # Only a column with no gaps can have a mean that dwarfs its spread. Subtracting a typical
+    # value from such a column keeps its digits, and fills no gap.
     shift = _first_of_full_columns(matrix, shares)
     if shift.any():
         matrix = _with_values(matrix, matrix.data - _for_each_entry(matrix, shift, "csc"))

@@ -12,8 +12,9 @@ from lineal.solvers.factorisation import whitener_of
 from lineal.solvers.penalised.objective import reciprocal
 from lineal.solvers.penalised.problem import Covariances
 
-_DECADES = 10  # of alpha that share a decomposition, which costs half as many digits
-_DEPENDENT = 1e-14
+# Alphas within this many powers of ten share a decomposition. The outermost lose five digits.
+_DECADES = 10
+_DEPENDENT = 1e-14  # an eigenvalue under this share of the largest is rounding
 
 
 @dataclass(frozen=True, slots=True)
