@@ -200,3 +200,11 @@ def test_the_search_reaches_a_harmless_alpha(rng, penalty, unit, strongest):
     X = rng.normal(size=(2000, 3))
     y = unit * (X @ [strongest, 1, -1] + rng.normal(size=2000))
     assert lineal.fit(X, y, penalty=penalty).stats["mse"] < 1.01 * lineal.fit(X, y).stats["mse"]
+
+
+@pytest.mark.parametrize("penalty", ["ridge", "lasso", "elasticnet"])
+@pytest.mark.parametrize("rows", [200, 3000])
+def test_the_search_reaches_the_curve_in_raw_powers_of_a_year(rng, penalty, rows):
+    year = rng.integers(1990, 2025, rows) * 1.0
+    X, y = np.vander(year, 4)[:, :-1], np.sin(year / 5) + rng.normal(size=rows) / 10
+    assert lineal.fit(X, y, penalty=penalty).stats["mse"] < 1.05 * lineal.fit(X, y).stats["mse"]

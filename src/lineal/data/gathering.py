@@ -16,7 +16,7 @@ from lineal.summary.levels import place_labels, seen_levels
 
 @dataclass(frozen=True, slots=True)
 class Gathered:
-    # Its numbers have one column for each term, and are sparse if there are categories.
+    # Its numbers have one column for each term, and are sparse if most terms are levels.
     # It still has its factors, which tell each level's share of any of its rows.
     block: Block
     layout: Layout
@@ -69,7 +69,7 @@ def _joined_factor(parts: Sequence[Factor]) -> Factor:
 
 
 def _with_levels(block: Block, layout: Layout) -> Any:
-    """The numbers and the categories as sparse columns, in their terms' places."""
+    """The numbers and the categories as columns, in their terms' places."""
     from scipy import sparse
 
     placing = sparse.eye_array(len(layout.terms), format="csr")[list(layout.numbers)]
@@ -79,4 +79,4 @@ def _with_levels(block: Block, layout: Layout) -> Any:
         rows = np.flatnonzero(columns != REFERENCE)
         values = np.ones(len(rows)) if factor.values is None else factor.values[rows]
         total += sparse.csr_array((values, (rows, columns[rows])), shape=total.shape)
-    return total
+    return total if len(layout.terms) > 2 * len(layout.numbers) else total.toarray()

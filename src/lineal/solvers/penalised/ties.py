@@ -38,7 +38,8 @@ def shortest_optimum(
     if not candidates.any():
         return coef
     spreads, gradient = np.sqrt(problem.variances), problem.gradients(coef, 0)
-    margin = 1e-6 * penalty.l1 + 1e-12 * spreads * np.sqrt(problem.y_variances[0])
+    rounding = 1e-14 * spreads * (np.abs(coef) @ spreads + 100 * np.sqrt(problem.y_variances[0]))
+    margin = 1e-6 * penalty.l1 + rounding
     may_enter = penalty.pull(gradient) >= penalty.l1 - margin
     tied = np.flatnonzero(candidates & ((coef != 0) | may_enter))
     if not coef[tied].any() or len(tied) > _MOST_TIED:
