@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import lineal
-from lineal.estimators.table import TableRegressor
+from lineal import TableRegressor
 from lineal.options import FitOptions
 
 
@@ -61,3 +61,12 @@ def test_a_search_over_formulas_in_a_pipeline(flats):
     grid = {"tableregressor__formula": ["price ~ area", "log(price) ~ area + town"]}
     search = GridSearchCV(pipeline, grid, cv=3, error_score="raise").fit(*flats)
     assert search.best_estimator_[-1].model_.target == "log(price)"
+
+
+def test_rare_levels_and_gaps_in_cross_validation(flats):
+    X, y = flats
+    X.loc[0, "town"], X.loc[1, "area"] = "Hull", np.nan
+    with pytest.raises(lineal.LinealError, match="Hull"):
+        cross_val_predict(TableRegressor(), X, y)
+    regressor = TableRegressor(unseen="average", missing="indicator")
+    assert np.isfinite(cross_val_predict(regressor, X, y)).all()
