@@ -155,6 +155,9 @@ class MethodOptions(DescentOptions, total=False):
     solver: Annotated[
         Literal["exact", "batch", "minibatch", "sgd"], Option("How to solve.", "exact")
     ]
+    textbook: Annotated[
+        bool, Option("Descend by plain steps from random weights, with no acceleration.", False)
+    ]
     covariance: Annotated[
         Literal["classical", "HC0", "HC1", "HC2", "HC3", "HAC"],
         Option("The kind of standard errors.", "classical"),

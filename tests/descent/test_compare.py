@@ -63,7 +63,7 @@ def test_one_warning_says_each_thing_once(rng):
 
 def test_a_comparison_prints_as_its_table(rng):
     lines = str(lineal.compare(rng.normal(size=(50, 2)), rng.normal(size=50))).splitlines()
-    assert [line.split()[0] for line in lines[2:]] == ["exact", "batch", "minibatch", "sgd"]
+    assert [line.split()[0] for line in lines[2:-1]] == ["exact", "batch", "minibatch", "sgd"]
 
 
 def test_each_loss_wins_on_its_own_error(rng):

@@ -93,7 +93,11 @@ def test_loss_curves_stand_above_the_optimum(arrays):
     models = lineal.compare(*arrays).models
     records = {name: model.record for name, model in models.items()}
     *curves, optimum = loss_figure(records).axes[0].lines
-    assert [curve.get_label() for curve in curves] == ["batch", "minibatch", "sgd"]
+    assert [curve.get_label() for curve in curves] == [
+        "batch, by conjugate gradients",
+        "minibatch, by SVRG",
+        "sgd, by SVRG",
+    ]
     np.testing.assert_array_equal(curves[2].get_ydata(), models["sgd"].losses)
     assert optimum.get_ydata()[0] == pytest.approx(models["exact"].stats["mse"], rel=1e-9)
     with pytest.raises(lineal.LinealError, match="descent"):

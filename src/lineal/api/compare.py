@@ -1,11 +1,14 @@
 """The exact fit beside the three kinds of descent, or beside other losses."""
 
+from __future__ import annotations
+
+import math
 import os
 import time
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias, Unpack
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 import polars as pl
 
@@ -13,12 +16,16 @@ from lineal.api.fit import fit, validation_for
 from lineal.api.model import Model
 from lineal.data.inputs import reading_of
 from lineal.data.readers import open_table
-from lineal.errors import LinealError, LinealWarning, check_choice, listed, option, warn
+from lineal.errors import LinealError, LinealWarning, check_choice, check_flag, listed, option, warn
 from lineal.fitting.methods import choose_method
 from lineal.keywords import Options, showing
 from lineal.names import names_of
 from lineal.options import CompareOptions, DescentOptions, Names
+from lineal.solvers.descent.divergence import DivergenceError
 from lineal.solvers.descent.walk import load_kernels
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _OWN_SETTINGS = tuple(DescentOptions.__annotations__)
 _LOSSES = ("mse", "mae", "huber")
@@ -34,15 +41,22 @@ class Comparison:
     models: dict[str, Model]
     seconds: dict[str, float]
     varied: str  # the option of `fit` that they differ in
+    textbook: bool = False
 
     def table(self) -> pl.DataFrame:
         """One row a model. A solver's `gap` is its MSE's relative excess over the optimum."""
         return pl.DataFrame([self._row(name) for name in self.models])
 
-    def __repr__(self) -> str:
-        from lineal.presentation.text import frame_text
+    def figure(self) -> Figure:
+        """The loss curves of the descents, as a matplotlib figure."""
+        from lineal.presentation.plots import loss_figure
 
-        return frame_text(self.table())
+        return loss_figure({name: model.record for name, model in self.models.items()})
+
+    def __repr__(self) -> str:
+        from lineal.presentation.comparison import comparison_text
+
+        return comparison_text(self.table())
 
     def _row(self, name: str) -> dict[str, Any]:
         stats = self.models[name].stats
@@ -52,6 +66,11 @@ class Comparison:
         row["seconds"] = self.seconds[name]
         for rows in ("test", "cv"):
             row |= {f"{rows}_{metric}": stats[rows][metric] for metric in _METRICS if rows in stats}
+        if self.varied == "solver":
+            row["algorithm"] = stats.get("algorithm")
+        if self.textbook:
+            row |= {setting: stats.get(setting) for setting in ("batch_size", "learning_rate")}
+            row["standardized_mse"] = stats["mse"] / (stats["baseline"]["mse"] or math.nan)
         return row
 
 
@@ -64,16 +83,21 @@ def compare(
     minibatch: Mapping[str, Any] | None = None,
     sgd: Mapping[str, Any] | None = None,
     losses: bool | Names = False,
+    textbook: bool = False,
     **options: Unpack[CompareOptions],
 ) -> Comparison:
     """Fit with every solver, or with several losses, and set the errors side by side.
 
     `batch`, `minibatch` and `sgd` hold each kind's own settings, such as `{"epochs": 15}`.
     `losses` is True for "mse", "mae" and "huber", or a list of some of them.
+    `textbook` runs plain descents from random weights, where the default is to accelerate them.
     """
+    check_flag("textbook", textbook)
+    if losses and textbook:
+        raise LinealError(f"{option('losses')} cannot be used with {option('textbook')}.")
     descents = {"batch": batch, "minibatch": minibatch, "sgd": sgd}
     varied = "loss" if losses else "solver"
-    plans = _loss_plans(losses, descents) if losses else _solver_plans(descents)
+    plans = _loss_plans(losses, descents) if losses else _solver_plans(descents, textbook)
     _check(plans, Options(options))
     data = _opened(data, Options(options))
     if not losses:
@@ -82,15 +106,20 @@ def compare(
         warnings.simplefilter("always", LinealWarning)
         models, seconds = _run(data, target, plans, options)
     _warn_once(caught, models.values())
-    return Comparison(models, seconds, varied)
+    return Comparison(models, seconds, varied, textbook)
 
 
-def _solver_plans(descents: Mapping[str, Any]) -> Plans:
+def _solver_plans(descents: Mapping[str, Any], textbook: bool) -> Plans:
     for solver, settings in descents.items():
         known = isinstance(settings, Mapping) and set(settings) <= set(_OWN_SETTINGS)
         if not (settings is None or known):
             raise LinealError(f"{option(solver)} must be a mapping of {listed(_OWN_SETTINGS)}.")
-    return {"exact": {}} | {name: {"solver": name, **(own or {})} for name, own in descents.items()}
+    plans: Plans = {"exact": {}}
+    for solver, settings in descents.items():
+        plans[solver] = {"solver": solver, "textbook": textbook, **(settings or {})}
+        if textbook and solver != "batch":
+            plans[solver].setdefault("shuffle", False)
+    return plans
 
 
 def _loss_plans(losses: bool | Names, descents: Mapping[str, Any]) -> Plans:
@@ -113,7 +142,11 @@ def _run(
         if least_squares:
             models[name] = fit(data, target, diagnose=True, **options)
         started = time.perf_counter()
-        model = fit(data, target, diagnose=not least_squares, **options, **settings)
+        try:
+            model = fit(data, target, diagnose=not least_squares, **options, **settings)
+        except DivergenceError as error:
+            error.args = (f"With {option('solver', name)}: {error}",)
+            raise
         seconds[name] = time.perf_counter() - started
         models.setdefault(name, model)
     return models, seconds

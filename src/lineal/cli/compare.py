@@ -31,6 +31,7 @@ _own_settings = options.together(
 @options.target
 @options.as_json
 @options.option("--losses", is_flag=True, help="Compare the MSE, MAE and Huber losses instead.")
+@options.declared(["textbook"])
 @options.file_option("--plot", help="Draw the loss curves: .png, .svg or .pdf.")
 @options.declared(name for name in CompareOptions.__annotations__ if name != "scheduler")
 @options.declared(DescentOptions.__annotations__)
@@ -40,7 +41,8 @@ def command(data: tuple[str, ...], as_json: bool, plot: str | None, **values: An
 
     \b
     Examples:
-      lineal compare houses.csv -y price --test-size 0.2 --plot losses.png
+      lineal compare houses.csv -y price --textbook --plot losses.png
+      lineal compare houses.csv -y price --test-size 0.2
       lineal compare houses.csv -y price --epochs 15 --batch-epochs 100 --batch-size 64
       lineal compare houses.csv -y price --losses --cv 5 --split-by town
     """
@@ -55,8 +57,7 @@ def command(data: tuple[str, ...], as_json: bool, plot: str | None, **values: An
     table = open_input(data, keywords, [plot])
     comparison = lineal.compare(table, target, **keywords)
     if plot:
-        records = {name: model.record for name, model in comparison.models.items()}
-        plots.save_figure(plots.loss_figure(records), plot, table.paths)
+        plots.save_figure(comparison.figure(), plot, table.paths)
     if as_json:
         print_json({"losses" if "losses" in keywords else "solvers": comparison.table().to_dicts()})
     else:

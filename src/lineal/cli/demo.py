@@ -18,8 +18,16 @@ _STEPS = (
     ("fit houses.csv -y MedHouseVal --test-size 0.2 --save model.json", " --report report.html"),
     ("predict model.json houses.csv --intervals -o predictions.csv", ""),
     ("metrics predictions.csv --actual MedHouseVal --predicted prediction", ""),
-    ("compare houses.csv -y MedHouseVal --test-size 0.2", " --plot losses.png"),
+    (
+        "compare houses.csv -y MedHouseVal --textbook --batch-learning-rate 0.4"
+        " --minibatch-learning-rate 0.008 --sgd-learning-rate 0.0002",
+        " --plot losses.png",
+    ),
 )
+_LESSON = """
+Batch descent takes one exact step an epoch, and closes in on the optimum. The other two take many
+noisy steps: they come near it in fewer epochs, but at a constant rate they hover above it.
+To try this on a table of your own: lineal compare FILE -y COLUMN --textbook"""
 
 
 @click.command("demo", short_help="Try lineal on California's house values.")
@@ -27,6 +35,9 @@ _STEPS = (
 @click.pass_context
 def command(context: click.Context, folder: str | None) -> None:
     """Write the California Housing table to a new FOLDER, and fit, predict and compare on it.
+
+    It ends with the textbook experiment: batch, mini-batch and stochastic gradient descent,
+    beside the exact fit.
 
     Without FOLDER, it makes lineal-demo here, or lineal-demo-2 if that is taken, and so on.
 
@@ -49,6 +60,7 @@ def command(context: click.Context, folder: str | None) -> None:
             click.secho(f"\n$ lineal {line}", bold=True)
             with root.command.make_context("lineal", line.split()) as inner:
                 root.command.invoke(inner)
+    click.echo(_LESSON)
     tell(f"\nIn {os.path.abspath(folder)}: {', '.join(sorted(os.listdir(folder)))}")
     if not plots:
         tell('For the report and the plot, run in a clone of lineal: pip install ".[plot]"')

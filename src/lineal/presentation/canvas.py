@@ -70,9 +70,9 @@ def drawing() -> Iterator[None]:
 
 
 def blank(title: str, width: float = 5.2) -> Figure:
-    from matplotlib.figure import Figure
+    from lineal.presentation.notebook import NotebookFigure
 
-    figure = Figure(figsize=(width, 3.7), layout="constrained")
+    figure = NotebookFigure(figsize=(width, 3.7), layout="constrained")
     figure.suptitle(title, x=0.01, ha="left", fontsize=11.5, fontweight="bold")
     return figure
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from lineal.errors import counted, on_command_line
 from lineal.presentation.wording import cell, is_defined, number, p_value, printable, share
 from lineal.record import tables
+from lineal.solvers.descent.schedule import acceleration
 
 if TYPE_CHECKING:
     from lineal.record.record import Record
@@ -37,6 +38,8 @@ def title(model: Record) -> str:
     text = f"{model.training.method} fit of {model.design.target}"
     if model.stats.get("loss") == "quantile":
         text += f", at the quantile {model.stats['quantile']}"
+    if faster := acceleration(model.stats):
+        text += f", accelerated by {faster}"
     return printable(text)
 
 
@@ -165,6 +168,7 @@ def statistics(model: Record) -> list[tuple[str, str]]:
     if model.solution.losses is not None and len(model.solution.losses):
         lines.append(("Epochs", f"{len(model.solution.losses):,}"))
     for key, label, show in (
+        ("learning_rate", "Learning rate", number),
         ("adjusted_r2", "Adjusted R²", share),
         ("within_r2", "Within R²", share),
         ("uncentered_r2", "Uncentred R²", share),

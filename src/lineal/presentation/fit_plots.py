@@ -1,9 +1,7 @@
-"""Plots that need the model alone: its coefficients, and how the solver came to them."""
+"""Plots that need the model alone: its coefficients, and how a penalty shrinks them."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from itertools import cycle
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,7 +21,6 @@ if TYPE_CHECKING:
 _MOST_TERMS = 16
 _MOST_CURVES = 60
 _NAMED_CURVES = 6
-_SMALLEST_GAP = 1e-16
 
 
 def coefficients(model: Record) -> Figure:
@@ -121,32 +118,3 @@ def _mark_alpha(axes: Axes, model: Record) -> None:
     logarithmic(axes, "x")
     label = f"alpha = {number(model.solution.alpha, 3)}"
     axes.axvline(model.solution.alpha or 0, color=INK, linewidth=0.8, linestyle="--", label=label)
-
-
-def draw_losses(axes: Axes, curves: Mapping[str, Floats], optimum: float) -> None:
-    """The MSE at the end of each epoch, above the least that is possible."""
-    _draw_curves(axes, curves)
-    axes.axhline(optimum, color=INK, linewidth=0.8, linestyle="--", label="least squares")
-    highest = max(float(losses.max()) for losses in curves.values())
-    if highest > 20 * optimum > 1e-12 * highest:
-        logarithmic(axes, "y")
-    axes.legend(loc="upper right")
-
-
-def draw_gaps(axes: Axes, curves: Mapping[str, Floats], optimum: float) -> None:
-    """Each loss's relative excess over the optimum, which shows what the MSE is too flat to."""
-    gaps = {name: np.maximum(loss / optimum - 1, _SMALLEST_GAP) for name, loss in curves.items()}
-    _draw_curves(axes, gaps)
-    logarithmic(axes, "y")
-
-
-def _draw_curves(axes: Axes, curves: Mapping[str, Floats]) -> None:
-    for (name, values), colour in zip(curves.items(), cycle(PALETTE)):
-        epochs = np.arange(1, len(values) + 1)
-        marker = "o" if len(values) <= 40 else ""
-        label = printable(name)
-        axes.plot(epochs, values, color=colour, marker=marker, markersize=3, label=label)
-    if max(map(len, curves.values())) > 40:
-        logarithmic(axes, "x")
-    else:
-        axes.locator_params(axis="x", integer=True, min_n_ticks=1)

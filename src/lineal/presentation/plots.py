@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from lineal.data.atomic import PathLike, atomic_output
 from lineal.data.source import Source
 from lineal.errors import LinealError, listed
-from lineal.presentation import canvas, fit_plots, row_plots
+from lineal.presentation import canvas, fit_plots, loss_plots, row_plots
 from lineal.presentation.digest import Digest, digest_rows
 from lineal.presentation.lettering import with_installed_fonts
 from lineal.presentation.wording import printable
@@ -26,10 +26,12 @@ _PICTURE_KINDS = ("png", "svg", "pdf", "jpg", "jpeg", "webp")
 def model_figures(model: Record, source: Source) -> dict[str, Figure]:
     """The plots that apply to the model, by name. It reads the data once."""
     canvas.require_matplotlib()
+    from lineal.presentation.notebook import Figures
+
     digest = digest_rows(model, source)
     with canvas.drawing():
         figures = draw_all(model, digest)
-        return {name: with_installed_fonts(figure) for name, figure in figures.items()}
+        return Figures({name: with_installed_fonts(figure) for name, figure in figures.items()})
 
 
 def draw_all(model: Record, digest: Digest) -> dict[str, Figure]:
@@ -42,10 +44,7 @@ def draw_all(model: Record, digest: Digest) -> dict[str, Figure]:
     if "leverage" in digest.figures:
         figures["leverage"] = row_plots.leverage(digest)
     if model.solution.losses is not None:
-        figures["losses"], axes = canvas.panel("Loss by epoch", "Epoch", "Training MSE")
-        fit_plots.draw_losses(
-            axes, {model.training.method: model.solution.losses}, _optimum([model])
-        )
+        figures["losses"] = loss_plots.one_descent(model)
     path = None if model.solution.path is None else frame_of(model.solution.path)
     if path is not None and path.height > 1 and path["nonzero"].sum():
         figures["path"] = fit_plots.coefficient_path(model, path)
@@ -55,27 +54,8 @@ def draw_all(model: Record, digest: Digest) -> dict[str, Figure]:
 
 def loss_figure(models: Mapping[str, Record]) -> Figure:
     """The loss curves of models fitted on the same rows, against the least-squares optimum."""
-    curves = {
-        name: model.solution.losses
-        for name, model in models.items()
-        if model.solution.losses is not None
-    }
-    if not curves:
-        raise LinealError("There is no loss curve to draw: no model was fitted by descent.")
-    optimum = _optimum(models.values())
     with canvas.drawing():
-        figure = canvas.blank("Gradient descent against the exact fit", width=9.6)
-        panels = figure.subplots(1, 2 if optimum > 0 else 1, squeeze=False)[0]
-        fit_plots.draw_losses(canvas.labelled(panels[0], "Epoch", "Training MSE"), curves, optimum)
-        for axes in panels[1:]:
-            canvas.labelled(axes, "Epoch", "Relative gap to the optimum")
-            fit_plots.draw_gaps(axes, curves, optimum)
-        return with_installed_fonts(figure)
-
-
-def _optimum(models: Iterable[Record]) -> float:
-    """The least-squares MSE: a descent's own, less the relative gap that it reports."""
-    return min(float(model.stats["mse"] / (1 + model.stats.get("gap", 0))) for model in models)
+        return with_installed_fonts(loss_plots.several_descents(models))
 
 
 def picture_kind(path: PathLike) -> str:

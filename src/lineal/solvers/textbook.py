@@ -32,13 +32,13 @@ def linear_prediction(weights: ArrayLike, X: ArrayLike) -> Any:
 
 
 def mse_gradient(X: ArrayLike, predictions: ArrayLike, y: ArrayLike) -> Floats:
-    """(2/n) Xᵀ(predictions - y): how the mean squared error changes with each weight."""
+    """-(2/n) Xᵀ(y - predictions): how the mean squared error changes with each weight."""
     require_aligned(X, predictions, y)
     rows = np.atleast_2d(_read_rows(X, (1, 2)))
     _require_finite(rows, "X")
     count = len(rows)
-    errors = _read_vector(predictions, "predictions", count) - _read_vector(y, "y", count)
-    return (2 / count) * (errors @ rows)
+    errors = _read_vector(y, "y", count) - _read_vector(predictions, "predictions", count)
+    return (2 / count) * (-errors @ rows)
 
 
 def gradient_descent(
@@ -142,7 +142,7 @@ class _Descent:
                 advance(1)
         # The running loss misses the last step. A sample clears most runs without another pass.
         sample = slice(None, None, len(order) // _SAMPLE + 1)
-        final = float(np.square(self.rows[sample] @ weights - self.targets[sample]).mean())
+        final = float(np.square(self.targets[sample] - self.rows[sample] @ weights).mean())
         if self.batch == len(order) or not final <= self._zero_loss:
             final = self._loss(weights)
         return _Run(weights.copy(), np.array(losses), final)
@@ -158,12 +158,12 @@ class _Descent:
                 break
 
         def measure(rows: Floats, targets: Floats) -> Floats:
-            errors = rows @ weights - targets
+            errors = targets - rows @ weights
             return np.append(errors @ rows, errors @ errors)
 
         # Each loss is expanded about the measured final errors, so small losses keep their digits.
         measured, away = self._mean(measure), np.array(history) - weights
-        losses = measured[-1] + ((away @ gram + 2 * measured[:-1]) * away).sum(axis=1)
+        losses = measured[-1] + ((away @ gram - 2 * measured[:-1]) * away).sum(axis=1)
         return _Run(weights, np.maximum(losses, 0), float(measured[-1]))
 
     def _is_stable(self, run: _Run) -> bool:
@@ -192,7 +192,7 @@ class _Descent:
         return np.asarray(self._mean(lambda X, y: np.vstack([X.T @ X, y @ X])))
 
     def _loss(self, weights: Floats) -> float:
-        return float(self._mean(lambda rows, targets: np.square(rows @ weights - targets).sum()))
+        return float(self._mean(lambda rows, targets: np.square(targets - rows @ weights).sum()))
 
     def _mean(self, total: Callable[[Floats, Floats], Any]) -> Any:
         """Sum `total` over blocks of rows that fit the cache, and divide by the row count."""

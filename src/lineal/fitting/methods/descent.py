@@ -1,7 +1,8 @@
 """Batch, mini-batch and stochastic gradient descent."""
 
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -13,14 +14,16 @@ from lineal.fitting.exact import ExactFit, fit_exactly
 from lineal.fitting.methods.base import Fit, Method
 from lineal.fitting.validation import Validation
 from lineal.notes import Findings, Note
-from lineal.solvers.descent.method import run
+from lineal.solvers.descent.method import Descent, run
 from lineal.solvers.descent.problem import LossSurface
 from lineal.solvers.descent.rows import stored_rows
-from lineal.solvers.descent.schedule import Schedule
+from lineal.solvers.descent.schedule import PLAIN, Schedule, how_to_get_plain
 from lineal.solvers.solution import Solution
 from lineal.summary.equations import equations
 
 MINIBATCH_SIZE = 32
+# What the textbook experiment uses for the settings that are left out.
+_TEXTBOOK_BATCH_EPOCHS, _TEXTBOOK_STOCHASTIC_EPOCHS, _TEXTBOOK_MINIBATCH_SIZE = 100, 15, 64
 _KEPT_CELLS = 1 << 26  # encoded copies of rows in memory are kept there up to this size
 
 
@@ -30,13 +33,15 @@ class BatchDescent(Method):
 
     epochs: int | None
     learning_rate: float | None
+    textbook: bool
 
     @property
     def needs_rows(self) -> str:
         return "solver"
 
     def schedule(self, seed: int) -> Schedule:
-        return Schedule(None, self.epochs, self.learning_rate)
+        epochs = self.epochs or (_TEXTBOOK_BATCH_EPOCHS if self.textbook else None)
+        return Schedule(None, epochs, self.learning_rate, False, seed, self.textbook)
 
     def fit(self, source: Source, validation: Validation) -> Fit:
         exact = fit_exactly(source)
@@ -52,7 +57,8 @@ class StochasticDescent(BatchDescent):
     shuffle: bool
 
     def schedule(self, seed: int) -> Schedule:
-        return Schedule(1, self.epochs, self.learning_rate, self.shuffle, seed)
+        epochs = self.epochs or (_TEXTBOOK_STOCHASTIC_EPOCHS if self.textbook else None)
+        return Schedule(1, epochs, self.learning_rate, self.shuffle, seed, self.textbook)
 
 
 @dataclass(frozen=True)
@@ -62,8 +68,8 @@ class MinibatchDescent(StochasticDescent):
     batch_size: int | None
 
     def schedule(self, seed: int) -> Schedule:
-        size = self.batch_size or MINIBATCH_SIZE
-        return Schedule(size, self.epochs, self.learning_rate, self.shuffle, seed)
+        size = self.batch_size or (_TEXTBOOK_MINIBATCH_SIZE if self.textbook else MINIBATCH_SIZE)
+        return replace(super().schedule(seed), batch_size=size)
 
 
 def descend(
@@ -77,7 +83,6 @@ def descend(
         else nullcontext()
     ) as rows:
         found = run(problem, rows, schedule, start)
-    epochs = len(found.losses)
     solution = Solution.through(
         found.coef,
         problem.center,
@@ -86,10 +91,27 @@ def descend(
         aliased=exact.solution.aliased,
         losses=found.losses,
     )
-    stats = {"epochs": epochs, "gap": found.gap, "converged": found.converged}
-    return solution, Findings(
-        stats, [] if found.converged else [_shortfall(epochs, found.gap, schedule)]
-    )
+    notes = [] if found.converged else [_shortfall(len(found.losses), found.gap, schedule)]
+    if schedule.algorithm != PLAIN:
+        notes.append(Note(f"Descent was accelerated by {schedule.algorithm}. {how_to_get_plain()}"))
+    return solution, Findings(_statistics(found, schedule, problem.rows), notes)
+
+
+def _statistics(found: Descent, schedule: Schedule, rows: int) -> dict[str, Any]:
+    stats: dict[str, Any] = {
+        "epochs": len(found.losses),
+        "gap": found.gap,
+        "converged": found.converged,
+        "algorithm": schedule.algorithm,
+        "batch_size": int(schedule.batch_of(rows)),
+    }
+    if found.learning_rate is not None:
+        stats["learning_rate"] = found.learning_rate
+    if schedule.textbook:
+        stats["textbook"] = True
+    if found.losses_within_epochs:
+        stats["losses_within_epochs"] = found.losses_within_epochs
+    return stats
 
 
 def _standardise(exact: ExactFit, intercept: bool) -> LossSurface:
@@ -119,7 +141,9 @@ def _stays_in_memory(source: Source) -> bool:
 
 
 def _shortfall(epochs: int, gap: float, schedule: Schedule) -> Note:
-    if schedule.learning_rate is not None:
+    if schedule.textbook:
+        advice = f"To reach the optimum, leave out {option('textbook')} and its settings."
+    elif schedule.learning_rate is not None:
         advice = f"Change {option('learning_rate')} or {option('epochs')}, or leave both out."
     elif schedule.epochs is not None:
         advice = f"Raise {option('epochs')}, or leave it out."
@@ -130,5 +154,5 @@ def _shortfall(epochs: int, gap: float, schedule: Schedule) -> Note:
     return Note(
         f"{kind.title} has not converged after {counted(epochs, 'epoch')}: its MSE is above the "
         f"optimum by a relative gap of {gap:.2g}. {advice}",
-        warn=True,
+        warn=not schedule.textbook,  # The experiment is meant to stop short.
     )

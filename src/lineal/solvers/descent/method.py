@@ -1,9 +1,9 @@
-"""Descent on a standardised problem, by the user's learning rate or by steps of its own.
+"""Run a descent on a standardised problem, with plain steps or accelerated ones.
 
-With a learning rate, every step is the textbook's. Without one, each epoch finds a direction:
-the gradient for batch descent, otherwise where a variance-reduced walk over the rows leads.
-The weights then move to the lowest point that this direction and the previous move can reach.
-So the loss never rises, whatever the outliers or the order of the rows.
+An accelerated epoch first finds a direction. For batch descent that is the gradient, which gives
+the method of conjugate gradients. For the others it is where one epoch of SVRG (stochastic
+variance-reduced gradient) leads. The weights then move to the lowest point that this direction
+and the previous move can reach, so the loss never rises, whatever the outliers or the rows' order.
 """
 
 from __future__ import annotations
@@ -17,10 +17,10 @@ import numpy as np
 from lineal import progress
 from lineal.arrays import Floats
 from lineal.solvers.descent import walk
-from lineal.solvers.descent.divergence import BLOW_UP, diverged, first_bad_epoch
+from lineal.solvers.descent.plain import PlainDescent
 from lineal.solvers.descent.problem import LossSurface
 from lineal.solvers.descent.rows import StoredRows
-from lineal.solvers.descent.schedule import Schedule
+from lineal.solvers.descent.schedule import PLAIN, Schedule
 
 BATCH_TOLERANCE = 1e-12
 STOCHASTIC_TOLERANCE = 1e-3
@@ -37,16 +37,18 @@ class Descent:
     losses: Floats  # the MSE on all rows after each epoch
     gap: float  # the last loss's relative excess over the optimum
     converged: bool
+    learning_rate: float | None  # of plain steps
+    losses_within_epochs: list[float]  # only the textbook experiment measures these
 
 
 def run(
     problem: LossSurface, rows: StoredRows | None, schedule: Schedule, start: Floats | None = None
 ) -> Descent:
-    """Descend from zero or from the coefficients `start`. Batch descent needs no `rows`."""
-    weights = np.zeros(problem.width) if start is None else problem.standardised(start)
+    """Descend, from the coefficients `start` if they are given. Batch descent needs no `rows`."""
+    weights = _first_weights(problem, schedule) if start is None else problem.standardised(start)
     tolerance = BATCH_TOLERANCE if rows is None else STOCHASTIC_TOLERANCE
-    method = _searched if schedule.learning_rate is None else _plain
-    epochs = method(problem, rows, schedule, weights)
+    plain = PlainDescent(problem, rows, schedule) if schedule.algorithm == PLAIN else None
+    epochs = plain.epochs(weights) if plain else _accelerated(problem, rows, schedule, weights)
     excesses = []
     with (
         progress.track("Descending", "epochs", schedule.epochs) as advance,
@@ -58,7 +60,16 @@ def run(
             if schedule.epochs is None and problem.gap(excesses[-1], tolerance) <= tolerance:
                 break
     gap, losses = problem.gap(excesses[-1], tolerance), problem.best_loss + np.array(excesses)
-    return Descent(weights * problem.factor + 0.0, losses, gap, gap <= tolerance)
+    rate, within = (plain.rate, plain.losses_within_epochs) if plain else (None, [])
+    return Descent(weights * problem.factor + 0.0, losses, gap, gap <= tolerance, rate, within)
+
+
+def _first_weights(problem: LossSurface, schedule: Schedule) -> Floats:
+    """Zeros, or the textbook's draw from [0, 1), which is meant for a standardised target."""
+    if not schedule.textbook:
+        return np.zeros(problem.width)
+    draw = np.random.default_rng(schedule.seed).random(problem.width)
+    return np.where(problem.factor > 0, draw * np.sqrt(problem.variance), 0.0)
 
 
 def _most_epochs(problem: LossSurface, rows: StoredRows | None) -> int:
@@ -67,50 +78,16 @@ def _most_epochs(problem: LossSurface, rows: StoredRows | None) -> int:
     return int(np.clip(10**10 // (cells + 1), 30, 10_000))
 
 
-def _plain(
+def _accelerated(
     problem: LossSurface, rows: StoredRows | None, schedule: Schedule, weights: Floats
 ) -> Iterator[Floats]:
-    rate, rng = float(schedule.learning_rate or 0), _generator(schedule)
-    ceiling = problem.best_loss + problem.excess(weights)
-    history = [ceiling]
-    if rows is not None:
-        ceiling = BLOW_UP * max(ceiling, problem.variance)
-    while True:
-        if rows is None:
-            weights = weights - rate * problem.gradient(weights)
-        else:
-            steps = walk.Walk(weights, rate, _batch(rows, schedule))
-            for buffer in rows.epoch(rng):
-                steps.over(*buffer)
-            weights = steps.end()
-        loss = problem.best_loss + problem.excess(weights)
-        history.append(loss)
-        if not loss <= ceiling + 1e-9 * problem.variance:
-            better = _steady_rate(problem, rows, schedule)
-            raise diverged(rate, better, first_bad_epoch(history), history[1:])
-        if rows is None:  # a stable step on all the rows never raises the loss
-            ceiling = min(ceiling, loss)
-        yield weights
-
-
-def _steady_rate(problem: LossSurface, rows: StoredRows | None, schedule: Schedule) -> float:
-    if rows is None:
-        return 1 / (2 * problem.curvature)
-    longest = max(np.einsum("ij,ij->i", x, x).max(initial=0) for x, _, _ in rows.epoch(None))
-    batch = _batch(rows, schedule)
-    return walk.steady_rate(problem.curvature, problem.mean_length, longest, rows.count, batch)
-
-
-def _searched(
-    problem: LossSurface, rows: StoredRows | None, schedule: Schedule, weights: Floats
-) -> Iterator[Floats]:
-    rng = _generator(schedule)
+    rng = schedule.generator()
     move = bend = np.zeros(problem.width)  # the last direction, and the Gram matrix times it
     while True:
         gradient = problem.gradient(weights)
         direction = -gradient
         if rows is not None and gradient.any():
-            direction = _explore(problem, rows, gradient, _batch(rows, schedule), rng)
+            direction = _explore(problem, rows, gradient, schedule.batch_of(rows.count), rng)
         if move @ bend > 0:  # A conjugate direction does not undo the last move's gain.
             direction = direction - (direction @ bend) / (move @ bend) * move
         move, bend = direction, problem.gram @ direction
@@ -137,11 +114,3 @@ def _explore(
         steps.over(*buffer)
     direction = steps.average()
     return direction if np.isfinite(direction @ direction) else -gradient
-
-
-def _batch(rows: StoredRows, schedule: Schedule) -> int:
-    return min(schedule.batch_size or rows.count, rows.count)
-
-
-def _generator(schedule: Schedule) -> np.random.Generator | None:
-    return np.random.default_rng(schedule.seed) if schedule.shuffle else None

@@ -49,6 +49,9 @@ class LossSurface:
     def gradient(self, weights: Floats) -> Floats:
         return 2 * (self.gram @ weights - self.cross)
 
+    def loss(self, weights: Floats) -> float:
+        return self.best_loss + self.excess(weights)
+
     def excess(self, weights: Floats) -> float:
         """The loss above the optimum, plus its rounding error so that it is never too low."""
         away = weights - self._best

@@ -1,10 +1,16 @@
-"""What the user may set about a descent."""
+"""What the user may set about a descent, and the algorithm that those settings choose."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
 
 from lineal.errors import LinealError, check_flag, option
+
+PLAIN = "plain"
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +22,7 @@ class Schedule:
     learning_rate: float | None = None
     shuffle: bool = True
     seed: int | None = 0
+    textbook: bool = False  # plain steps from random weights, even with no learning rate
 
     def __post_init__(self) -> None:
         for name, least in (("batch_size", 1), ("epochs", 1), ("seed", 0)):
@@ -28,6 +35,29 @@ class Schedule:
         if rate is not None and not (_is(rate, Real) and 0 < rate < math.inf):
             raise LinealError(f"{option('learning_rate')} must be a positive number, not {rate!r}.")
         check_flag("shuffle", self.shuffle)
+
+    @property
+    def algorithm(self) -> str:
+        if self.textbook or self.learning_rate is not None:
+            return PLAIN
+        return "conjugate gradients" if self.batch_size is None else "SVRG"
+
+    def batch_of(self, rows: int) -> int:
+        return min(self.batch_size or rows, rows)
+
+    def generator(self) -> np.random.Generator | None:
+        """What shuffles the rows, or None if they keep their order."""
+        return np.random.default_rng(self.seed) if self.shuffle else None
+
+
+def acceleration(stats: Mapping[str, Any]) -> str | None:
+    """The accelerated algorithm that a model's statistics name, if any."""
+    algorithm: str = stats.get("algorithm", PLAIN)
+    return None if algorithm == PLAIN else algorithm
+
+
+def how_to_get_plain() -> str:
+    return f"For plain descent, give {option('learning_rate')} or {option('textbook', True)}."
 
 
 def _is(value: object, kind: type) -> bool:

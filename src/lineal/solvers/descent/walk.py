@@ -29,6 +29,11 @@ class Walk:
             self._state[2][:] = -rate * slope
         self._visited = 0
 
+    @property
+    def weights(self) -> Floats:
+        """Where the last whole batch led. Later steps change this array."""
+        return self._state[0]
+
     def over(self, rows: Floats, targets: Floats, order: Integers) -> float:
         """Visit the rows, and give the sum of their squared errors."""
         if self._reduced:  # the targets cancel between the two gradients of each row
