@@ -6,6 +6,7 @@ import pytest
 
 import lineal
 from lineal import LinealWarning
+from tests.oracle import exact_least_squares
 
 
 def aliased(model):
@@ -67,3 +68,18 @@ def test_many_overlapping_categories_have_the_rank_and_the_fit_of_their_indicato
     assert model.stats["rank"] == rank
     assert "x" in aliased(model)
     np.testing.assert_allclose(model.predict(table), X @ coef, atol=1e-10)
+
+
+@pytest.mark.filterwarnings("ignore::lineal.LinealWarning")
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("gap", [0, 1e-8, 1e-11])
+def test_only_the_rows_can_tell_a_sum_from_a_near_sum(rng, intercept, gap):
+    """Float64 cross-products are the same for each of these gaps."""
+    a, b, noise, y = rng.standard_normal((4, 600))
+    kind, total = rng.choice([*"pq"], 600), a + b + gap * noise
+    table = pl.DataFrame({"a": a, "b": b, "total": total, "kind": kind, "y": y})
+    model = lineal.fit(table, "y", intercept=intercept)
+    assert aliased(model) == ["total"] * (not gap)
+    assert model.record.summary.precise == bool(gap)
+    X = np.c_[a, b, total, kind == "q"] if gap else np.c_[a, b, kind == "q"]
+    assert model.stats["mse"] == pytest.approx(exact_least_squares(X, y)[2], rel=1e-10)

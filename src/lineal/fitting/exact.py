@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -11,9 +12,10 @@ from lineal.data.source import Source
 from lineal.design.design import Design
 from lineal.errors import LinealError, listed
 from lineal.fitting.precision import TINY_CELLS, summarise_source, with_enough_digits
+from lineal.inference.combinations import combination_norms
 from lineal.inference.predictor import Predictor
 from lineal.inference.scoring import score
-from lineal.solvers.exact import Effort, Solved, solve
+from lineal.solvers.exact import Aliasing, Effort, Solved, solve
 from lineal.solvers.solution import Solution
 from lineal.summary.absorbed import compact_equations
 from lineal.summary.block import Layout
@@ -48,9 +50,10 @@ def fit_exactly(source: Source) -> ExactFit:
     def attempt(backend: Backend) -> ExactFit | None:
         summary = summarise_source(source, backend)
         # A file may turn out small enough to read again for the last digits.
-        if not summary.precise and summary.rows * len(summary.shift) <= TINY_CELLS:
+        columns = len(summary.shift) + len(summary.labels)
+        if not summary.precise and summary.rows * columns <= TINY_CELLS:
             return None
-        return solve_summary(summary, source.design)
+        return solve_summary(summary, source.design, rows=source)
 
     return with_residual_from_rows(with_enough_digits(source, attempt), source)
 
@@ -63,14 +66,24 @@ def with_residual_from_rows(fit: ExactFit, source: Source) -> ExactFit:
     return replace(fit, solution=replace(fit.solution, mse=mse))
 
 
-def solve_summary(summary: Summary, design: Design, effort: Effort = "usual") -> ExactFit | None:
-    """The exact fit of a summary, or None where it must be precise and is not."""
+def solve_summary(
+    summary: Summary, design: Design, effort: Effort = "usual", rows: Source | None = None
+) -> ExactFit | None:
+    """The exact fit of a summary, or None where it must be precise and is not.
+
+    Tables with categories are often aliased. A look at their `rows` is far cheaper than 30 digits.
+    """
     layout = design.layout(summary.labels)
     system = compact_equations(summary, layout)
     check_magnitudes(system, layout, design)
     single = single_precision_terms(summary, layout, design)
     precedence = np.asarray(layout.precedence)[system.terms] if len(layout.precedence) else None
-    found = solve(system, design.intercept, single[system.terms], effort, precedence)
+    measure = None
+    if rows is not None and layout.levels and not system.eliminated:
+        measure = partial(combination_norms, rows, layout)
+    found = solve(
+        system, design.intercept, Aliasing(single[system.terms], precedence, measure), effort
+    )
     if found is None:
         return None
     solution = solution_of(found, system, len(layout.terms))

@@ -1,14 +1,20 @@
 """Least squares from the normal equations, with an estimate of its own error."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from lineal.arrays import DOUBLE_ROUNDING, SINGLE_ROUNDING, Booleans, Floats, Integers
-from lineal.solvers.factorisation import Factorisation, factorise_precisely, whitener_of
+from lineal.solvers.factorisation import (
+    Factorisation,
+    factorise_precisely,
+    guess_aliases,
+    whitener_of,
+)
 from lineal.summary.equations import Equations
 from lineal.summary.twofold import Twofold, exact_product, power_of_two_above
 
@@ -55,41 +61,55 @@ class Solved:
         return np.array([math.fsum(column) for column in parts.T.tolist()])
 
 
-def solve(
-    equations: Equations,
-    intercept: bool,
-    single_precision: Sequence[bool] | Booleans | bool = False,
-    effort: Effort = "usual",
-    precedence: Integers | None = None,
-) -> Solved | None:
-    """Solve, or give None where only a precise summary can keep the accuracy promise.
+@dataclass(frozen=True, slots=True)
+class Aliasing:
+    """What helps to tell which of the equations' terms are aliased."""
 
-    `single_precision` says which of the equations' terms were stored as float32. Where terms
-    explain each other, those of lower `precedence` are kept, and among equals the earlier ones.
-    """
+    single_precision: Booleans | bool = False  # whether each was stored as float32
+    # Where terms explain each other, those of lower precedence are kept, and then the earlier.
+    precedence: Integers | None = None
+    # From a shift and combinations of `[1, terms] - shift` to their norms, by a pass over the rows.
+    measure: Callable[[Floats, Floats], Floats] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class _System:
+    """The columns that take part in a solve: the regressors, and then the targets."""
+
+    products: Twofold
+    tolerance: Floats  # of the regressors
+    noise: Floats
+    has_constant: bool
+    order: Integers  # of elimination
+
+
+def solve(
+    equations: Equations, intercept: bool, aliasing: Aliasing, effort: Effort = "usual"
+) -> Solved | None:
+    """Solve, or give None where only a precise summary can keep the accuracy promise."""
     summary, count = equations.summary, 1 + len(equations.terms)
-    single = np.broadcast_to(single_precision, count - 1)
+    single = np.full(count - 1, aliasing.single_precision)
     tolerance = alias_tolerance(summary.products.high, summary.shift, single)
     summary, products, has_constant = equations.system(intercept)
-    first = 0 if has_constant else 1
-    products, tolerance, noise = products[first:, first:], tolerance[first:], summary.noise[first:]
+    first, order = 0 if has_constant else 1, np.arange(len(summary.shift))
+    if aliasing.precedence is not None:
+        order[1:count] = 1 + np.argsort(aliasing.precedence, kind="stable")
+    system = _System(
+        products[first:, first:],
+        tolerance[first:],
+        summary.noise[first:],
+        has_constant,
+        order[first:] - first,
+    )
 
-    rough = False
-    if not summary.precise and (
-        quick := _solve_quickly(products.high, tolerance, noise, has_constant)
-    ):
-        found, rough = quick
-    elif summary.precise or effort != "usual":
-        # Only this solver finds aliased terms, so only here does their order matter.
-        order = np.arange(len(noise))
-        if precedence is not None:
-            order[1 - first : count - first] = np.argsort(precedence, kind="stable") + 1 - first
-        squares = summary.products.high.diagonal()[first:]
-        found = _solve_precisely(products, tolerance, noise, squares, summary.rows, order)
-        doubtful = effort == "last resort" and not summary.precise
-        if doubtful and not _holds_up(found, products.high, noise, has_constant):
+    found = None if summary.precise else _solve_quickly(system)
+    if found is None and not summary.precise and aliasing.measure:
+        found = _solve_around_aliases(system, partial(aliasing.measure, summary.shift[:count]))
+    if found is None and (summary.precise or effort != "usual"):
+        found = _solve_precisely(system, summary.products.high.diagonal()[first:], summary.rows)
+        if effort == "last resort" and not summary.precise and not _holds_up(found, system):
             return None
-    else:
+    if found is None:
         return None
 
     coef, whitener = Twofold.zeros(count, summary.targets), np.zeros((count, len(found.kept)))
@@ -103,13 +123,13 @@ def solve(
         whitener,
         np.array(aliased, np.intp) + first - 1,
         null_vectors.reshape(len(aliased), count - 1).T,
-        rough,
+        found.rough_residual,
     )
 
 
 def residual_and_rank(equations: Equations, intercept: bool) -> tuple[float, int]:
     """Of an auxiliary regression, whose coefficients nobody needs."""
-    found = solve(equations, intercept, effort="best available")
+    found = solve(equations, intercept, Aliasing(), "best available")
     assert found is not None
     return float(found.residual[0]), found.rank(equations)
 
@@ -153,11 +173,9 @@ def error_estimates(
     return worst, residual_error
 
 
-def _solve_quickly(
-    products: Floats, tolerance: Floats, noise: Floats, has_constant: bool
-) -> tuple[Factorisation, bool] | None:
-    count = len(tolerance)
-    noise = np.sqrt(noise**2 + _SOLVE_ROUNDING * np.abs(products.diagonal()))
+def _solve_quickly(system: _System) -> Factorisation | None:
+    products, tolerance, count = system.products.high, system.tolerance, len(system.tolerance)
+    noise = np.sqrt(system.noise**2 + _SOLVE_ROUNDING * np.abs(products.diagonal()))
     with np.errstate(all="ignore"):
         whitener = whitener_of(products[:count, :count])
         if whitener is None or not (tolerance @ np.abs(whitener) < 1).all():
@@ -165,31 +183,51 @@ def _solve_quickly(
         projections = whitener.T @ products[:count, count:]
         coef = whitener @ projections
         inverse = whitener @ whitener.T
-        worst, residual_error = error_estimates(products, inverse, coef, noise, has_constant)
+        worst, residual_error = error_estimates(products, inverse, coef, noise, system.has_constant)
     if not worst <= 1:
         return None
     residual = np.maximum(products.diagonal()[count:] - np.square(projections).sum(axis=0), 0)
-    found = Factorisation(np.arange(count), whitener, Twofold.of(coef), residual, {})
-    return found, bool((residual_error > VARIANCE_ERROR * residual).any())
+    rough = bool((residual_error > VARIANCE_ERROR * residual).any())
+    return Factorisation(np.arange(count), whitener, Twofold.of(coef), residual, {}, rough)
 
 
-def _holds_up(found: Factorisation, products: Floats, noise: Floats, has_constant: bool) -> bool:
-    used = np.r_[found.kept, len(noise) - len(found.residual) : len(noise)]
-    inverse = found.whitener @ found.whitener.T
-    kept = products[np.ix_(used, used)]
-    return bool(error_estimates(kept, inverse, found.coef.high, noise[used], has_constant)[0] <= 1)
+def _solve_around_aliases(
+    system: _System, measure: Callable[[Floats], Floats]
+) -> Factorisation | None:
+    """Solve quickly without the terms that seem aliased, if the rows confirm that they are."""
+    products, count = system.products.high, len(system.tolerance)
+    regressors = system.order[:count]
+    guessed, vectors = guess_aliases(products[regressors][:, regressors])
+    aliased, vectors = regressors[guessed], vectors[np.argsort(regressors)]
+    used = np.delete(np.arange(len(products)), aliased)
+    kept = used[used < count]
+    rest = Twofold.of(products[used][:, used]), system.tolerance[kept], system.noise[used]
+    found = _solve_quickly(_System(*rest, system.has_constant, used)) if len(aliased) else None
+    if found is None:
+        return None
+    norms = measure(vectors if system.has_constant else np.pad(vectors, ((1, 0), (0, 0))))
+    if not (norms <= system.tolerance @ np.abs(vectors)).all():
+        return None
+    return replace(
+        found, kept=kept, null_vectors=dict(zip(aliased.tolist(), vectors.T, strict=True))
+    )
 
 
-def _solve_precisely(
-    products: Twofold, tolerance: Floats, noise: Floats, squares: Floats, rows: int, order: Integers
-) -> Factorisation:
-    """Factorise the columns in the given order, each scaled exactly to a norm near 1."""
-    count = len(tolerance)
+def _holds_up(found: Factorisation, system: _System) -> bool:
+    used = np.r_[found.kept, len(system.tolerance) : len(system.noise)]
+    inverse, noise = found.whitener @ found.whitener.T, system.noise[used]
+    kept = system.products.high[np.ix_(used, used)]
+    return bool(error_estimates(kept, inverse, found.coef.high, noise, system.has_constant)[0] <= 1)
+
+
+def _solve_precisely(system: _System, squares: Floats, rows: int) -> Factorisation:
+    """Factorise the columns in their order, each scaled exactly to a norm near 1."""
+    count, order = len(system.tolerance), system.order
     scale, regressors = 1 / power_of_two_above(np.sqrt(squares)), order[:count]
     found = factorise_precisely(
-        products.scaled(scale * scale[:, None])[order][:, order],
-        (tolerance * scale[:count])[regressors],
-        (noise * scale)[order],
+        system.products.scaled(scale * scale[:, None])[order][:, order],
+        (system.tolerance * scale[:count])[regressors],
+        (system.noise * scale)[order],
         rows,
     )
     kept, back = order[found.kept], np.argsort(regressors)

@@ -25,6 +25,7 @@ class Factorisation:
     residual: Floats  # each target's residual sum of squares
     # For each aliased regressor, a combination of all regressors that vanishes.
     null_vectors: dict[int, Floats]
+    rough_residual: bool = False  # whether `residual` has lost digits
 
 
 def whitener_of(products: Floats) -> Floats | None:
@@ -85,6 +86,20 @@ def factorise_precisely(
     return Factorisation(live, regressors @ step.whitener, solution, residual, null_vectors)
 
 
+def guess_aliases(products: Floats) -> tuple[Integers, Floats]:
+    """The columns that the earlier ones seem to explain, and a combination that vanishes for each.
+
+    Such combinations mostly have round coefficients, as in a sum or a repeated level, so those
+    that are nearly round are made so. Float64 products cannot tell whether the guess is right.
+    """
+    squares = np.abs(products.diagonal())
+    accepted, whitener = _whiten_some(products, _TRUSTED * _ROUNDING * squares)
+    others, rests = _rests(products, accepted, whitener)
+    rounded = np.rint(rests * 64) / 64
+    near = (rests - rounded) ** 2 * squares[:, None] < 1e-16 * squares[others]
+    return others, np.where(near, rounded, rests)
+
+
 @dataclass(frozen=True, slots=True)
 class _Step:
     combinations: Floats  # unit upper triangular: each column less its fit on accepted ones
@@ -115,10 +130,8 @@ def _eliminate(
     if len(accepted) == size:
         return _Step(combinations, whitener, aliased)
 
-    # Each other column is fitted on the accepted columns that come before it.
-    others = np.delete(np.arange(size), accepted)
-    fits = whitener @ (whitener.T @ products[:, others] * (accepted[:, None] < others))
-    combinations[:, others] = rests = combinations[:, others] - fits
+    others, rests = _rests(products, accepted, whitener)
+    combinations[:, others] = rests
     # This form is an upper bound on the residual even where the fit is inexact.
     pivots = np.einsum("ij,ij->j", rests, products @ rests)
     rounding = _ROUNDING * (squares @ rests**2)
@@ -129,6 +142,14 @@ def _eliminate(
     if len(accepted) == rows and size > 2 * rows + _FEW_COLUMNS:
         aliased[accepted[-1] + 1 :] |= aliased[: accepted[-1]].sum() == accepted[-1] + 1 - rows
     return _Step(combinations, whitener, aliased)
+
+
+def _rests(products: Floats, accepted: Integers, whitener: Floats) -> tuple[Integers, Floats]:
+    """The other columns, and each of them less its fit on the accepted columns before it."""
+    others = np.delete(np.arange(len(products)), accepted)
+    rests = -whitener @ (whitener.T @ products[:, others] * (accepted[:, None] < others))
+    rests[others, np.arange(len(others))] = 1
+    return others, rests
 
 
 def _whiten_some(products: Floats, least_pivots: Floats) -> tuple[Integers, Floats]:
