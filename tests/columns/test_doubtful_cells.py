@@ -162,3 +162,10 @@ def test_models_of_format_1_keep_their_rules(name):
     if name == "words":
         with pytest.raises(LinealError, match="did not see"):
             model.predict(case["rows"] | {"c": ["BATH"] * len(case["predictions"])})
+
+
+def test_percent_signs_are_refused_where_training_had_shares():
+    with pytest.raises(LinealError, match="may mean 58% or"):
+        reread(encoded({"x": [0.58, 0.2]}), {"x": ["58%"]})
+    with pytest.warns(LinealWarning, match="58% is read as 58"):
+        assert reread(encoded({"x": [58, 20]}), {"x": ["58%"]}).columns == {"x": [58]}

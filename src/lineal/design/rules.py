@@ -31,10 +31,12 @@ class ColumnRules:
     centuries: Mapping[str, int] = field(default_factory=dict, compare=False)
     # Whether 48:10 is 48 "hours" or 48 "minutes".
     clocks: Mapping[str, str] = field(default_factory=dict, compare=False)
+    shares: tuple[str, ...] = field(default=(), compare=False)  # numbers that may be 58% as 0.58
 
     def to_json(self) -> dict[str, Any]:
         orders = {name: list(levels) for name, levels in self.orders.items()}
-        return asdict(self) | {"codes": list(self.codes), "orders": orders}
+        lists = {"codes": list(self.codes), "shares": list(self.shares)}
+        return asdict(self) | lists | {"orders": orders}
 
     @staticmethod
     def from_json(saved: Mapping[str, Any]) -> ColumnRules:
@@ -51,6 +53,7 @@ class ColumnRules:
             year_first=_mapping(saved["year_first"], bool),
             centuries=centuries,
             clocks=_mapping(saved["clocks"], str),
+            shares=_texts(saved["shares"]),
         )
 
 

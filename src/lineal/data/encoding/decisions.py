@@ -15,7 +15,7 @@ from lineal.data.columns.conventions import Conventions, asked_forms, votes
 from lineal.data.columns.evidence import MOST_LEVELS, AllEvidence, Evidence, Form, Kind
 from lineal.data.columns.kinds import kind_of, numeric_kind
 from lineal.data.columns.missing import declared
-from lineal.data.columns.percent import check_scale
+from lineal.data.columns.percent import check_scale, share_columns
 from lineal.data.columns.times import USUAL_CALENDAR, Calendar
 from lineal.data.encoding.categories import declared_orders, with_spellings
 from lineal.data.encoding.designing import Designer
@@ -28,10 +28,8 @@ from lineal.data.source import Roles
 from lineal.data.table import Table
 from lineal.design.design import Design
 from lineal.design.rules import DEFAULT_CENTURY, ColumnRules
+from lineal.design.values import is_on_the_clock
 from lineal.errors import LinealError, warn
-from lineal.formula import Function, Numeric
-from lineal.formula.numeric import CALENDAR
-from lineal.formula.syntax import Node
 from lineal.notes import Note
 
 _AMBIGUOUS = frozenset([",", ".", "date", "year"])  # the examples that another column may settle
@@ -109,8 +107,8 @@ class Decider:
             # A pass that reads plain numbers as such no longer sees what the first rows prove.
             self._proven |= votes([findings[name]], self._rules)
         if isinstance(self._plan, Design):
-            for name in findings.keys() & self._plan.kinds.keys():
-                check_scale(self._head[self._sources[name]], findings[name], self._plan.kinds[name])
+            for name in findings:
+                check_scale(name, self._head[self._sources[name]], findings[name], self._plan)
         return self.decide(findings, None)
 
     def all_cells(self, reader: RowReader) -> dict[str, Cells]:
@@ -152,7 +150,8 @@ class Decider:
         notes += spelling_notes + notes_of_codes(forms, findings)
         if isinstance(plan, Designer):
             rules, time_notes = with_times(rules, read, findings, conventions)
-            rules = replace(rules, orders=declared_orders(words, findings, rules))
+            orders = declared_orders(words, findings, rules)
+            rules = replace(rules, orders=orders, shares=share_columns(forms, findings))
             design = replace(design, rules=rules, habits=conventions.habits)
             notes += time_notes + plan.notes_of_missing_levels(design, findings)
         elif rules is not design.rules:
@@ -226,7 +225,7 @@ class Decider:
             century = None
             if findings[name].short_dates or name in self._rules.centuries:
                 century = conventions.century(name, findings[name])
-            calendars[name] = Calendar(century or DEFAULT_CENTURY, _is_on_the_clock(name, design))
+            calendars[name] = Calendar(century or DEFAULT_CENTURY, is_on_the_clock(name, design))
         return calendars
 
     def _conventions(self, findings: AllEvidence, read: Mapping[str, Kind]) -> Conventions:
@@ -285,18 +284,6 @@ def _first_rules(roles: Roles, reading: Reading, like: Design | None) -> ColumnR
 
 def _is_whole(texts: pl.Series) -> bool:
     return texts.cast(pl.Int64, strict=False).null_count() == texts.null_count()
-
-
-def _is_on_the_clock(name: str, design: Design) -> bool:
-    """Whether the formula takes the hour, weekday or month of this column, which are local."""
-
-    def takes(node: Node) -> bool:
-        if node.kind == "call" and node.value in CALENDAR:
-            return name in node.names()
-        return any(map(takes, node.children))
-
-    arguments = (part.argument if isinstance(part, Function) else part for part in design.parts)
-    return any(takes(part.tree) for part in arguments if isinstance(part, Numeric))
 
 
 def check_weight_count(weights: str | Floats | None, rows: int) -> None:
