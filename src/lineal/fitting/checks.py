@@ -3,25 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from functools import partial
 
 from lineal.data.source import Source
-from lineal.errors import option
 from lineal.fitting.exact import ExactFit
 from lineal.fitting.precision import usual_backend
+from lineal.fitting.residual_advice import residual_notes
 from lineal.inference.residuals import Residuals, chi_squared_test
-from lineal.inference.rows import RowModel, full_leverage_notes
-from lineal.notes import Findings, Note
+from lineal.inference.rows import RowModel
+from lineal.notes import Findings
 from lineal.solvers.exact import residual_and_rank
 from lineal.summary.absorbed import compact_equations
 from lineal.summary.summary import Backend, Summary, summarise
 
-_UNEVEN_P = 1e-3
-_UNEVEN_SHARE = 0.01  # of the squared residuals' variance, so that many rows alone raise no note
 
-
-def residual_checks(source: Source, model: RowModel, fit: ExactFit, classical: bool) -> Findings:
+def residual_checks(source: Source, model: RowModel, fit: ExactFit, covariance: str) -> Findings:
     # The squared residuals are regressed on the terms and a constant, with no precision weights.
     unweighted = model.frequency or source.origin.roles.weights is None
     same_columns = unweighted and source.design.intercept and not fit.equations.eliminated
@@ -36,15 +32,7 @@ def residual_checks(source: Source, model: RowModel, fit: ExactFit, classical: b
         "durbin_watson": seen.durbin_watson(),
         "jarque_bera": seen.jarque_bera(),
     }
-    notes = list(_influence(seen))
-    if classical and uneven["p_value"] < _UNEVEN_P and share > _UNEVEN_SHARE:
-        notes.append(
-            Note(
-                "The errors have uneven variance (Breusch-Pagan test), so the standard errors "
-                f"may mislead. {option('covariance', 'HC3')} allows for that."
-            )
-        )
-    return Findings(stats, notes + full_leverage_notes(seen.full_leverage))
+    return Findings(stats, residual_notes(seen, uneven["p_value"], share, covariance))
 
 
 def _explained_share(seen: Residuals, fit: ExactFit) -> tuple[float, int]:
@@ -60,13 +48,3 @@ def _explained_share(seen: Residuals, fit: ExactFit) -> tuple[float, int]:
             fit.rank,
         )
     return max(explained / total, 0) if total > 1e-12 * fourth else math.nan, rank - 1
-
-
-def _influence(seen: Residuals) -> Iterator[Note]:
-    if seen.influential:
-        rows = [str(position + 1) for _, position in seen.influential]
-        which = f"Row {rows[0]} drives" if len(rows) == 1 else f"Rows {', '.join(rows)} drive"
-        yield Note(
-            f"{which} the fit (counting from 1; Cook's distance up to "
-            f"{seen.influential[0][0]:.3g}). Check for errors there."
-        )

@@ -63,7 +63,7 @@ class LeastSquares(Method):
                 known, robust = meat.applied_to(known, exact.layout)
                 found += robust
             if _wants_checks(source, exact, validation):
-                found += residual_checks(source, model, exact, classical=meat is None)
+                found += residual_checks(source, model, exact, self.covariance.name)
         fit = inferred(exact, known, design, frequency, validated=bool(validation.needs_rows))
         return replace(fit, findings=fit.findings + found, fold_fits=fold_fits)
 
