@@ -15,5 +15,6 @@ def route(request, monkeypatch):
         monkeypatch.setattr(search, "LEAST_CORE_ROWS", 100)
     if request.param == "read again":
         monkeypatch.setattr(rows, "KEPT_CELLS", 0)
+        monkeypatch.setattr(rows, "SAMPLE_ROWS", 120)
         monkeypatch.setattr(search, "BAND_CELLS", 10_000)
     return request.param

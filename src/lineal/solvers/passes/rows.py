@@ -35,7 +35,7 @@ class Rows:
     count: int
     weight: float
     kept: list[Piece] | None
-    sample: Piece  # of about SAMPLE_ROWS rows at most, each as likely as any other
+    sample: Piece  # each row is as likely to be in it as any other
     plane: Floats | None = None  # to take off the targets of the rows that are read again
 
     @staticmethod
@@ -43,7 +43,9 @@ class Rows:
         """Read the rows once. With an intercept, targets are then measured from a typical one."""
         cells = profile.rows * (coordinates.stored_width + 4)
         keep = cells <= KEPT_CELLS * (1 if source.origin.cells is None else 4)
-        share = min(SAMPLE_ROWS, 5 * PIECE_CELLS / (coordinates.stored_width + 1)) / profile.rows
+        # A larger sample can save a whole pass over rows that must be read again.
+        size = SAMPLE_ROWS * (1 if keep else 5)
+        share = min(size, 5 * PIECE_CELLS / (coordinates.stored_width + 1)) / profile.rows
         work = _listed if keep else partial(_sampled, share)
         pieces = source.reduce(partial(_in_pieces, coordinates, work, add), add)
         pieces = [piece for piece in pieces if len(piece)]
@@ -56,8 +58,10 @@ class Rows:
             middle = len(sample) // 2
             origin = float(np.partition(sample.targets, middle)[middle])
             coordinates = replace(coordinates, origin=origin)
-            for piece in {id(piece): piece for piece in (sample, *pieces)}.values():
-                piece.targets[:] -= origin
+            pieces = [replace(piece, targets=piece.targets - origin) for piece in pieces]
+            sample = replace(sample, targets=sample.targets - origin)
+        if len(pieces) == 1 and step <= 1:
+            sample = pieces[0]
         kept = pieces if keep else None
         return Rows(source, coordinates, profile.rows, profile.weight, kept, sample)
 

@@ -76,7 +76,7 @@ class Request:
             for part in (others & ~is_tied, others & is_tied)
         )
         floor = size / 4 / float(counts @ known.importance)
-        return Request(goal, trial, width, tie_width, floor, 3 * size)
+        return Request(goal, trial, width, tie_width, floor, 5 * size // 2)
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,7 +111,7 @@ class Band:
             self.parts + other.parts,
             min(self.narrowing, other.narrowing),
         )
-        crowded = sum(len(nearness) for _, nearness in merged.parts) > 2 * self.request.most_rows
+        crowded = sum(len(nearness) for _, nearness in merged.parts) > 1.3 * self.request.most_rows
         return merged.compacted() if crowded else merged
 
     def compacted(self) -> Band:

@@ -108,14 +108,16 @@ class Vertex:
             places = np.minimum(piece.positions.searchsorted(self.basis), len(piece) - 1)
             residuals[places[piece.positions[places] == self.basis]] = 0
         rounding = goal.rounding(self.plane)
-        near = np.flatnonzero(np.abs(residuals) <= _MOST_REMOTE * rounding)
-        if not len(near):
-            return residuals, near, residuals[:0]
-        rows = piece.take(near).matrix()
-        is_tied = np.abs(residuals[near]) <= rounding * remoteness(rows)
-        tied = near[is_tied]
-        residuals[tied] = 0
-        return residuals, tied, jitter(piece.positions[tied]) - (rows @ self.nudge)[is_tied] + 1e-20
+        sizes = np.abs(residuals)
+        tied = np.flatnonzero(sizes <= _MOST_REMOTE * rounding)
+        if not len(tied):
+            return residuals, tied, residuals[:0]
+        if len(doubtful := tied[sizes[tied] > rounding]):
+            sizes[doubtful] /= remoteness(piece.take(doubtful).matrix())
+            tied = tied[sizes[tied] <= rounding]
+        residuals[tied], few = 0, 4 * len(tied) < len(piece)
+        moves = piece.take(tied).fitted(self.nudge) if few else piece.fitted(self.nudge)[tied]
+        return residuals, tied, jitter(piece.positions[tied]) - moves + 1e-20
 
 
 def remoteness(rows: Matrix) -> Floats:

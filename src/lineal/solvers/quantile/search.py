@@ -23,7 +23,7 @@ from lineal.solvers.quantile.program import Goal, Program, Vertex
 from lineal.solvers.quantile.simplex import FREE, Simplex
 from lineal.solvers.quantile.start import sparsity, warm_start
 
-BAND_CELLS = 1_000_000
+BAND_CELLS = 800_000
 FEW_ROWS = 4_000  # are solved as one program
 LEAST_CORE_ROWS = 400
 MOST_ROUNDS = 60
@@ -176,7 +176,7 @@ def _searches(rows: Rows, goals: list[Goal], guess: Floats, sample: Candidates) 
         starts = [Vertex.near(plane) for plane in planes]
     else:
         core, piece = min(4 * core, _most_core_rows(rows)), rows.sample
-        piece = piece.take(np.arange(0, len(piece), len(piece) // (3 * core) + 1))
+        piece = piece.take(np.arange(0, len(piece), len(piece) // ((3 if rows.kept else 8) * core) + 1))
         weights, radius = piece.weight_vector(), _ample_radius(piece, guess)
         piece = replace(piece, weights=weights * (rows.weight / weights.sum()))
         programs = (Program.of(goal, piece, 0 * guess).walled(guess, radius) for goal in goals)
