@@ -53,8 +53,9 @@ class QuantileRegression(RobustMethod):
     def fit(self, source: Source, validation: Validation) -> Fit:
         start, quantile = Start.of(source), self.quantile
         width = bandwidth(quantile, start.count)
-        wanted = [quantile, quantile - width, quantile + width][: 3 if start.residual_df else 1]
-        optimum, *beside = minimise(start.rows, wanted, start.plane)
+        has_errors = start.residual_df and start.rows.coordinates.rank
+        others = [quantile - width, quantile + width] if has_errors else []
+        optimum, *beside = minimise(start.rows, [quantile, *others], start.plane)
         notes = [*shortfalls(optimum, "The fit"), *([] if optimum.unique else [_NOT_UNIQUE])]
         known, inferred = self._uncertainty(start, width, beside) if beside else (None, Findings())
         stats = {"loss": self.loss, "quantile": quantile}
