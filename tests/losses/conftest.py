@@ -11,7 +11,7 @@ def route(request, monkeypatch):
         monkeypatch.setattr(rows, "PIECE_CELLS", 10_000)
         monkeypatch.setattr(rows, "SAMPLE_ROWS", 600)
         monkeypatch.setattr(selection, "MOST_VALUES", 20)
-        monkeypatch.setattr(search, "FEW_ROWS", 100)
+        monkeypatch.setattr(search, "FEW_CELLS", 100)
         monkeypatch.setattr(search, "LEAST_CORE_ROWS", 100)
     if request.param == "read again":
         monkeypatch.setattr(rows, "KEPT_CELLS", 0)

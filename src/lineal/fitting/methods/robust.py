@@ -92,17 +92,11 @@ class Start:
             "baseline": {**baseline, "constant": constant + rows.coordinates.origin},
             "rank": rows.coordinates.rank,
             "residual_df": self.residual_df,
+            "model_df": rows.coordinates.rank - rows.source.design.intercept,
+            "f_statistic": math.nan,  # it compares sums of squares
         }
-        if known is not None:
-            stats["model_df"], stats["f_statistic"] = self._test_of_terms(known, solution.coef)
         found = Findings(stats, [*aliasing_notes(self.exact)]) + own
         return Fit(solution, profile, found, known, loss=loss)
-
-    def _test_of_terms(self, known: Uncertainty, coef: Floats) -> tuple[int, float]:
-        """The Wald test that every term but the intercept is zero."""
-        if not self.rows.coordinates.transform[0].any():
-            return known.rank, math.nan
-        return known.wald_f(np.arange(len(coef)), coef)
 
 
 class RobustMethod(Method):

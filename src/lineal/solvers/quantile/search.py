@@ -24,10 +24,10 @@ from lineal.solvers.quantile.simplex import FREE, Simplex
 from lineal.solvers.quantile.start import sparsity, warm_start
 
 BAND_CELLS = 800_000
-FEW_ROWS = 4_000  # are solved as one program
+FEW_CELLS = 30_000  # are solved as one program
 LEAST_CORE_ROWS = 400
 MOST_ROUNDS = 60
-_FEW_TERMS = 14  # up to here, the simplex method needs no help
+_FEW_TERMS, _FEW_ROWS = 14, 20_000  # up to here, the simplex method needs no help
 _SKETCH_WIDTH = 4
 
 
@@ -52,11 +52,12 @@ def minimise(rows: Rows, quantiles: Sequence[float], guess: Floats) -> list[Opti
     goals = [Goal(quantile, rows.weight, rounding, preference) for quantile in quantiles]
     # Wild targets can carry least squares further off than the flat plane through the origin.
     guess = min(guess, 0 * guess, key=lambda plane: np.abs(rows.sample.residuals(plane)).sum())
-    if rows.kept is not None and rows.count <= max(FEW_ROWS, 6 * _core_rows(rows)):
+    if rows.kept is not None and rows.count <= max(FEW_CELLS / rank, 6 * _core_rows(rows)):
         return _all_at_once(joined(rows.kept), goals, guess)
 
     candidates = partial(Candidates.of, _sketch(rows), rows.weight / rows.count)
     searches = _searches(rows, goals, guess, candidates(rows.sample))
+    searches[0].checks_uniqueness = True
     kept = None if rows.kept is None else list(threads.ordered_map(candidates, rows.kept))
     for _ in range(MOST_ROUNDS):
         active = [search for search in searches if search.optimum is None]
@@ -67,8 +68,12 @@ def minimise(rows: Rows, quantiles: Sequence[float], guess: Floats) -> list[Opti
             bands = rows.reduce(partial(_read_bands, requests, candidates), _merge_bands)
         else:
             bands = reduce(_merge_bands, threads.ordered_map(partial(_bands, requests), kept))
-        for search in active:
-            search.advance(bands.pop(0).compacted(), check_unique=search is searches[0])
+        # A line search may read the source again, which is no work for the pool's threads.
+        list(
+            (map if kept is None else threads.ordered_map)(
+                _advance, zip(active, bands, strict=True)
+            )
+        )
     return [search.optimum or search.shortfall() for search in searches]
 
 
@@ -76,7 +81,7 @@ def solve(program: Program, plane: Floats, basis: Integers | None = None) -> tup
     """Solve one program from a plane or a basis near its optimum. The flag says if it worked."""
     rank = len(plane)
     most = 1000 + 50 * rank
-    if rank <= _FEW_TERMS and len(program.targets) <= 5 * FEW_ROWS:
+    if rank <= _FEW_TERMS and len(program.targets) <= _FEW_ROWS:
         simplex = Simplex(program, plane, basis)
         return simplex, simplex.run(most)
     if basis is not None and (simplex := Simplex(program, plane, basis)).run(20):
@@ -112,6 +117,7 @@ class _Search:
         self, rows: Rows, goal: Goal, start: Vertex, sample: Candidates, core: int
     ) -> None:
         self.optimum: Optimum | None = None
+        self.checks_uniqueness = False
         self._rows, self._goal = rows, goal
         self._trial = start
         self._core, self._rounds = core, 0
@@ -124,7 +130,7 @@ class _Search:
     def request(self) -> Request:
         return Request.of(self._goal, self._trial, *self._known, 2 * self._core)
 
-    def advance(self, band: Band, check_unique: bool) -> None:
+    def advance(self, band: Band) -> None:
         """Take the band about the trial, and find the next trial."""
         self._rounds += 1
         if self._rounds > 2:
@@ -146,7 +152,7 @@ class _Search:
             self._radius *= 3
         elif solved and set(self._trial.basis) == set(trial.basis):
             self.optimum = Optimum(
-                simplex.plane, not check_unique or simplex.is_unique(), steps=self._rounds
+                simplex.plane, not self.checks_uniqueness or simplex.is_unique(), steps=self._rounds
             )
 
     def shortfall(self) -> Optimum:
@@ -176,7 +182,9 @@ def _searches(rows: Rows, goals: list[Goal], guess: Floats, sample: Candidates) 
         starts = [Vertex.near(plane) for plane in planes]
     else:
         core, piece = min(4 * core, _most_core_rows(rows)), rows.sample
-        piece = piece.take(np.arange(0, len(piece), len(piece) // ((3 if rows.kept else 8) * core) + 1))
+        piece = piece.take(
+            np.arange(0, len(piece), len(piece) // ((3 if rows.kept else 8) * core) + 1)
+        )
         weights, radius = piece.weight_vector(), _ample_radius(piece, guess)
         piece = replace(piece, weights=weights * (rows.weight / weights.sum()))
         programs = (Program.of(goal, piece, 0 * guess).walled(guess, radius) for goal in goals)
@@ -245,6 +253,11 @@ def _places(positions: Integers, basis: Integers) -> Integers | None:
     """Where the rows of an earlier basis are in a new program, if they all are."""
     places = np.flatnonzero(np.isin(positions, basis[basis > FREE], kind="sort"))
     return places if len(places) == len(basis) > 0 else None
+
+
+def _advance(round_: tuple[_Search, Band]) -> None:
+    search, band = round_
+    search.advance(band.compacted())
 
 
 def _read_bands(

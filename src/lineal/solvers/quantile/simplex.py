@@ -16,7 +16,7 @@ from lineal.solvers.quantile.program import Program, Vertex
 FREE = -1  # a place in the basis that no row has yet, and that holds one coordinate still
 
 _VANISHING = 1e-30  # of the residuals' rounding: the size of the jitter
-_PARALLEL = 1e-11
+_PARALLEL = 1e-12
 _NEAREST = 128  # most steps end within this many rows, which saves sorting the others
 
 
@@ -25,6 +25,8 @@ class Simplex:
         """Start at the vertex of `basis`, whose FREE places keep their values in `plane`."""
         self.program, self.plane, self.pivots = program, plane.copy(), 0
         self.basis = np.full(len(plane), FREE) if basis is None else basis.copy()
+        self._above = program.goal.quantile * program.weights
+        self._below = (program.goal.quantile - 1) * program.weights
         self._inverse: Floats
         self._residuals: Floats
         self._refresh()
@@ -109,7 +111,7 @@ class Simplex:
         """The residuals, with a vanishing one for each tied row."""
         program, residuals = self.program, self._residuals
         tied = np.abs(residuals) <= self._rounding * program.remoteness
-        if not tied.any():
+        if not np.count_nonzero(tied):
             return residuals
         np.putmask(residuals, tied, 0)
         sides = program.jitter - program.matrix @ self._nudge()
@@ -119,11 +121,11 @@ class Simplex:
         program, inverse, goal = self.program, self._inverse, self.program.goal
         # The rows of the basis count as above the plane here. So raising it at one of them costs
         # that row's whole weight, less the gain of all rows, and lowering it costs the gain.
-        forces = (goal.quantile - (residuals < 0)) * program.weights
+        forces = np.where(residuals < 0, self._below, self._above)
         gains = (forces @ program.matrix + program.pull) @ inverse
         rising = self._basis_weights - gains
-        slopes, sides = np.minimum(rising, gains), np.where(rising < gains, 1.0, -1.0)
-        lengths = np.sqrt(np.einsum("ij,ij->j", inverse, inverse))
+        slopes, sides = np.minimum(rising, gains), np.copysign(1.0, gains - rising)
+        lengths = np.sqrt(np.vecdot(inverse.T, inverse.T))
         tolerance = goal.slope_rounding * lengths
         self._edges = slopes, sides, tolerance
         steepness = (slopes + tolerance) / lengths
@@ -133,19 +135,21 @@ class Simplex:
         if steepness[place] < 0:
             return place
         flat = slopes <= tolerance
-        if not flat.any():
+        if not np.count_nonzero(flat):
             return None
         preferred = flat * sides * (goal.preference @ inverse) / lengths
         place = int(preferred.argmin())
         return place if preferred[place] < -1e-9 else None
 
-    def _follow(self, edge: Floats, residuals: Floats, descent: float) -> tuple[int | None, Floats]:
+    def _follow(
+        self, edge: Floats, length: float, residuals: Floats, descent: float
+    ) -> tuple[int | None, Floats]:
         """The row at which a step along an edge ends, and how fast the plane rises at each row."""
         matrix = self.program.matrix
         rises = matrix @ edge
         while (row := _end_of_step(rises, residuals, self.program.weights, descent)) is not None:
-            values, rise = dense(matrix[row : row + 1])[0], abs(float(rises[row]))
-            if rise * rise > _PARALLEL**2 * (values @ values) * (edge @ edge):
+            rise = abs(rises.item(row))
+            if rise > _PARALLEL * length * self.program.remoteness.item(row):
                 break
             # The edge is parallel to this row but for rounding, so it would make a singular basis.
             rises[np.abs(rises) <= rise] = 0
@@ -156,13 +160,14 @@ class Simplex:
         place = self._choose_edge(residuals)
         if place is None:
             return False
-        slope, side, tolerance = (float(figure[place]) for figure in self._edges)
+        slope, side, tolerance = [figure.item(place) for figure in self._edges]
+        length = tolerance / program.goal.slope_rounding
         edge = self._inverse[:, place] * side
         descent = max(-slope - tolerance, tolerance)
-        entering, rises = self._follow(edge, residuals, descent)
+        entering, rises = self._follow(edge, length, residuals, descent)
         if entering is None and self._free:  # a level edge may have rows on one side only
             side, edge = -side, -edge
-            entering, rises = self._follow(edge, residuals, descent)
+            entering, rises = self._follow(edge, length, residuals, descent)
         if entering is None:
             return False
         step = self._residuals[entering] / rises[entering]
@@ -176,10 +181,9 @@ class Simplex:
         self.basis[place], self._basis_weights[place] = entering, program.weights[entering]
 
         change = (program.matrix[entering : entering + 1] @ self._inverse)[0]
-        column = self._inverse[:, place] / change[place]
+        column = edge / rises[entering]
         change[place] -= 1
-        moved = np.flatnonzero(change) if len(change) > _NEAREST else slice(None)
-        self._inverse[:, moved] -= column[:, None] * change[moved]
+        self._inverse -= column[:, None] * change
         self._rounding = program.goal.rounding(self.plane)
         self.pivots += 1
         self._stale += 1
