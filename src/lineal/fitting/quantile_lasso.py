@@ -13,7 +13,8 @@ from lineal.data.arrays import ArraySource, is_sparse
 from lineal.data.source import check_rows
 from lineal.errors import LinealError
 from lineal.fitting.methods.robust import MOST_TERMS, Start
-from lineal.solvers.quantile.search import Optimum, minimise
+from lineal.solvers.quantile.direct import Optimum
+from lineal.solvers.quantile.search import minimise
 
 _MOST_DENSE_CELLS = 2_000_000  # of a sparse matrix, unless a good share of them is filled
 _FEW_COLUMNS = 200

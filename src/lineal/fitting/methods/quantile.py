@@ -20,8 +20,9 @@ from lineal.inference.uncertainty import Uncertainty
 from lineal.keywords import Options
 from lineal.notes import Findings, Note, warn_of
 from lineal.solvers.passes.selection import quantile_range
+from lineal.solvers.quantile.direct import Optimum
 from lineal.solvers.quantile.errors import bandwidth, sandwich
-from lineal.solvers.quantile.search import Optimum, minimise
+from lineal.solvers.quantile.search import minimise
 
 _NOT_UNIQUE = Note(
     "The optimum is not unique: other coefficients have the same loss, as any value between the "

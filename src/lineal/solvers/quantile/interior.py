@@ -15,7 +15,6 @@ from lineal.solvers.quantile.simplex import FREE
 
 _MOST_STEPS = 60
 _JITTER = 1e-5  # of the mean residual
-_SETTLED = 1e-3  # a row is settled when its lesser part is under this share of its weight
 
 
 def approach(program: Program, plane: Floats) -> tuple[Floats, Integers]:
@@ -37,12 +36,15 @@ def approach(program: Program, plane: Floats) -> tuple[Floats, Integers]:
     under = np.where(residuals > 0, smaller, larger) / 2
     above, below = weights * over / (over + under), weights * under / (over + under)
     move, unmet = np.zeros(len(plane)), 1.0
+    # A row is settled when its lesser part is under this share of its weight. With more terms, the
+    # pivots that finish the job cost more.
+    settled = 1e-2 if len(plane) <= 60 else 1e-3
     for _ in range(_MOST_STEPS):
         ease = 1 / (over / below + under / above)
         products = dense(weighted_products(matrix, ease))
         products.flat[:: len(plane) + 1] *= 1 + 1e-13
         factor, failed = lapack.dpotrf(products, lower=True, overwrite_a=True)
-        unsettled = np.count_nonzero(np.minimum(above, below) > _SETTLED * weights)
+        unsettled = np.count_nonzero(np.minimum(above, below) > settled * weights)
         if failed or (unmet < 1e-3 and unsettled <= len(plane) + 1):
             break
         shortfall, gap = above @ matrix - wanted, over @ below + under @ above

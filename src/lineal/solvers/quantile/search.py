@@ -8,7 +8,6 @@ band's program is the optimum of all rows.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 from functools import partial, reduce
 
 import numpy as np
@@ -18,26 +17,17 @@ from lineal.arrays import Floats, Integers
 from lineal.solvers.passes.piece import Piece, joined
 from lineal.solvers.passes.rows import Rows
 from lineal.solvers.quantile.band import Band, Candidates, Request
+from lineal.solvers.quantile.direct import Optimum, all_at_once, solve
 from lineal.solvers.quantile.line import line_search
-from lineal.solvers.quantile.program import Goal, Program, Vertex
-from lineal.solvers.quantile.simplex import FREE, Simplex
-from lineal.solvers.quantile.start import sparsity, warm_start
+from lineal.solvers.quantile.program import Goal, Vertex
+from lineal.solvers.quantile.simplex import FREE
+from lineal.solvers.quantile.start import ample_radius, sample_optima, warm_starts
 
 BAND_CELLS = 800_000
 FEW_CELLS = 30_000  # are solved as one program
 LEAST_CORE_ROWS = 400
 MOST_ROUNDS = 60
-_FEW_TERMS, _FEW_ROWS = 14, 20_000  # up to here, the simplex method needs no help
 _SKETCH_WIDTH = 4
-
-
-@dataclass(frozen=True, slots=True)
-class Optimum:
-    plane: Floats
-    unique: bool = True
-    # None at the optimum. Otherwise the loss may be above it by this share of itself, at most.
-    gap: float | None = None
-    steps: int = 1  # pivots where all rows were solved at once, and otherwise rounds
 
 
 def minimise(rows: Rows, quantiles: Sequence[float], guess: Floats) -> list[Optimum]:
@@ -53,7 +43,7 @@ def minimise(rows: Rows, quantiles: Sequence[float], guess: Floats) -> list[Opti
     # Wild targets can carry least squares further off than the flat plane through the origin.
     guess = min(guess, 0 * guess, key=lambda plane: np.abs(rows.sample.residuals(plane)).sum())
     if rows.kept is not None and rows.count <= max(FEW_CELLS / rank, 6 * _core_rows(rows)):
-        return _all_at_once(joined(rows.kept), goals, guess)
+        return all_at_once(joined(rows.kept), goals, guess)
 
     candidates = partial(Candidates.of, _sketch(rows), rows.weight / rows.count)
     searches = _searches(rows, goals, guess, candidates(rows.sample))
@@ -69,45 +59,9 @@ def minimise(rows: Rows, quantiles: Sequence[float], guess: Floats) -> list[Opti
         else:
             bands = reduce(_merge_bands, threads.ordered_map(partial(_bands, requests), kept))
         # A line search may read the source again, which is no work for the pool's threads.
-        list(
-            (map if kept is None else threads.ordered_map)(
-                _advance, zip(active, bands, strict=True)
-            )
-        )
+        each = map if kept is None else threads.ordered_map
+        list(each(_advance, zip(active, bands, strict=True)))
     return [search.optimum or search.shortfall() for search in searches]
-
-
-def solve(program: Program, plane: Floats, basis: Integers | None = None) -> tuple[Simplex, bool]:
-    """Solve one program from a plane or a basis near its optimum. The flag says if it worked."""
-    rank = len(plane)
-    most = 1000 + 50 * rank
-    if rank <= _FEW_TERMS and len(program.targets) <= _FEW_ROWS:
-        simplex = Simplex(program, plane, basis)
-        return simplex, simplex.run(most)
-    if basis is not None and (simplex := Simplex(program, plane, basis)).run(20):
-        return simplex, True
-    from lineal.solvers.quantile.interior import approach
-
-    simplex = Simplex(program, *approach(program, plane))
-    return simplex, simplex.run(most)
-
-
-def _all_at_once(piece: Piece, goals: list[Goal], plane: Floats) -> list[Optimum]:
-    found, basis = list[Optimum](), None
-    program = Program.of(goals[0], piece, 0 * plane)
-    for goal in goals:
-        simplex, solved = solve(replace(program, goal=goal), plane, basis)
-        if not found:
-            plane, basis = simplex.plane, simplex.basis
-        if solved:
-            found.append(
-                Optimum(
-                    simplex.plane, bool(found) or simplex.is_unique(), steps=max(simplex.pivots, 1)
-                )
-            )
-        else:
-            found.append(Optimum(simplex.plane, gap=simplex.gap()))
-    return found
 
 
 class _Search:
@@ -125,7 +79,7 @@ class _Search:
         self._proposed = False  # whether the trial comes from a band, and may be a step too far
         # The latest rows to hand, and how many each stands for, to judge the next band's width by.
         self._known = sample, np.full(len(sample.piece), rows.count / len(sample.piece))
-        self._radius = _ample_radius(sample.piece, start.plane)
+        self._radius = ample_radius(sample.piece, start.plane)
 
     def request(self) -> Request:
         return Request.of(self._goal, self._trial, *self._known, 2 * self._core)
@@ -151,9 +105,8 @@ class _Search:
         if (self._trial.basis < 0).any():
             self._radius *= 3
         elif solved and set(self._trial.basis) == set(trial.basis):
-            self.optimum = Optimum(
-                simplex.plane, not self.checks_uniqueness or simplex.is_unique(), steps=self._rounds
-            )
+            unique = not self.checks_uniqueness or simplex.is_unique()
+            self.optimum = Optimum(simplex.plane, unique, steps=self._rounds)
 
     def shortfall(self) -> Optimum:
         """The best trial, and a bound on its gap."""
@@ -178,49 +131,10 @@ def _is_worse(band: Band, other: Band) -> bool:
 def _searches(rows: Rows, goals: list[Goal], guess: Floats, sample: Candidates) -> list[_Search]:
     """Each goal's search: from a warm start if there is one, or else from a sample's optimum."""
     core = _core_rows(rows)
-    if (planes := _warm_starts(rows, goals, guess)) is not None:
-        starts = [Vertex.near(plane) for plane in planes]
-    else:
-        core, piece = min(4 * core, _most_core_rows(rows)), rows.sample
-        piece = piece.take(
-            np.arange(0, len(piece), len(piece) // ((3 if rows.kept else 8) * core) + 1)
-        )
-        weights, radius = piece.weight_vector(), _ample_radius(piece, guess)
-        piece = replace(piece, weights=weights * (rows.weight / weights.sum()))
-        programs = (Program.of(goal, piece, 0 * guess).walled(guess, radius) for goal in goals)
-        starts = [solve(program, guess)[0].vertex() for program in programs]
+    if (starts := warm_starts(rows, goals, guess, tolerable_rows=core / 6)) is None:
+        core = min(4 * core, _most_core_rows(rows))
+        starts = sample_optima(rows, goals, guess, size=(3 if rows.kept else 8) * core)
     return [_Search(rows, *pair, sample, core) for pair in zip(goals, starts, strict=True)]
-
-
-def _warm_starts(rows: Rows, goals: list[Goal], guess: Floats) -> list[Floats] | None:
-    first, tolerable = goals[0].quantile, _core_rows(rows) / 6
-    if rows.kept is None or rows.coordinates.sparse or not _is_smooth(rows, goals[0]):
-        return None
-    rough = warm_start(rows.only_sample(), first, guess, 3 * len(guess))
-    plane = None if rough is None else warm_start(rows, first, rough, tolerable)
-    if plane is None:
-        return None
-    # The other quantiles' planes are about parallel to the first.
-    planes, rise = [plane], rows.coordinates.mean * sparsity(rows.sample, first, plane)
-    for goal in goals[1:]:
-        near = plane + (goal.quantile - first) * rise
-        warm = warm_start(rows, goal.quantile, near, tolerable)
-        planes.append(near if warm is None else warm)
-    return planes
-
-
-def _is_smooth(rows: Rows, goal: Goal) -> bool:
-    """Whether the sample has enough rows on each side of the plane to measure a density."""
-    return len(rows.sample) * min(goal.quantile, 1 - goal.quantile) > 10 * rows.coordinates.rank
-
-
-def _ample_radius(sample: Piece, plane: Floats) -> float:
-    return 2 * float(
-        max(
-            np.abs(sample.residuals(plane)).max(), np.abs(sample.targets).max(), np.abs(plane).max()
-        )
-        or 1
-    )
 
 
 def _core_rows(rows: Rows) -> int:
@@ -228,21 +142,18 @@ def _core_rows(rows: Rows) -> int:
     if rows.kept is None:
         return _most_core_rows(rows)
     rank = rows.coordinates.rank
-    return int(
-        max(
-            LEAST_CORE_ROWS,
-            (40 if rows.coordinates.sparse else 12) * rank,
-            (rows.count * rank) ** 0.5 / 3,
-        )
-    )
+    each_term = 40 if rows.coordinates.sparse else 12
+    return max(LEAST_CORE_ROWS, each_term * rank, int((rows.count * rank) ** 0.5 / 3))
 
 
 def _most_core_rows(rows: Rows) -> int:
+    """The solvers add about 20 numbers to each row's own."""
     cells = BAND_CELLS * (1 if rows.kept is None else 4)
     return max(12 * rows.coordinates.rank, cells // (rows.coordinates.stored_width + 20) // 2)
 
 
 def _sketch(rows: Rows) -> Floats:
+    """A few random planes, on which a typical row's squared values add up to 1."""
     rank = rows.coordinates.rank
     sketch = np.random.default_rng(0).standard_normal((rank, _SKETCH_WIDTH))
     sketch /= np.linalg.norm(sketch)
