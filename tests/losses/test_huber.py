@@ -72,7 +72,7 @@ def test_offsets_and_wild_targets_cost_no_digits(route, rng):
     X = rng.integers(0, 1000, (2000, 2)).astype(float)
     y = np.round(X @ [3, 1] + 100 * rng.normal(size=2000))
     plain = lineal.fit(X, np.append(y[:-1], 1e6), loss="huber")
-    moved = lineal.fit(X + 1e12, np.append(y[:-1] + 1e13, 1e25), loss="huber")
+    moved = lineal.fit(X + 1e12, np.append(y[:-1] + 1e13, 1e100), loss="huber")
     assert_allclose([*moved.coef, moved.stats["scale"]], [*plain.coef, plain.stats["scale"]], 1e-9)
 
 

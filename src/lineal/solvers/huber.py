@@ -69,7 +69,10 @@ class _Sums(NamedTuple):
 
 def fit_huber(rows: Rows, guess: Floats, frequency: bool) -> HuberFit:
     """`guess` should be the least-squares plane, from which `rlm` starts too."""
-    if rows.count > 10 * len(rows.sample):
+    sample, typical = rows.sample, _typical_target(rows.sample)
+    if np.count_nonzero(np.abs(sample.residuals(guess)) > 1e3 * typical) > len(sample) / 2:
+        guess = 0 * guess  # wild targets have carried it far from most rows
+    if rows.count > 10 * len(sample):
         rough = _iterate(rows.only_sample(), guess, frequency, 1e-3, 10)
         if rough.scale and rough.unique and rough.gap is None:
             guess = rough.plane
