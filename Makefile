@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 OLDEST := $(VENV)-oldest
 PYTEST := pytest -q -n 2 --dist loadfile
 
-.PHONY: demo test refresh-docs lint lower-bounds benchmark
+.PHONY: demo test refresh-docs pictures lint lower-bounds benchmark
 
 demo: $(VENV)/plot.installed
 	$(BIN)/lineal demo
@@ -15,6 +15,10 @@ test: $(VENV)/test.installed
 # Rewrite the output that the manual shows, which the tests compare with the real one.
 refresh-docs: $(VENV)/test.installed
 	$(BIN)/python -m tests.manual
+
+# Redraw the guide's pictures, and the report's too if Chromium is installed.
+pictures: $(VENV)/plot.installed
+	$(BIN)/python docs/pictures/draw.py
 
 lint: $(VENV)/test.installed $(VENV)/lint.installed
 	$(BIN)/ruff check .
