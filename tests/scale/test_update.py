@@ -69,3 +69,30 @@ def test_a_first_gap_in_an_update_is_not_filled_unseen(rng):
     table[30, "a"] = None
     with pytest.warns(lineal.LinealWarning, match="Dropped 1"):
         assert model.update(table[20:]).stats["rows"] == 39
+
+
+@pytest.mark.parametrize("noise", [1, 1e-6])
+@pytest.mark.parametrize("rows", [90, 3000])
+def test_decay_equals_a_weighted_fit(rng, tmp_path, rows, noise):
+    x, third = rng.standard_normal(rows), rows // 3
+    table = pl.DataFrame({"x": x, "y": 2 * x + noise * rng.standard_normal(rows)})
+    table = table.with_columns(pl.Series(name, rng.choice(list("abc"), rows)) for name in "gh")
+    first = lineal.fit(table[:third], "y").update(table[third:-third], decay=0.9)
+    first.save(tmp_path / "m.json", updatable=True)
+    model = lineal.load(tmp_path / "m.json").update(table[-third:], decay=0.3)
+    whole = lineal.fit(table, "y", weights=np.repeat([0.27, 0.3, 1], third))
+    np.testing.assert_allclose(model.coef, whole.coef, atol=1e-12)
+    errors = [own.coefficients()["std_error"] for own in (model, whole)]
+    np.testing.assert_allclose(*errors, rtol=1e-7)
+    for name in ("mse", "aic", "total_weight", "rows"):
+        assert model.stats[name] == pytest.approx(whole.stats[name], rel=1e-7, abs=0)
+
+
+def test_a_decay_that_means_nothing_is_refused(rng):
+    X, y, counts = rng.random((30, 2)), rng.random(30), np.ones(30)
+    for decay in (0, 1.5, "0.9"):
+        with pytest.raises(LinealError, match="decay"):
+            lineal.fit(X, y).update(X, y, decay=decay)
+    model = lineal.fit(X, y, weights=counts, weight_type="frequency")
+    with pytest.raises(LinealError, match=r"decay.*frequency"):
+        model.update(X, y, weights=counts, decay=0.5)

@@ -14,7 +14,7 @@ from lineal.data.inputs import is_array, is_dask
 from lineal.inference.distributions import checked_level
 from lineal.inference.rows import RowFigures
 from lineal.keywords import Options
-from lineal.options import ReadingOptions
+from lineal.options import ReadingOptions, UpdateOptions
 from lineal.record import anova, evaluation, new_data, prediction, tables
 from lineal.record.prediction import PredictionRequest
 from lineal.record.record import Record
@@ -249,12 +249,19 @@ class Model(Serving):
         return evaluation.scan(self.record, source, work, merge)
 
     def update(
-        self, data: Any, y: Any = None, *, weights: Any = None, **reading: Unpack[ReadingOptions]
+        self,
+        data: Any,
+        y: Any = None,
+        *,
+        weights: Any = None,
+        decay: float = 1.0,
+        **reading: Unpack[ReadingOptions],
     ) -> Model:
-        """A new model of the earlier rows and these together."""
+        """A new model of these rows and the earlier ones, whose weights `decay` multiplies."""
         from lineal.fitting.update import update
 
-        return Model(update(self.record, data, y, weights, _options(reading)))
+        options = Options({**reading, "decay": decay}, UpdateOptions)
+        return Model(update(self.record, data, y, weights, options))
 
     def save(self, path: PathLike, updatable: bool = False) -> None:
         """Write the model as JSON. `updatable` adds the summary, which can reveal rare rows."""

@@ -15,6 +15,7 @@ from lineal.cli.output import print_model, warnings_left_to_notes
 @options.data
 @options.save
 @options.option("--updatable/--no-updatable", help="Save the summary again (default: yes).")
+@options.declared(["decay"])
 @options.as_json
 @options.reading
 def command(
@@ -30,9 +31,10 @@ def command(
     MODEL must have been saved with --updatable. It is never changed.
 
     \b
-    Example:
+    Examples:
       lineal fit january.csv -y amount --save january.json --updatable
       lineal update january.json february.csv --save february.json
+      lineal update february.json march.csv --decay 0.9 --save march.json
     """
     options.require(save or updatable is None, "--updatable and --no-updatable need --save.")
     keywords = options.given(values)
