@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,7 @@ from lineal import errors
 from lineal.cli import options
 from lineal.cli.files import open_input
 from lineal.cli.options import column, require
-from lineal.cli.output import print_json, print_model, warnings_left_to_notes
+from lineal.cli.output import print_json, print_model, print_models, warnings_left_to_notes
 from lineal.keywords import Options
 from lineal.options import FitOptions
 from lineal.presentation.canvas import require_matplotlib
@@ -22,10 +23,12 @@ if TYPE_CHECKING:
 
     from lineal.data.table import Table
 
+_TARGET = "{target}"
+
 
 @click.command("fit", short_help="Fit a model and print it.")
 @options.data
-@options.target
+@column("-y", "--target", multiple=True, help="The column to predict (repeatable).")
 @options.as_json
 @options.save
 @click.option("--updatable", is_flag=True, help="Save the summary that `lineal update` needs too.")
@@ -50,11 +53,19 @@ def command(
       lineal fit houses.csv -y price --test-size 0.2 --save model.json
       lineal fit houses.csv --formula 'log(price) ~ area * C(zip)' --report fit.html
       lineal fit 'sales/*.parquet' -y amount --penalty lasso
+      lineal fit sales.csv -y amount -y margin --save 'model-{target}.json'
       lineal fit sales.xlsx -y amount -x price --by shop -o shops.csv
     """
     keywords = options.given(values)
     grouped = "by" in keywords
-    target = options.pop_target(keywords)
+    targets = options.pop_target(keywords) or [None]
+    target = targets[0]
+    if len(targets) > 1:
+        require(not (grouped or report), "Several targets cannot be used with --by or --report.")
+        require(
+            not save or _TARGET in save,
+            f"With several targets, put {_TARGET} in the name: --save 'model-{_TARGET}.json'.",
+        )
     clusters = keywords.get("cluster", ())
     require(
         len(set(clusters)) == len(clusters) <= 3, "--cluster takes up to three distinct columns."
@@ -70,7 +81,15 @@ def command(
     require(not (as_json and output), "--json cannot be used with --output.")
     if report:
         require_matplotlib("--report")
-    table = open_input(data, keywords, [save, report, output])
+    saves = [save] if len(targets) == 1 else [save and _name_for(save, own) for own in targets]
+    table = open_input(data, keywords, [*saves, report, output])
+    if len(targets) > 1:
+        with warnings_left_to_notes():
+            models = lineal.fit_targets(table, targets, **keywords)
+        for model, path in zip(models.values(), filter(None, saves), strict=False):
+            model.save(path, updatable=updatable)
+        print_models(models, as_json)
+        return
     if grouped:
         _fit_groups(table, target, keywords, output, as_json)
         return
@@ -81,6 +100,11 @@ def command(
     if save:
         model.save(save, updatable=updatable)
     print_model(model, as_json)
+
+
+def _name_for(pattern: str, target: str) -> str:
+    """A column's name may hold what would lead to another folder."""
+    return pattern.replace(_TARGET, re.sub(r"[^\w-]", "_", target))
 
 
 def _obstacle_to_updates(chosen: Options) -> str | None:

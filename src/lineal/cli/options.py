@@ -35,10 +35,10 @@ def require(holds: object, message: str) -> None:
         refuse(message)
 
 
-def pop_target(keywords: dict[str, Any]) -> str | None:
+def pop_target(keywords: dict[str, Any]) -> Any:
+    """The value of -y, or None with a formula."""
     require({"target", "formula"} & keywords.keys(), "Give the column to predict: -y or --formula.")
-    target: str | None = keywords.pop("target", None)
-    return target
+    return keywords.pop("target", None)
 
 
 def together(*decorators: Decorator) -> Decorator:

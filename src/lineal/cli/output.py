@@ -38,13 +38,23 @@ def print_scores(scores: Mapping[str, Any], as_json: bool) -> None:
 
 def print_model(model: Model, as_json: bool) -> None:
     if as_json:
-        columns = model.coefficient_columns()
-        coefficients = [
-            dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
-        ]
-        print_json({"coefficients": coefficients, "stats": model.stats, "notes": model.notes})
+        print_json(_facts(model))
     else:
         click.echo(str(model))
+
+
+def print_models(models: Mapping[str, Model], as_json: bool) -> None:
+    if as_json:
+        print_json({name: _facts(model) for name, model in models.items()})
+    else:
+        click.echo("\n\n".join(map(str, models.values())))
+
+
+def _facts(model: Model) -> dict[str, Any]:
+    columns = model.coefficient_columns()
+    rows = zip(*columns.values(), strict=True)
+    coefficients = [dict(zip(columns, row, strict=True)) for row in rows]
+    return {"coefficients": coefficients, "stats": model.stats, "notes": model.notes}
 
 
 @contextmanager

@@ -19,10 +19,13 @@ CAN_COMPILE = not getattr(numba.config, "DISABLE_JIT", False)
 REORDER = frozenset({"reassoc", "contract", "nsz"})
 
 
-def kernel(fastmath: frozenset[str] = frozenset()) -> Callable[[Function], Function]:
+def kernel(
+    fastmath: frozenset[str] = frozenset(), allocates: bool = True
+) -> Callable[[Function], Function]:
     """Compile a function on first use.
 
     Numba's cache misses edits to a callee in another file, so keep callees beside their callers.
+    One that `allocates` no array can skip counting references, an atomic step for each argument.
     """
 
     def compile_lazily(function: Function) -> Function:
@@ -30,6 +33,7 @@ def kernel(fastmath: frozenset[str] = frozenset()) -> Callable[[Function], Funct
             "nogil": True,
             "fastmath": set(fastmath),
             "error_model": "numpy",
+            "_nrt": allocates,
             "pipeline_class": _AnnouncingCompiler,
         }
         try:

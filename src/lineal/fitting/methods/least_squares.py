@@ -54,6 +54,10 @@ class LeastSquares(Method):
 
     def fit(self, source: Source, validation: Validation) -> Fit:
         exact, fold_fits = fit_with_folds(source, validation.folds(source))
+        return replace(self.with_inference(exact, source, validation), fold_fits=fold_fits)
+
+    def with_inference(self, exact: ExactFit, source: Source, validation: Validation) -> Fit:
+        """The source's exact fit with its standard errors, checks and advice."""
         design, frequency = source.design, source.origin.roles.frequency
         known = classical_uncertainty(exact, design.intercept, frequency)
         found = Findings({"covariance": self.covariance.name})
@@ -65,7 +69,7 @@ class LeastSquares(Method):
             if _wants_checks(source, exact, validation):
                 found += residual_checks(source, model, exact, self.covariance.name)
         fit = inferred(exact, known, design, frequency, validated=bool(validation.needs_rows))
-        return replace(fit, findings=fit.findings + found, fold_fits=fold_fits)
+        return replace(fit, findings=fit.findings + found)
 
 
 def fit_with_folds(source: Source, folds: Folds | None) -> tuple[ExactFit, FoldFits | None]:

@@ -1,0 +1,109 @@
+"""`lineal.fit_targets`"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+from lineal.api.fit import fit, validation_for
+from lineal.api.model import Model
+from lineal.arrays import require_aligned
+from lineal.data import inputs
+from lineal.data.encoding.roles import find_column
+from lineal.data.encoding.sharing import SharedRows
+from lineal.data.opening import Needs, open_table_source
+from lineal.data.readers.forking import refuse_if_stuck
+from lineal.data.source import Roles
+from lineal.errors import LinealError, listed, option
+from lineal.fitting.describe import describe
+from lineal.fitting.exact import with_residual_from_rows
+from lineal.fitting.methods import choose_method
+from lineal.fitting.methods.least_squares import LeastSquares
+from lineal.fitting.targets import fit_together
+from lineal.keywords import Options, showing
+from lineal.names import names_of
+from lineal.options import FitOptions, Names
+
+_MOST_TOGETHER = 500  # a summary also holds the targets' products with each other
+
+
+@showing(FitOptions)
+def fit_targets(data: Any, targets: Names, **keywords: Unpack[FitOptions]) -> dict[str, Model]:
+    """Fit a model to each of a table's `targets`, none of which is a feature of another.
+
+    Each equals its own `fit`. Least-squares fits that have the same rows share one pass.
+    """
+    options = Options(keywords)
+    if "formula" in options.given:
+        raise LinealError(
+            f"{option('formula')} names one target, so it cannot be used with several. Choose the "
+            f"columns with {option('features')}, {option('exclude')} and {option('categorical')}."
+        )
+    typed = [targets] if isinstance(targets, str) else list(targets)
+    if not typed or not all(isinstance(name, str) for name in typed):
+        raise LinealError("Give the targets as a list of the names of columns.")
+    refuse_if_stuck()
+    if not inputs.is_array(data):
+        require_aligned(data, *options.given.values())
+    # A stream can be opened only once. Each fit hands the files to a scheduler itself.
+    table = inputs.open_data(data, Options({**keywords, "scheduler": None}))
+    exact = set(table.columns)
+    names = [name if name in exact else find_column(table, name) for name in typed]
+    if len(set(names)) < len(names):
+        twice = {name for name in names if names.count(name) > 1}
+        raise LinealError(f"The target {listed(sorted(twice))} is given more than once.")
+    call, models = _Call(table, names, keywords), dict[str, Model]()
+    for start in range(0, len(names), _MOST_TOGETHER):
+        models.update(call.fit(names[start : start + _MOST_TOGETHER]))
+    return {key: models[name] for key, name in zip(typed, names, strict=True)}
+
+
+@dataclass(frozen=True, slots=True)
+class _Call:
+    table: Any
+    everyone: Sequence[str]
+    keywords: FitOptions
+
+    def fit(self, names: Sequence[str]) -> Iterator[tuple[str, Model]]:
+        options = Options(self._for(names))
+        method = choose_method(options)
+        validation = validation_for(method, options)
+        if len(names) == 1 or type(method) is not LeastSquares or validation.needs_rows:
+            yield from self._fit_each(names)
+            return
+        try:
+            shared = self._open(names, options, method.needs + validation.needs(False))
+            fits = fit_together(shared)
+        except LinealError:  # Each target's own fit either works, or says what is wrong with it.
+            yield from self._fit_each(names)
+            return
+        for team in [] if fits else shared.teams():
+            yield from self.fit(team)
+        for source, exact in fits:
+            result = method.with_inference(
+                with_residual_from_rows(exact, source), source, validation
+            )
+            record = describe(
+                result, method, source, source, validation, None, options.take("unseen")
+            )
+            yield source.name, Model(record)
+
+    def _fit_each(self, names: Sequence[str]) -> Iterator[tuple[str, Model]]:
+        return ((name, fit(self.table, name, **self._for([name]))) for name in names)
+
+    def _for(self, names: Sequence[str]) -> FitOptions:
+        """The keywords that fit the first of these targets, with the rest as features."""
+        keywords, own = self.keywords.copy(), set(names)
+        others = [name for name in self.everyone if name not in own]
+        keywords["exclude"] = [*names_of(keywords.get("exclude")), *others]
+        if (features := keywords.get("features")) is not None:
+            keywords["features"] = [*names_of(features), *names[1:]]
+        return keywords
+
+    def _open(self, names: Sequence[str], options: Options, needs: Needs) -> SharedRows:
+        features = self.keywords.get("features")
+        roles = Roles(
+            features=None if features is None else names_of(features),
+            exclude=names_of(self.keywords.get("exclude")),
+        )
+        table = open_table_source(self.table, names[0], options, needs)
+        return SharedRows(table, names, self.everyone, roles, inputs.reading_of(options))
