@@ -6,8 +6,8 @@ from .api.groups import fit_groups as fit_groups
 from .api.model import Model as Model
 from .api.model import load as load
 from .api.rolling import fit_rolling as fit_rolling
-from .api.targets import fit_targets as fit_targets
 from .api.table import table as table
+from .api.targets import fit_targets as fit_targets
 from .errors import LinealError as LinealError
 from .errors import LinealWarning as LinealWarning
 from .estimators import ElasticNet as ElasticNet
