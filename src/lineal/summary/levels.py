@@ -155,7 +155,9 @@ def _sum_together(
     return sums, Pairs(left, right, pairs[left, right])
 
 
-def match_labels(parts: Sequence[Sequence[Label]]) -> tuple[Sequence[Label], list[Integers]]:
+def match_labels(
+    parts: Sequence[Sequence[Label]], most: float = MAX_LEVELS
+) -> tuple[Sequence[Label], list[Integers]]:
     """All labels in the order in which they first come, and the place there of each part's."""
     first = parts[0]
     if all(part is first or part == first for part in parts[1:]):
@@ -163,14 +165,17 @@ def match_labels(parts: Sequence[Sequence[Label]]) -> tuple[Sequence[Label], lis
     labels = list(first)
     places: list[Integers] = [np.arange(len(first))]
     index = dict(zip(first, range(len(first)), strict=True))
-    for part in parts[1:]:
+    for earlier, part in pairwise(parts):
+        if part is earlier:  # as for the pieces of one block
+            places.append(places[-1])
+            continue
         own = np.fromiter(map(index.get, part, repeat(-1)), np.intp, len(part))
         new = np.flatnonzero(own < 0)
         own[new] = numbers = range(len(labels), len(labels) + len(new))
         labels += map(part.__getitem__, new.tolist())
         index.update(zip(labels[numbers.start :], numbers, strict=True))
         places.append(own)
-    if len(labels) > MAX_LEVELS:
+    if len(labels) > most:
         raise LinealError(
             f"A column has over {MAX_LEVELS:,} levels or groups, which is the limit. "
             f"Its values begin {listed(first[:3])}."

@@ -15,8 +15,8 @@ from lineal.data.opening import Needs
 from lineal.data.source import Source
 from lineal.errors import LinealError, listed, option
 from lineal.inference.covariances.base import Covariance, Meat, small_sample_factor
-from lineal.inference.covariances.keys import Key, homes_of
-from lineal.inference.covariances.scores import Scores, gather_scores
+from lineal.inference.covariances.keys import Key, crossed_codes, homes_of
+from lineal.inference.covariances.scores import gather_scores
 from lineal.inference.rows import RowModel
 from lineal.keywords import Options
 from lineal.notes import Findings, Note
@@ -56,13 +56,15 @@ class Clustered(Covariance):
         """Several ways combine by inclusion and exclusion, so that no pair of rows counts twice."""
         scores = gather_scores(source, model, partial(_keys, model, tuple(self.ways)))
         names = [way if isinstance(way, str) else key for key, way in self.ways.items()]
-        matrix, counts = np.zeros((len(model.known.whitener.T),) * 2), {}
-        for size in range(1, len(names) + 1):
-            for ways in combinations(range(len(names)), size):
-                totals = scores.totalled(ways)
-                if size == 1:
-                    counts[names[ways[0]]] = _count_clusters(totals, names[ways[0]])
-                matrix -= (-1) ** size * totals.products(model.known.whitener)
+        matrix, sizes = np.zeros((len(model.known.whitener.T),) * 2), []
+        for count in range(1, len(names) + 1):
+            for keys in combinations(scores.keys, count):
+                totals = scores.summed_by(*crossed_codes(keys))
+                matrix -= (-1) ** count * totals.products(model.known.whitener)
+                sizes.append(len(totals))
+        counts = dict(zip(names, sizes, strict=False))  # the single ways came first
+        for name, key in zip(names, scores.keys, strict=True):
+            _check_clusters(name, key, counts[name])
         fewest, effects = min(counts.values()), len(model.known.effect_levels)
         by_grouping = zip(*(key.homes for key in scores.keys), strict=True)
         nested = [any(homes is not None for homes in ways) for ways in by_grouping]
@@ -103,17 +105,15 @@ def _groupings(model: RowModel, block: Block) -> Iterator[tuple[Integers, int] |
             yield levels[factor.codes], len(predictor.coef) + 1
 
 
-def _count_clusters(totals: Scores, name: str) -> int:
-    (key,) = totals.keys
+def _check_clusters(name: str, key: Key, count: int) -> None:
     labels = list(key.labels)
     if MISSING in labels and labels.index(MISSING) in key.codes:
         raise LinealError(
             f"Some rows have no value for {option('cluster')}"
             f"{'' if name in _KEYS else f' in {name!r}'}. Fill or drop them."
         )
-    if len(totals) < 2:
+    if count < 2:
         raise LinealError(f"{option('cluster')} needs at least two clusters, and there is one.")
-    return len(totals)
 
 
 def _notes(model: RowModel, clusters: int, nested: Sequence[bool]) -> Iterator[Note]:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from lineal.arrays import Floats, Integers
 from lineal.summary.block import Label
+from lineal.summary.levels import match_labels
 
 _ABSENT = -1
 
@@ -61,24 +64,12 @@ def _renumbered(codes: Integers, bound: int) -> tuple[Integers, int]:
     return numbers[codes].astype(np.intp), len(present)
 
 
-def _shared_labels(
-    lists: Sequence[Sequence[Label] | Floats],
-) -> tuple[Sequence[Label] | Floats, list[Integers]]:
+def _shared_labels(lists: Sequence[Any]) -> tuple[Sequence[Label] | Floats, list[Integers]]:
     """All the labels, and the places there of each list's."""
-    if all(labels is lists[0] for labels in lists):  # as in the pieces of one block
-        return lists[0], [np.arange(len(lists[0]))] * len(lists)
-    if isinstance(lists[0], np.ndarray):
-        times, codes = np.unique(np.concatenate(lists), return_inverse=True)
-        return times, list(np.split(codes, np.cumsum([len(own) for own in lists[:-1]])))
-    index: dict[Label, int] = {}
-    places: list[Integers] = []
-    for at, labels in enumerate(lists):
-        if at and labels is lists[at - 1]:
-            places.append(places[-1])
-        else:
-            found = [index.setdefault(label, len(index)) for label in labels]
-            places.append(np.array(found, np.intp))
-    return list(index), places
+    if not isinstance(lists[0], np.ndarray):
+        return match_labels(lists, most=math.inf)
+    times, codes = np.unique(np.concatenate(lists), return_inverse=True)
+    return times, list(np.split(codes, np.cumsum([len(own) for own in lists[:-1]])))
 
 
 def _shared_homes(parts: Sequence[Integers | None], places: Sequence[Integers]) -> Integers | None:

@@ -7,7 +7,7 @@ sparse, so that memory grows with the pairs of a key and a level that occur.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -41,12 +41,16 @@ class Scores:
     def cells(self) -> int:
         return self.dense.size + (0 if self.sparse is None else 2 * int(self.sparse.nnz))
 
-    def totalled(self, ways: Sequence[int] | None = None) -> Scores:
-        """One total for each combination of these keys, or of all, in the order of their codes."""
-        keys = self.keys if ways is None else [self.keys[way] for way in ways]
-        codes, count = crossed_codes(keys)
+    def totalled(self) -> Scores:
+        """One total for each combination of the keys, in the order of their codes."""
+        codes, count = crossed_codes(self.keys)
         members = np.empty(count, np.intp)
         members[codes] = np.arange(len(codes))
+        keys = tuple(replace(key, codes=key.codes[members]) for key in self.keys)
+        return replace(self.summed_by(codes, count), keys=keys)
+
+    def summed_by(self, codes: Integers, count: int) -> Scores:
+        """One total for each code. The result has no keys."""
         dense = np.empty((len(self.dense), count))
         for total, column in zip(dense, self.dense, strict=True):
             total[:] = np.bincount(codes, column, count)
@@ -55,8 +59,7 @@ class Scores:
             entries = sparse.tocoo()
             shape = (count, sparse.shape[1])
             sparse = type(sparse)((entries.data, (codes[entries.row], entries.col)), shape=shape)
-        taken = tuple(replace(key, codes=key.codes[members]) for key in keys)
-        return Scores(taken, self.columns, dense, sparse)
+        return Scores((), self.columns, dense, sparse)
 
     def whitened(self, rows: slice, whitener: Floats) -> Floats:
         """Some totals in the coordinates that `Uncertainty` describes."""
