@@ -111,3 +111,12 @@ def test_functions_nest_in_finer_ones(table, small, large):
     df = large.stats["rank"] - small.stats["rank"]
     gain = small.stats["mse"] / large.stats["mse"] - 1
     close(small.f_test(large)["f"], gain / df * large.stats["residual_df"])
+
+
+def test_other_losses_get_a_wald_test_of_the_same_quantile(table):
+    small, large = (lineal.fit(table, formula=f, loss="mae") for f in ("y ~ x", "y ~ x + z"))
+    close(small.f_test(large)["f"], large.coefficients()["t"][2] ** 2)
+    with pytest.raises(LinealError, match="different"):
+        lineal.fit(table, formula="y ~ x", loss="quantile", quantile=0.9).f_test(
+            lineal.fit(table, formula="y ~ x + z", loss="quantile", quantile=0.2)
+        )

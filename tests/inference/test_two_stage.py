@@ -65,6 +65,7 @@ def test_estimates_and_errors(table, tmp_path, covariance):
     close(model.predict(table[["x", "b", "d", "e"]]), X @ expected[:, 0] / np.sqrt(table.w))
     close(model.test("d = 0")["f"], (expected[3, 0] / expected[3, 1]) ** 2)
     assert model.joint_tests()["sum_sq"].is_null().all()
+    assert model.diagnostics(table)["leverage"].is_null().all()
 
 
 def test_the_tests_of_the_instruments(table):

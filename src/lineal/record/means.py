@@ -46,6 +46,11 @@ def adjusted_means(
     rows[:, 0] = record.design.intercept or bool(record.layout.effects)
     empty = np.array([any(grid.has_empty_cells(f, own) for f in values) for own in weights])
     df = estimates.known.test_df
+    if not pairwise and rows[0, 0] and not estimates.covered[0]:
+        raise LinealError(
+            "Adjusted means have no standard errors beside absorbed effects or a very large "
+            f"category. Their differences do: use {option('pairwise', True)}."
+        )
     if not pairwise:
         figures = estimable_figures(estimates, rows, empty, _PURPOSE)
         columns = inference_columns(*figures, df, t_critical(level, df))
@@ -64,9 +69,9 @@ def adjusted_means(
 
 def _categories(grid: TermGrid, by: str | Sequence[str], most: int) -> Sequence[str]:
     names = list(dict.fromkeys(names_of(by)))
-    if not names or not set(names) <= grid.levels.keys():
+    if (unknown := [name for name in names if name not in grid.levels]) or not names:
         known = f"Its categories are {listed(grid.levels)}." if grid.levels else "It has none."
-        raise LinealError(f"{listed(names)} is no category of the model. {known}")
+        raise LinealError(f"The model has no category {listed(unknown) or repr(by)}. {known}")
     count = math.prod(len(grid.levels[name]) for name in names)
     if not 2 <= count <= most:
         raise LinealError(f"{listed(names)} has {count:,} levels, and this needs 2 to {most:,}.")

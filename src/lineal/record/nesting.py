@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from lineal.arrays import Floats
 from lineal.design.layout import slot_of_each_term
-from lineal.design.slots import Piece
 from lineal.errors import LinealError, counted, listed
 from lineal.inference.distributions import f_p_value
 from lineal.inference.hypotheses import JointTest
@@ -18,9 +17,16 @@ from lineal.record.probes import Probes
 from lineal.record.record import Record
 from lineal.record.tables import INTERCEPT, estimates_of, is_least_squares
 
+# What a term is the product of: each piece's name, with its level if it is a category.
+_Identity = frozenset[tuple[str, str | None]]
+
 _MOST_PROBED_TERMS = 2_500
 _SPANNED = 1e-8  # the share of a term's spread that may be left over
 _AGREES = 1e-6  # of the smaller model's residual sum of squares
+_DIFFERENT_COLUMNS = (
+    "The models are not nested: the smaller is not what the larger gives without its added terms. "
+    "Their columns may differ in the data."
+)
 
 
 def nested_test(first: Record, second: Record) -> dict[str, float]:
@@ -28,8 +34,8 @@ def nested_test(first: Record, second: Record) -> dict[str, float]:
     small, large = sorted((first, second), key=lambda r: r.require_uncertainty("An F test").rank)
     known, few = large.require_uncertainty("An F test"), small.require_uncertainty("An F test")
     _require_same_rows(small, large)
-    added = _test_of_added_terms(small, large)
     df = known.rank - few.rank
+    added = _test_of_added_terms(small, large, df)
     if not df:
         raise LinealError("The larger model adds nothing to the smaller, so there is no test.")
     f = math.nan if added is None else added.f
@@ -47,12 +53,6 @@ def nested_test(first: Record, second: Record) -> dict[str, float]:
     return {"f": f, "df": df, "residual_df": known.test_df, "p_value": p_value}
 
 
-_DIFFERENT_COLUMNS = (
-    "The models are not nested: the smaller is not what the larger gives without its added terms. "
-    "Their columns may differ in the data."
-)
-
-
 def _require_same_rows(small: Record, large: Record) -> None:
     a, b = small.profile, large.profile
     if a.rows != b.rows:
@@ -63,25 +63,27 @@ def _require_same_rows(small: Record, large: Record) -> None:
     described = [(p.weight, p.y_mean**2 + p.y_variance, p.y_variance) for p in (a, b)]
     if not np.allclose(described[0], described[1], rtol=1e-9, atol=0):
         raise LinealError("The two models differ in their target, weights or rows.")
-    if small.training.method != large.training.method:
-        raise LinealError("The two models were fitted by different methods.")
+    if len({(own.training.method, own.stats.get("quantile")) for own in (small, large)}) > 1:
+        raise LinealError(
+            "The two models were fitted by different methods, or to different quantiles."
+        )
 
 
-def _test_of_added_terms(small: Record, large: Record) -> JointTest | None:
+def _test_of_added_terms(small: Record, large: Record, df: int) -> JointTest | None:
     """Refuses models that are not nested. Gives None if the larger lacks the test's covariances."""
     estimates = estimates_of(large, "An F test")
     theirs = {identity: term for term, identity in _identities(large).items()}
+    covered = {term for term in theirs.values() if estimates.covered[1 + term]}
+    # An absorbed category spans all of its levels, whichever of them is the reference.
+    absorbed = {_names(own) for own, term in theirs.items() if term not in covered}
     own = _identities(small)
     for term in small.solution.aliased:
         del own[term]
-    kept = {theirs[identity] for identity in own.values() if identity in theirs}
-    lent = _combinations(small, [term for term in own if own[term] not in theirs], large)
-    added = [term for term in theirs.values() if term not in kept]
-    if not estimates.covered[1 + np.array(added, np.intp)].all():
-        return None
-    if lent[1:][~estimates.covered[1:]].any():
-        return None
-    return estimates.tests([estimates.unit_rows(added)], lent[estimates.places])[0]
+    others = [t for t in own if own[t] not in theirs and _names(own[t]) not in absorbed]
+    lent = _combinations(small, others, large)[estimates.places]
+    added = sorted(covered - {theirs.get(identity) for identity in own.values()})
+    test = estimates.tests([estimates.unit_rows(added)], lent)[0]
+    return None if absorbed and test.df < df else test
 
 
 def _combinations(small: Record, terms: Sequence[int], large: Record) -> Floats:
@@ -140,14 +142,14 @@ def _columns_of_terms(record: Record) -> dict[int, frozenset[str]]:
     return found
 
 
-def _identities(record: Record) -> dict[int, frozenset[object]]:
-    """For each term, what it is the product of, in any order. The intercept is term -1."""
-    found: dict[int, frozenset[object]] = {-1: frozenset()} if _has_constant(record) else {}
+def _identities(record: Record) -> dict[int, _Identity]:
+    """The intercept is term -1."""
+    found: dict[int, _Identity] = {-1: frozenset()} if _has_constant(record) else {}
     for term, (slot, levels) in enumerate(slot_of_each_term(record.design.slots, record.layout)):
         labels = iter(levels)
-        found[term] = frozenset(_identity(piece, labels) for piece in slot.pieces)
+        found[term] = frozenset((p.name, next(labels) if p.category else None) for p in slot.pieces)
     return found
 
 
-def _identity(piece: Piece, labels: Iterator[str]) -> object:
-    return piece.name, next(labels) if piece.category else None
+def _names(identity: _Identity) -> frozenset[tuple[str, bool]]:
+    return frozenset((name, level is None) for name, level in identity)

@@ -116,6 +116,5 @@ class Record:
     @property
     def row_model(self) -> RowModel:
         frequency = self.training.weight_type == "frequency"
-        return RowModel(
-            self.predictor, self.uncertainty, frequency, self.training.holdout, self.loss
-        )
+        known = None if self.instrumented else self.uncertainty  # leverage needs the instruments
+        return RowModel(self.predictor, known, frequency, self.training.holdout, self.loss)
