@@ -108,9 +108,9 @@ def report(browser):
         model = lineal.fit(houses, formula=REPORT_FORMULA, covariance="HC3")
         model.report(folder / "report.html", houses)
         frames = "".join(
-            f'<iframe src="report.html{place}" width="{REPORT_WIDTH}" height="{REPORT_HEIGHT}" '
-            'style="border: 0; margin-top: 16px"></iframe>'
-            for place in ("", "#coefficients")
+            f'<iframe src="report.html{place}" width="{REPORT_WIDTH}" height="{height}" '
+            'style="border: 0; margin-top: 16px; vertical-align: top"></iframe>'
+            for place, height in (("", REPORT_HEIGHT - 70), ("#coefficients", REPORT_HEIGHT))
         )
         page = f'<body style="margin: 0; white-space: nowrap">{frames}</body>'
         (folder / "halves.html").write_text(page, "utf-8")

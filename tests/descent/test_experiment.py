@@ -38,7 +38,7 @@ def test_the_demo_prints_the_known_errors(tmp_path, capsys, monkeypatch):
 
 
 @pytest.mark.parametrize("buffer_cells", [stored.BUFFER_CELLS, 250])
-def test_each_descent_is_the_plain_loop(arrays, buffer_cells, monkeypatch):
+def test_each_descent_is_the_plain_loop(arrays, buffer_cells, monkeypatch, tmp_path):
     monkeypatch.setattr(stored, "BUFFER_CELLS", buffer_cells)
     comparison = lineal.compare(*arrays, textbook=True, seed=4, sgd={"learning_rate": 0.003})
     X, y = map(standardised, arrays)
@@ -48,10 +48,11 @@ def test_each_descent_is_the_plain_loop(arrays, buffer_cells, monkeypatch):
         weights = plain_loop(X, y, row["batch_size"], row["epochs"], row["learning_rate"], start)[0]
         assert row["standardized_mse"] == pytest.approx(np.mean((y - X @ weights) ** 2), rel=1e-9)
 
-    within = np.array(comparison.models["sgd"].stats["losses_within_epochs"]) / arrays[1].var()
+    comparison.models["sgd"].save(tmp_path / "model.json")
+    within = lineal.load(tmp_path / "model.json").stats["losses_within_epochs"]
     assert len(within) == 15 * 20
-    for check, loss in enumerate(within[:20], start=1):
-        seen = check * 203 // 20
+    for check in within[:20]:
+        seen, loss = int(check["epoch"] * 203), check["mse"] / arrays[1].var()
         weights = plain_loop(X[:seen], y[:seen], 1, 1, 0.003, start)[0]
         assert loss == pytest.approx(np.mean((y - X @ weights) ** 2), rel=1e-9)
 

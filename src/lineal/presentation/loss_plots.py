@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import cycle
 from typing import TYPE_CHECKING
 
@@ -29,7 +29,7 @@ _FEW_EPOCHS = 40  # up to this many get a dot each, on an axis that is not logar
 class _Curve:
     label: str
     losses: Floats  # at the end of each epoch
-    within: Floats = field(default_factory=lambda: np.empty(0))  # at even steps through the epochs
+    within: Sequence[tuple[float, float]] = ()  # the epochs done, in fractions, and the loss then
 
 
 def one_descent(model: Record) -> Figure:
@@ -69,8 +69,9 @@ def _label(name: str, model: Record) -> str:
 
 
 def _curve(label: str, model: Record, unit: float) -> _Curve:
-    within = np.array(model.stats.get("losses_within_epochs", []))
-    return _Curve(label, np.asarray(model.solution.losses) / unit, within / unit)
+    checks = model.stats.get("losses_within_epochs", [])
+    within = [(check["epoch"], check["mse"] / unit) for check in checks]
+    return _Curve(label, np.asarray(model.solution.losses) / unit, within)
 
 
 def _optimum(model: Record) -> float:
@@ -90,7 +91,7 @@ def _explain(figure: Figure, models: Sequence[Record]) -> None:
 
 def _draw_losses(axes: Axes, curves: Sequence[_Curve], optimum: float) -> None:
     # Where the noise is drawn, the plot keeps to those epochs so that there is room to see it.
-    noisy = max((len(curve.losses) for curve in curves if len(curve.within)), default=0)
+    noisy = max((len(curve.losses) for curve in curves if curve.within), default=0)
     if noisy:
         curves = [replace(curve, losses=curve.losses[:noisy]) for curve in curves]
     _draw_curves(axes, curves)
@@ -117,13 +118,12 @@ def _draw_gaps(axes: Axes, curves: Sequence[_Curve], optimum: float) -> None:
 def _draw_curves(axes: Axes, curves: Sequence[_Curve]) -> None:
     # Hollow dots of different shapes stay visible where two curves coincide.
     for curve, colour, shape in zip(curves, cycle(PALETTE), cycle("osx")):
-        count, points = len(curve.losses), len(curve.within)
+        count = len(curve.losses)
         (line,) = axes.plot(np.arange(1, count + 1), curve.losses, color=colour, label=curve.label)
         if count <= _FEW_EPOCHS:
             line.set(marker=shape, markersize=4, markerfacecolor="none")
-        if points:
-            epochs_within = np.linspace(0, count, points + 1)[1:]
-            axes.plot(epochs_within, curve.within, color=colour, lw=0.6, alpha=0.55, zorder=1.8)
+        if curve.within:
+            axes.plot(*np.transpose(curve.within), color=colour, lw=0.6, alpha=0.55, zorder=1.8)
     longest = max(len(curve.losses) for curve in curves)
     if longest > _FEW_EPOCHS:
         logarithmic(axes, "x")

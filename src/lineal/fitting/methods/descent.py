@@ -109,8 +109,11 @@ def _statistics(found: Descent, schedule: Schedule, rows: int) -> dict[str, Any]
         stats["learning_rate"] = found.learning_rate
     if schedule.textbook:
         stats["textbook"] = True
-    if found.losses_within_epochs:
-        stats["losses_within_epochs"] = found.losses_within_epochs
+    if within := found.losses_within_epochs:
+        stats["losses_within_epochs"] = [
+            {"epoch": check * len(found.losses) / len(within), "mse": loss}
+            for check, loss in enumerate(within, start=1)
+        ]
     return stats
 
 
