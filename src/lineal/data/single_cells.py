@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Collection, Hashable
-from datetime import UTC, date, datetime, time, timedelta
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from functools import cached_property, lru_cache
+from itertools import compress, count
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,8 @@ from lineal.design.values import is_on_the_clock
 from lineal.summary.block import MISSING
 
 _REALS = (float, int, np.floating, np.integer, Decimal)
+_PLAIN_TYPES = frozenset([float, int])
+_HAVE_NAN = (float, np.floating, np.datetime64)
 _TRUTHS = (bool, np.bool_)
 _EPOCH = datetime(1970, 1, 1)
 _DAY, _HOUR = timedelta(days=1), timedelta(hours=1)
@@ -43,6 +46,7 @@ class NeedsTable(Exception):
     """The value takes a parser, or a refusal."""
 
 
+@lru_cache(maxsize=16)
 def declared_numbers(na: tuple[str, ...]) -> frozenset[float]:
     """The numbers that the option `na` stands for."""
     if any(as_number(text) is None and not re.fullmatch("[A-Za-z ./?#_*-]*", text) for text in na):
@@ -53,9 +57,9 @@ def declared_numbers(na: tuple[str, ...]) -> frozenset[float]:
 
 
 def is_gap(value: Any) -> bool:
-    if value is None or type(value).__name__ in ("NAType", "NaTType"):
-        return True
-    return isinstance(value, float | np.floating | np.datetime64) and bool(value != value)
+    if isinstance(value, _HAVE_NAN):
+        return bool(value != value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
 
 
 class NumberReader:
@@ -64,21 +68,21 @@ class NumberReader:
     def __init__(self, design: Design, name: str) -> None:
         self._kind, self._absent = design.kinds[name], declared_numbers(design.na)
         self._is_local = self._kind == "date" and is_on_the_clock(name, design)
-        self._has_na = bool(design.na)
+        self._absent_texts = frozenset(text.strip() for text in design.na)
         self._takes_points = "comma" not in design.habits
-        # Whether a finite float needs no closer look.
-        self.is_plain = self._kind == "number" and not self._absent
 
     def read(self, value: Any) -> float:
         if is_gap(value):
             return math.nan
         if isinstance(value, str):
+            if not value or value in self._absent_texts:
+                return math.nan
             value = self._typed(value)
         if self._kind == "date":
             return _days(value, self._is_local)
         if self._kind == "hours":
             return _hours(value)
-        if isinstance(value, _TRUTHS):
+        if isinstance(value, _TRUTHS) and self._kind != "percent":
             return float(value)
         if not isinstance(value, _REALS) or isinstance(value, np.timedelta64):
             raise NeedsTable
@@ -94,7 +98,7 @@ class NumberReader:
     def _typed(self, text: str) -> float | datetime:
         if self._takes_points and _PLAIN_NUMBER.fullmatch(text):
             return float(text)
-        if self._has_na or not _ISO_DATE.fullmatch(text):
+        if not _ISO_DATE.fullmatch(text):
             raise NeedsTable
         try:
             return datetime.fromisoformat(text)
@@ -102,10 +106,36 @@ class NumberReader:
             raise NeedsTable from None
 
 
+class NumbersReader:
+    """Reads several such columns of a row. Finite floats and integers are checked all at once."""
+
+    def __init__(self, design: Design, names: Sequence[str]) -> None:
+        self.names, self._readers = names, [NumberReader(design, name) for name in names]
+        self._absent = declared_numbers(design.na)
+        self._others = [place for place, name in enumerate(names) if design.kinds[name] != "number"]
+
+    def read(self, row: Mapping[str, Any]) -> tuple[list[float], list[int]]:
+        """The numbers, and the places of the gaps among them."""
+        cells = [row[name] for name in self.names]
+        numbers = cells.copy()
+        for place in self._others:
+            numbers[place] = self._readers[place].read(cells[place])
+        is_plain = _PLAIN_TYPES.issuperset(map(type, numbers)) and math.isfinite(sum(numbers))
+        if is_plain and (not self._absent or self._absent.isdisjoint(numbers)):
+            return numbers, []
+        for place, number in enumerate(numbers):
+            is_plain = type(number) in _PLAIN_TYPES and math.isfinite(number)
+            if not is_plain or number in self._absent:
+                numbers[place] = self._readers[place].read(cells[place])
+        return numbers, list(compress(count(), map(math.isnan, numbers)))
+
+
 def _days(value: Any, is_local: bool) -> float:
     if isinstance(value, np.datetime64):
         value = value.astype("datetime64[us]").item()
     if isinstance(value, datetime):
+        if is_local and value.utcoffset() and isinstance(value.tzinfo, timezone):
+            raise NeedsTable  # A bare offset is no zone that a table's column can have.
         moment = value.replace(tzinfo=None) if is_local else value
         return (moment - (_EPOCH.replace(tzinfo=UTC) if moment.tzinfo else _EPOCH)) / _DAY
     if isinstance(value, date):

@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from operator import mul, sub
 from typing import Any
 
 import numpy as np
 
-from lineal.data.single_cells import LevelReader, NeedsTable, NumberReader
+from lineal.data.single_cells import LevelReader, NeedsTable, NumbersReader
 from lineal.design.design import Design
 from lineal.design.slots import Slot
 from lineal.design.values import TermValues
@@ -20,7 +21,7 @@ from lineal.errors import LinealError
 from lineal.formula import Bins, Part
 from lineal.keywords import Options
 from lineal.options import ReadingOptions
-from lineal.record.plane import Effects, Plane, Slope, bare_column
+from lineal.record.plane import Effects, Plane, bare_column
 from lineal.record.prediction import PredictionRequest, predict, warn_of_gaps
 from lineal.record.record import Record
 from lineal.summary.block import Label
@@ -31,24 +32,26 @@ class RowPredictor:
 
     def __init__(self, record: Record) -> None:
         design, plane = record.design, Plane.of(record)
-        self._record, self._design, self._base = record, design, plane.base
-        self._numbers = [(name, NumberReader(design, name)) for name in design.numeric_columns]
+        self._record, self._design = record, design
         self._levels = [(name, LevelReader(design, name)) for name in design.category_columns]
         self._inverse = design.response.inverse() if design.transforms_target else None
-        # A slot that is just a column needs no computing, unless the row has a gap to fill.
-        self._bare_slopes = [
-            (name, slope.coef, slope.centre)
-            for slope in plane.slopes
-            if (name := bare_column(slope.slot)) is not None
-        ]
+        # A slot that is just a column, or the flag of its gaps, needs no computing.
+        bare = {name: own for own in plane.slopes if (name := bare_column(own.slot)) is not None}
+        self._coefs = [slope.coef for slope in bare.values()]
+        self._centres = [slope.centre for slope in bare.values()]
+        self._numbers = NumbersReader(design, list(dict.fromkeys([*bare, *design.numeric_columns])))
         self._bare_effects = [
             (name, own) for own in plane.effects if (name := bare_column(own.slot)) is not None
         ]
-        self._all = plane.slopes, plane.effects
-        self._computed = (
-            [slope for slope in plane.slopes if bare_column(slope.slot) is None],
-            [own for own in plane.effects if bare_column(own.slot) is None],
-        )
+        flags = [slope for slope in plane.slopes if slope.slot.pieces[0].flag]
+        self._base = plane.base - sum(flag.coef * flag.centre for flag in flags)
+        self._flags = {flag.slot.owner: flag.coef for flag in flags}
+        self._slopes = [
+            slope
+            for slope in plane.slopes
+            if bare_column(slope.slot) is None and not slope.slot.pieces[0].flag
+        ]
+        self._effects = [own for own in plane.effects if bare_column(own.slot) is None]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return RowPredictor, (self._record,)
@@ -71,51 +74,42 @@ class RowPredictor:
         return value
 
     def _fitted(self, row: Mapping[str, Any], unseen: str) -> float:
-        numbers, gaps = {}, []
-        for name, reader in self._numbers:
-            value = row[name]
-            if not (type(value) is float and reader.is_plain and math.isfinite(value)):
-                value = reader.read(value)
-                if value != value:
-                    gaps.append(name)
-            numbers[name] = value
+        numbers, gaps = self._numbers.read(row)
         levels: dict[str, Any] = {name: own.read(row[name]) for name, own in self._levels}
-        if None in levels.values() or (gaps and not self._design.fills.keys() >= set(gaps)):
+        total, fills = self._base, self._design.fills
+        if None in levels.values():
             return math.nan
-        if gaps:
-            return self._base + self._sum(*self._all, numbers, levels, unseen)
-        total = self._base
-        for name, coef, centre in self._bare_slopes:
-            total += coef * (numbers[name] - centre)
+        for place in gaps:
+            name = self._numbers.names[place]
+            if name not in fills:
+                return math.nan
+            numbers[place], total = fills[name], total + self._flags.get(name, 0.0)
+        total += sum(map(mul, self._coefs, map(sub, numbers, self._centres)))
         if not math.isfinite(total):
             raise NeedsTable
         for name, effects in self._bare_effects:
             total += _effect(effects, levels[name], unseen)
-        if any(self._computed):
-            total += self._sum(*self._computed, numbers, levels, unseen)
+        if self._slopes or self._effects:
+            by_name = dict(zip(self._numbers.names, numbers, strict=True))
+            total += self._computed(_RowValues(self._design, by_name, levels), unseen)
         return total
 
     @np.errstate(all="ignore")
-    def _sum(
-        self,
-        slopes: Sequence[Slope],
-        effects: Sequence[Effects],
-        numbers: Mapping[str, float],
-        levels: Mapping[str, str],
-        unseen: str,
-    ) -> float:
-        values, total = _RowValues(self._design, numbers, levels), 0.0
-        for slope in slopes:
+    def _computed(self, values: _RowValues, unseen: str) -> float:
+        total = 0.0
+        for slope in self._slopes:
             total += slope.coef * (float(values.of_slot(slope.slot)) - slope.centre)
         if not math.isfinite(total):
             raise NeedsTable
-        for own in effects:
+        for own in self._effects:
             effect, number = _effect(own, values.label(own.slot), unseen), values.of_slot(own.slot)
             total += effect if number is None else effect * float(number)
         return total
 
 
 class _RowValues(TermValues):
+    """The terms of a row whose gaps are already filled."""
+
     def __init__(
         self, design: Design, numbers: Mapping[str, float], levels: Mapping[str, str]
     ) -> None:
@@ -124,8 +118,7 @@ class _RowValues(TermValues):
 
     def number(self, name: str) -> Any:
         """A NumPy number, which unlike Python's divides by zero as a vector does."""
-        value = self._numbers[name]
-        return np.float64(value if value == value else super().number(name))
+        return np.float64(self._numbers[name])
 
     def is_level(self, name: str, level: str) -> Any:
         return np.float64(self._levels[name] == level)

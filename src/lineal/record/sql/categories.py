@@ -91,17 +91,34 @@ class TextCategory(Category):
 
     @cached_property
     def _key(self) -> Tree:
-        folded = self._dialect.fill(self._dialect.lower, call("RTRIM", self._cells, literal(".")))
-        if self._exact.issuperset(map(_folded, self._reader.trained)):
-            return self._cells
+        stripped = call("RTRIM", self._cells, literal("."))
+        folded = self._dialect.fill(self._dialect.lower, stripped)
+        exact = self._cells if self._keeps_stops else stripped
+        if not self._folds:
+            return exact
         if not self._exact:
             return folded
-        return trees.case([(trees.is_in(folded, self._exact), self._cells)], folded)
+        return trees.case([(trees.is_in(folded, self._exact), exact)], folded)
 
     def _keys(self, level: str) -> Collection[Any]:
-        spellings = [level, *self._spellings.get(level, ())]
-        is_plain = self._key is self._cells
-        return [s if is_plain or _folded(s) in self._exact else _folded(s) for s in spellings]
+        def key(text: str) -> str:
+            if self._folds and _folded(text) not in self._exact:
+                return _folded(text)
+            return text if self._keeps_stops else text.rstrip(".")
+
+        return [key(text) for text in (level, *self._spellings.get(level, ()))]
+
+    @cached_property
+    def _folds(self) -> bool:
+        """Whether any level is matched in either letter case."""
+        return not self._exact.issuperset(map(_folded, self._reader.trained))
+
+    @cached_property
+    def _keeps_stops(self) -> bool:
+        """Whether a final full stop makes another level."""
+        levels = self._reader.trained
+        tells_apart = len({level.rstrip(".") for level in levels}) < len(levels)
+        return tells_apart or self._reader.rules.spellings == "keep"
 
     @cached_property
     def _spellings(self) -> Mapping[str, list[str]]:
@@ -137,6 +154,7 @@ class TextCategory(Category):
 
 
 def _folded(text: str) -> str:
+    """What SQL can do to a text in every database and locale alike."""
     return text.rstrip(".").translate(ASCII_LOWER)
 
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from string import ascii_lowercase, ascii_uppercase
-from typing import Any
+from typing import Any, TypeAlias
 
 from sqlglot import exp
 
@@ -14,7 +16,7 @@ from lineal.record.sql import trees
 from lineal.record.sql.trees import Tree, call, literal
 
 ASCII_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
-_MOST_BRANCHES = 8
+Pairs: TypeAlias = Sequence[tuple[Tree, Tree]]  # keys in order, and their values
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,8 +30,8 @@ class Dialect:
     clock: str  # a time or a duration as seconds
     month: str  # of whole days since 1970
     lower: str  # of the letters A to Z only, which no locale can change
-    # The function that finds a value's place in a list. Without one, a CASE does every look-up.
-    position: str | None
+    most_branches: int  # of a CASE that looks a level up
+    search: Callable[[Tree, Pairs], Tree]  # looks it up among more, and gives NULL for no match
     longest_name: int | None = None  # in bytes, where names are cut off but keep their case
 
     def fill(self, template: str, operand: Tree) -> Tree:
@@ -55,20 +57,37 @@ class Dialect:
 
     def lookup(self, key: Tree, table: Mapping[Any, float], default: float) -> Tree:
         """The table's value for a key, and the default for any other key or for NULL."""
-        pairs = [(literal(k), literal(value)) for k, value in table.items() if value != default]
-        if self.position is None or len(pairs) <= _MOST_BRANCHES:
+        entries = sorted(entry for entry in table.items() if entry[1] != default)
+        pairs = [(literal(own), literal(value)) for own, value in entries]
+        if len(pairs) <= self.most_branches:
             return trees.case(pairs, literal(default), key)
-        # DuckDB would compute the key again for each branch of a CASE.
-        keys, values = (exp.Array(expressions=list(side)) for side in zip(*pairs, strict=True))
-        place = call(
-            self.position, keys if isinstance(next(iter(table)), str) else _floats(keys), key
-        )
-        found = exp.Bracket(this=exp.Paren(this=values), expressions=[place], offset=1)
+        found = self.search(key, pairs)
         return found if default != default else call("COALESCE", found, literal(default))
 
 
-def _floats(array: Tree) -> Tree:
-    return exp.Cast(this=array, to=exp.DataType.build("ARRAY<DOUBLE>"))
+def _search_arrays(position: str, key: Tree, pairs: Pairs) -> Tree:
+    """Unlike a CASE in DuckDB, this computes the key once."""
+    keys, values = (exp.Array(expressions=list(side)) for side in zip(*pairs, strict=True))
+    typed = keys if pairs[0][0].is_string else exp.cast(keys, "ARRAY<DOUBLE>", copy=False)
+    place = call(position, typed, key)
+    return exp.Bracket(this=exp.Paren(this=values), expressions=[place], offset=1)
+
+
+def _search_buckets(key: Tree, pairs: Pairs) -> Tree:
+    """SQLite has no arrays, and prepares a CASE in time that grows with the square of its length.
+
+    So the key picks one of many short tables of values, which is then searched.
+    """
+    size, name, branches = math.isqrt(len(pairs)), exp.column("wanted"), []
+    for start in range(0, len(pairs), size):
+        bucket = pairs[start : start + size]
+        values = exp.Values(expressions=[exp.Tuple(expressions=list(pair)) for pair in bucket])
+        search = exp.select("column2").from_(values, copy=False)
+        search = search.where("column1 = wanted", copy=False)
+        branches.append((trees.binary(exp.LTE, name, bucket[-1][0]), exp.Subquery(this=search)))
+    once = exp.Select(expressions=[exp.Alias(this=key, alias=name.this)])
+    whole = exp.Select(expressions=[trees.case(branches)])
+    return exp.Subquery(this=whole.from_(exp.Subquery(this=once), copy=False))
 
 
 _NAN_AS_NULL = "NULLIF(CAST(it AS DOUBLE PRECISION), CAST('NaN' AS DOUBLE PRECISION))"
@@ -80,37 +99,41 @@ _MONTH = (
 _FRACTION = "CASE SUBSTR(it, 20, 1) WHEN '.' THEN CAST(SUBSTR(it, 20) AS REAL) ELSE 0.0 END"
 DIALECTS = {
     "duckdb": Dialect(
-        "duckdb",
-        _NAN_AS_NULL,
-        _EPOCH,
-        _LOCAL_EPOCH,
-        _EPOCH,
-        _MONTH,
-        f"TRANSLATE(it, '{ascii_uppercase}', '{ascii_lowercase}')",
-        "LIST_POSITION",
+        name="duckdb",
+        number=_NAN_AS_NULL,
+        instant=_EPOCH,
+        local_instant=_LOCAL_EPOCH,
+        clock=_EPOCH,
+        month=_MONTH,
+        lower=f"TRANSLATE(it, '{ascii_uppercase}', '{ascii_lowercase}')",
+        most_branches=8,
+        search=partial(_search_arrays, "LIST_POSITION"),
     ),
     "postgres": Dialect(
-        "postgres",
-        _NAN_AS_NULL,
-        _EPOCH,
-        _LOCAL_EPOCH,
-        _EPOCH,
-        _MONTH,
-        'LOWER(it COLLATE "C")',
-        "ARRAY_POSITION",
+        name="postgres",
+        number=_NAN_AS_NULL,
+        instant=_EPOCH,
+        local_instant=_LOCAL_EPOCH,
+        clock=_EPOCH,
+        month=_MONTH,
+        lower='LOWER(it COLLATE "C")',
+        most_branches=8,
+        search=partial(_search_arrays, "ARRAY_POSITION"),
         longest_name=63,
     ),
     # SQLite keeps dates as ISO text, and its own functions round them to milliseconds.
     "sqlite": Dialect(
-        "sqlite",
-        "CAST(NULLIF(it, '') AS REAL)",
-        "STRFTIME('%s', CASE SUBSTR(it, 20, 1) WHEN '.' THEN SUBSTR(it, 1, 19) || "
+        name="sqlite",
+        number="CAST(NULLIF(it, '') AS REAL)",
+        instant="STRFTIME('%s', CASE SUBSTR(it, 20, 1) WHEN '.' THEN SUBSTR(it, 1, 19) || "
         f"LTRIM(SUBSTR(it, 20), '.0123456789') ELSE it END) + {_FRACTION}",
-        f"STRFTIME('%s', SUBSTR(it, 1, 19)) + {_FRACTION}",
-        "CAST(NULLIF(it, '') AS REAL) * 3600 + CAST(SUBSTR(it, INSTR(it, ':') + 1) AS REAL) * 60 "
+        local_instant=f"STRFTIME('%s', SUBSTR(it, 1, 19)) + {_FRACTION}",
+        clock="CAST(NULLIF(it, '') AS REAL) * 3600 "
+        "+ CAST(SUBSTR(it, INSTR(it, ':') + 1) AS REAL) * 60 "
         "+ CAST(SUBSTR(it, INSTR(it, ':') + 4) AS REAL)",
-        "CAST(STRFTIME('%m', it * 86400, 'unixepoch') AS REAL)",
-        "LOWER(it)",
-        None,
+        month="CAST(STRFTIME('%m', it * 86400, 'unixepoch') AS REAL)",
+        lower="LOWER(it)",
+        most_branches=1_000,
+        search=_search_buckets,
     ),
 }

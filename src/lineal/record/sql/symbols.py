@@ -83,7 +83,7 @@ def _apply(function: Any, *operands: Any) -> Any:
     if function is np.where and not isinstance(operands[0], Symbol):
         return operands[1 if operands[0] else 2]
     if not any(isinstance(operand, Symbol) for operand in operands):
-        return function(*operands)
+        return np.float64(function(*operands))
     first = next((operand for operand in operands if isinstance(operand, Cases)), None)
     if first is not None:
 
@@ -197,7 +197,7 @@ def _extreme(kind: type[exp.Binary], left: Any, right: Any) -> Cases:
 
 
 def _compare(kind: type[exp.Binary], left: Any, right: Any) -> Cases:
-    return Cases([_test(kind, left, right)], [True, False])
+    return Cases([_test(kind, left, right)], [1.0, 0.0])
 
 
 def _searchsorted(edges: Sequence[float], value: Any, side: str = "left") -> Cases:
@@ -243,5 +243,5 @@ _OPERATIONS: dict[Any, Callable[..., Any]] = {
     np.greater_equal: partial(_compare, exp.GTE),
     np.equal: partial(_compare, exp.EQ),
     np.not_equal: partial(_compare, exp.NEQ),
-    np.isnan: lambda value: Cases([trees.is_null(tree_of(value))], [True, False]),
+    np.isnan: lambda value: Cases([trees.is_null(tree_of(value))], [1.0, 0.0]),
 }
