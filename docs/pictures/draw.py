@@ -26,7 +26,14 @@ INCOME, VALUE = "Median income, in $10,000", "House value, in $100,000"
 REPORT_FORMULA = (
     "MedHouseVal ~ MedInc + HouseAge + log(AveRooms) + log(AveOccup) + Latitude + Longitude"
 )
-REPORT_WIDTH, REPORT_HEIGHT = 1080, 850  # of each half of the picture
+REPORT_WIDTH, REPORT_HEIGHT = 1800, 765
+HALVES = """<style>
+body { margin: 0; white-space: nowrap }
+iframe { border: 0; width: 1080px; vertical-align: top }
+</style>
+<iframe src="report.html" style="zoom: 0.76; height: 955px"></iframe>
+<iframe src="report.html#coefficients" style="zoom: 0.9; height: 830px; margin-top: 16px"></iframe>
+"""
 
 
 def run_guide():
@@ -107,22 +114,16 @@ def report(browser):
         folder = Path(name)
         model = lineal.fit(houses, formula=REPORT_FORMULA, covariance="HC3")
         model.report(folder / "report.html", houses)
-        frames = "".join(
-            f'<iframe src="report.html{place}" width="{REPORT_WIDTH}" height="{height}" '
-            'style="border: 0; margin-top: 16px; vertical-align: top"></iframe>'
-            for place, height in (("", REPORT_HEIGHT - 70), ("#coefficients", REPORT_HEIGHT))
-        )
-        page = f'<body style="margin: 0; white-space: nowrap">{frames}</body>'
-        (folder / "halves.html").write_text(page, "utf-8")
+        (folder / "halves.html").write_text(HALVES, "utf-8")
         flags = ["--headless", "--disable-gpu", "--disable-background-networking"]
         flags += ["--hide-scrollbars", f"--user-data-dir={folder / 'profile'}"]
-        flags += [f"--window-size={2 * REPORT_WIDTH},{2 * REPORT_HEIGHT}"]
+        flags += [f"--window-size={REPORT_WIDTH},{2 * REPORT_HEIGHT}"]
         if hasattr(os, "geteuid") and os.geteuid() == 0:
             flags.append("--no-sandbox")  # Chromium will not start as root without this.
         command = [browser, *flags, "--screenshot=shot.png", (folder / "halves.html").as_uri()]
         subprocess.run(command, cwd=folder, check=True, capture_output=True, timeout=120)
         with Image.open(folder / "shot.png") as shot:
-            return shot.crop((0, 0, 2 * REPORT_WIDTH, REPORT_HEIGHT))
+            return shot.crop((0, 0, REPORT_WIDTH, REPORT_HEIGHT))
 
 
 def save(image, path):
