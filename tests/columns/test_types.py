@@ -216,3 +216,11 @@ def test_groups_come_back_in_their_own_type(column, groups):
     back = fitted.source.group_frame("by", [factor.labels[code] for code in factor.codes])
     assert back.equals(frame.select(groups)) and back.schema == frame.select(groups).schema
     assert not any(term.startswith("g") for term in fitted.columns)
+
+
+@pytest.mark.parametrize("spell", [str, float, "shop {}".format, lambda number: number << 40])
+def test_levels_that_come_late_get_their_own_rows(rng, spell):
+    numbers = np.sort(rng.integers(0, 40, 2000)).tolist()
+    frame = pl.DataFrame({"g": [*map(spell, numbers), None]})
+    factor = next(encoded(frame, size=3000, groups=("g",)).source.blocks()).keys["by"]
+    assert len(set(factor.labels)) == len(set(zip(factor.codes, frame["g"], strict=True))) == 41

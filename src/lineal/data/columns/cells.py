@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -68,7 +69,7 @@ def _is_mostly_distinct(series: pl.Series) -> bool:
     present = FEW_ROWS - sample.null_count()
     if sample.n_unique() < max(0.9 * present, FEW_ROWS / 2):
         return False
-    return len(set(as_labels(sample))) >= FEW_ROWS / 2
+    return len(set(as_labels(sample)[0])) >= FEW_ROWS / 2
 
 
 def is_readable(dtype: pl.DataType) -> bool:
@@ -101,7 +102,7 @@ class Cells(ABC):
             factor = self.factor("text")
             if len(factor.labels) <= most_levels:
                 counts = np.bincount(factor.codes).tolist()
-                evidence.levels = dict(zip(map(str, factor.labels), counts, strict=True))
+                evidence.levels = dict(zip(cast("list[str]", factor.labels), counts, strict=True))
         return evidence
 
     def factor(self, kind: Kind) -> Factor:
@@ -111,10 +112,11 @@ class Cells(ABC):
         return self._factors[kind]
 
     def _factor(self, kind: Kind) -> Factor:
-        labels = self._labels
+        (labels, distinct), absent = self._labelling, self._absent_levels(kind)
+        if distinct and absent is None and kind != "boolean":
+            return Factor(self._distinct[0], labels)
         if kind == "boolean":
             labels = [label.lower() for label in labels]
-        absent = self._absent_levels(kind)
         if absent is not None:
             labels = [MISSING if gap else label for label, gap in zip(labels, absent, strict=True)]
         return relabelled(self._distinct[0], labels)
@@ -124,8 +126,12 @@ class Cells(ABC):
         return factorise(self.series)
 
     @lazily
-    def _labels(self) -> list[str]:
+    def _labelling(self) -> tuple[list[str], bool]:
         return as_labels(self._distinct[1])
+
+    @property
+    def _labels(self) -> list[str]:
+        return self._labelling[0]
 
 
 class _TypedCells(Cells):
@@ -203,7 +209,7 @@ class _TextCells(Cells):
     @lazily
     def _parsed(self) -> Parsed | None:
         """None for a column of mere words."""
-        if self.by_level and not may_hold_values([w for w in self._labels if w != MISSING]):
+        if self.by_level and not may_hold_values(self._labels):
             return None
         parsed = Parsed(self._texts, self.calendar)
         return parsed if parsed.numbers else None
@@ -224,9 +230,9 @@ class _TextCells(Cells):
     def _missing(self) -> Booleans:
         """The texts that are missing, if this is a column of numbers, dates or times."""
         if self.by_level:
-            return self._declared | np.fromiter(
-                (w.lower() in SPELLINGS for w in self._labels), bool
-            )
+            found = map(SPELLINGS.__contains__, map(str.lower, self._labels))
+            spelled: Booleans = np.fromiter(found, bool)
+            return spelled | self._declared
         spelled = self._texts.str.len_chars().to_numpy() <= _LONGEST_SPELLING
         if self._parsed:
             spelled &= np.isnan(self._parsed.numbers["point"])

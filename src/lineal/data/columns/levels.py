@@ -20,22 +20,7 @@ def factorise(series: pl.Series) -> tuple[Integers, pl.Series]:
     if series.dtype == pl.String:
         return _factorise_text(series.fill_null("") if series.null_count() else series)
     keys = _small_keys(series)
-    if keys is None:
-        return _factorise_by_hashing(series)
-    example = np.full(int(keys.max(initial=0)) + 1, -1, dtype=np.int32)
-    example[keys] = np.arange(len(keys), dtype=np.int32)
-    used = example >= 0
-    codes = keys if used.all() else (np.cumsum(used, dtype=np.int32) - 1).take(keys)
-    return codes, series[example[used]]
-
-
-def _factorise_by_hashing(series: pl.Series) -> tuple[Integers, pl.Series]:
-    from lineal.data.readers.forking import refuse_if_stuck  # The readers import this file.
-
-    refuse_if_stuck()
-    distinct = series.unique(maintain_order=True)
-    places = pl.int_range(len(distinct), dtype=pl.UInt32, eager=True)
-    return series.replace_strict(distinct, places).to_numpy(), distinct
+    return _by_keys(series, _first_rows(series) if keys is None else keys)
 
 
 def _factorise_text(series: pl.Series) -> tuple[Integers, pl.Series]:
@@ -44,14 +29,29 @@ def _factorise_text(series: pl.Series) -> tuple[Integers, pl.Series]:
     coded = series.cast(pl.Enum(distinct), strict=False).to_physical()
     if not coded.null_count():
         return coded.to_numpy().astype(np.intp), distinct
-    missed = coded.is_null()
+    missed, codes = coded.is_null(), coded.fill_null(0).to_numpy().astype(np.intp)
     rest = series.filter(missed)
-    more = rest.unique(maintain_order=True)
-    codes = coded.fill_null(0).to_numpy().astype(np.intp)
-    codes[missed.to_numpy()] = rest.cast(pl.Enum(more)).to_physical().to_numpy() + np.intp(
-        len(distinct)
-    )
+    more_codes, more = _by_keys(rest, _first_rows(rest))
+    codes[missed.to_numpy()] = more_codes + len(distinct)
     return codes, distinct.append(more)
+
+
+def _by_keys(series: pl.Series, keys: Integers) -> tuple[Integers, pl.Series]:
+    """Factorise by small whole numbers that are equal where the cells are."""
+    example = np.full(int(keys.max(initial=0)) + 1, -1, dtype=np.int32)
+    example[keys] = np.arange(len(keys), dtype=np.int32)
+    used = example >= 0
+    codes = keys if used.all() else (np.cumsum(used, dtype=np.int32) - 1).take(keys)
+    return codes, series[example[used]]
+
+
+def _first_rows(series: pl.Series) -> Integers:
+    """For each cell, the first row that has its value."""
+    from lineal.data.readers.forking import refuse_if_stuck  # The readers import this file.
+
+    refuse_if_stuck()
+    rows = series.to_frame("cell").with_row_index("row")
+    return rows.select(pl.col("row").first().over("cell")).to_series().to_numpy().astype(np.intp)
 
 
 def crossed(factors: Sequence[Factor]) -> Factor:
@@ -88,8 +88,11 @@ def trimmed(texts: pl.Series) -> pl.Series:
     return (texts.fill_null("") if texts.null_count() else texts).str.strip_chars(BLANKS)
 
 
-def as_labels(values: pl.Series) -> list[str]:
-    """One spelling for each value, so that 1, 1.0 and " 1" are one level."""
+def as_labels(values: pl.Series) -> tuple[list[str], bool]:
+    """One spelling for each value, so that 1, 1.0 and " 1" are one level.
+
+    It also tells whether all were tidy as they came, so that distinct values kept distinct labels.
+    """
     dtype = values.dtype
     if dtype.is_float():
         values = pl.Series(values.to_numpy() + 0.0, nan_to_null=True)  # The sum turns -0 into 0.
@@ -99,10 +102,12 @@ def as_labels(values: pl.Series) -> list[str]:
     labels: list[str] = texts.to_list()
     if texts.null_count():
         labels = [label or "" for label in labels]
+    elif dtype.is_integer():
+        return labels, True
     joined = f"|{'|'.join(labels)}|"
     if joined.isascii() and joined.isprintable() and not any(map(joined.__contains__, _UNTIDY)):
-        return labels
-    return list(map(tidied, labels))
+        return labels, True
+    return list(map(tidied, labels)), False
 
 
 def relabelled(codes: Integers, labels: Sequence[Label]) -> Factor:

@@ -19,6 +19,7 @@ from lineal.data.columns.times import (
     read_dates,
     read_hours,
 )
+from lineal.summary.block import MISSING
 
 _STARTS = "|".join([*(month[:3] for month in MONTHS), WEEKDAYS, "q[1-4]", CURRENCY_WORDS])
 # Most words fail the first of these or pass the second, which spares them every parser.
@@ -50,7 +51,7 @@ def may_hold_values(labels: Sequence[str]) -> bool:
     if len(labels) > _FEW:
         return True
     hopeful = filter(re.compile(_MAY_BE_VALUE).match, labels)
-    return not all(map(re.compile(_RANGE).match, hopeful))
+    return any(label != MISSING and not re.match(_RANGE, label) for label in hopeful)
 
 
 class Parsed:

@@ -78,7 +78,7 @@ def declared_orders(
     found = {}
     for name in names:
         joined = rules.joined.get(name, {})
-        lists = (as_labels(d.categories) for d in findings[name].dtypes if type(d) is pl.Enum)
+        lists = (as_labels(d.categories)[0] for d in findings[name].dtypes if type(d) is pl.Enum)
         if orders := [list(dict.fromkeys(map(joined.get, own, own))) for own in lists]:
             order = merged_order(orders)
             if order != in_order(order):
@@ -88,7 +88,7 @@ def declared_orders(
 
 def by_the_rules(factor: Factor, name: str, rules: ColumnRules) -> Factor:
     """A category of words with one label for each level, and for the missing one."""
-    gaps = missing_words(name, rules).intersection(factor.labels)
+    gaps = missing_words(name, rules).intersection(factor.labels) - {MISSING}
     return renamed(factor, {**rules.joined.get(name, {}), **dict.fromkeys(gaps, MISSING)})
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from lineal.arrays import Booleans, Floats, Integers
-from lineal.data.columns.cells import Cells, cells_of
+from lineal.data.columns.cells import Cells, cells_of, is_text
 from lineal.data.columns.evidence import FORMS, Form, Kind
 from lineal.data.columns.kinds import CONTENTS, FLAGGED
 from lineal.data.columns.levels import crossed
@@ -255,8 +255,8 @@ class RowReader:
         )
 
     def _factor(self, name: str, cells: Cells) -> Factor:
-        factor = cells.factor(self.kinds[name])
-        return by_the_rules(factor, name, self.design.rules)
+        factor, rules = cells.factor(self.kinds[name]), self.design.rules
+        return by_the_rules(factor, name, rules) if is_text(cells.dtype) else factor
 
 
 def _two_words(cells: Cells) -> list[str]:
