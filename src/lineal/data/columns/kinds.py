@@ -28,12 +28,12 @@ def kind_of(evidence: Evidence) -> Kind:
     """A column that is mostly of one kind keeps it, and its other cells are refused when read."""
     if evidence.categorical or is_coded(evidence):
         return "text"
-    if not evidence.rows:  # only the stored type is known
+    if not evidence.rows:  # Only the stored type is known.
         return "text" if pl.String in evidence.dtypes else _stored_kind(evidence)
     if not evidence.fits and evidence.refuted:  # mere words
         return "text"
     kind = evidence.likeliest
-    if kind not in evidence.refuted:  # 1.5 beside 2,5 is a fault in numbers, and no category
+    if kind not in evidence.refuted:  # 1.5 beside 2,5 is a faulty column of numbers.
         return kind
     if kind == "number" and _holds_figures(evidence):
         return kind

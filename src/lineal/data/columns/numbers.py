@@ -71,7 +71,7 @@ def _grammar(decimal: str) -> str:
     currency = rf"(?:(?:[A-Z]{{1,2}}\$|[{_SIGNS}]|Rs\.|(?:{CURRENCY_WORDS})\.? ) *)"
     unit = rf"(?: *[{_SIGNS}%]| +(?:{CURRENCY_WORDS})\.?)"
     amount = rf"(?:{currency}{size}|{size}{unit}?)"
-    zero = rf"{currency}-|- *[{_SIGNS}]"  # as the accounting format of spreadsheets shows it
+    zero = rf"{currency}-|- *[{_SIGNS}]"  # A spreadsheet's accounting format shows 0 as $ -.
     return (
         rf"^(?:[-+]? *{amount}|{currency}[-+] *{size}|{amount} *-|{zero}"
         rf"|{currency}?\( *{amount} *\){unit}?)$"

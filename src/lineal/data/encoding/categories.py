@@ -109,7 +109,7 @@ def as_trained(
 
     Most such labels come from reading the same data with another tool.
     """
-    unseen = [str(label) for label in factor.labels if label not in trained]
+    unseen = [str(label) for label in factor.labels if label not in trained] if trained else []
     if not unseen:
         return factor
     other: Stored = "number" if dtype.is_numeric() else "text"

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from lineal.data.encoding.learning import Sums
+from lineal.data.encoding.learning import Sums, merge_sums
+from lineal.data.encoding.passes import Merge, Result, Work
 from lineal.data.encoding.rows import RowReader, UsableRows
 from lineal.design.design import Design
 
@@ -22,6 +23,19 @@ def sums(frequency: bool, reader: RowReader, rows: UsableRows) -> Sums:
         pair = (numbers.sum(), len(numbers)) if counts is None else (numbers @ counts, counts.sum())
         found[name] = np.array(pair)
     return found
+
+
+def beside(
+    work: Work[Result], add_up: Work[Sums], reader: RowReader, rows: UsableRows
+) -> tuple[Result, Sums]:
+    """The sums ride on a pass that is made anyway."""
+    return work(reader, rows), add_up(reader, rows)
+
+
+def merge_beside(
+    merge: Merge[Result], left: tuple[Result, Sums], right: tuple[Result, Sums]
+) -> tuple[Result, Sums]:
+    return merge(left[0], right[0]), merge_sums(left[1], right[1])
 
 
 def with_means(design: Design, totals: Sums) -> Design:

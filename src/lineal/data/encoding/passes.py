@@ -5,17 +5,18 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, TypeAlias, TypeVar
 
 import polars as pl
 
-from lineal.data.columns.cells import Cells
 from lineal.data.columns.evidence import Evidence
 from lineal.data.encoding.counts import RowCounts
 from lineal.data.encoding.rows import RowReader, UsableRows
 from lineal.errors import LinealError
 
 Result = TypeVar("Result")
+Work: TypeAlias = Callable[[RowReader, UsableRows], Result]
+Merge: TypeAlias = Callable[[Result, Result], Result]
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,44 +30,40 @@ class Outcome(Generic[Result]):
 
 @dataclass
 class Pass(Generic[Result]):
-    """While decisions are provisional, a refusal may come from a wrong one.
+    """While decisions are provisional, an error may be the fault of a wrong decision.
 
-    So it stops only the work. The evidence is gathered to the end, and one more pass suffices.
+    An error therefore stops only the work. The evidence is still gathered to the end, so that one
+    more pass is enough.
     """
 
     reader: RowReader
-    work: Callable[[RowReader, UsableRows], Result]
-    combine: Callable[[Result, Result], Result]
+    work: Work[Result]
+    combine: Merge[Result]
     provisional: bool
     counted: Mapping[str, float]
     capped: frozenset[str]
-    sampled: bool
+    sampled: bool  # whether to look for codes for missing
     # Frames that start later skip the work. Threads share this; a worker that misses it only
     # wastes effort.
     abandoned_at: float = math.inf
 
     def __call__(self, frame: pl.DataFrame, start: int) -> Outcome[Result]:
-        reader = self.reader
-        if not self.provisional:
-            return Outcome({}, self._done(reader.cells(frame), start, frame.height))
-        cells = reader.cells(frame, left_out_too=True)
+        cells = self.reader.cells(frame, left_out_too=self.provisional)
         findings = {
             name: own.evidence(self.counted.get(name, 0), self.sampled)
             for name, own in cells.items()
+            if self.provisional
         }
         if self._overflows(findings) or start > self.abandoned_at:
             return Outcome(findings)
         try:
-            return Outcome(findings, self._done(cells, start, frame.height))
+            rows = self.reader.read(cells, start, frame.height)
+            return Outcome(findings, (self.work(self.reader, rows), rows.tally))
         except LinealError as error:
+            if not self.provisional:
+                raise
             self.abandoned_at = min(self.abandoned_at, start)
             return Outcome(findings, failure=error)
-
-    def _done(
-        self, cells: Mapping[str, Cells], start: int, height: int
-    ) -> tuple[Result, RowCounts]:
-        rows = self.reader.read(cells, start, height)
-        return self.work(self.reader, rows), rows.tally
 
     def merge(self, left: Outcome[Result], right: Outcome[Result]) -> Outcome[Result]:
         findings = {name: own.merge(right.findings[name]) for name, own in left.findings.items()}

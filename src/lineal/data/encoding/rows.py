@@ -28,13 +28,7 @@ from lineal.summary.block import MISSING, Block, Factor
 _TRUTHS = ("false", "true", MISSING)
 _LONGEST_SHOWN = 40
 _SERIAL = re.compile(r"\d{5}([.,]\d+)?")
-_SETTINGS = {
-    "point": "decimal",
-    "comma": "decimal",
-    "day_first": "day_first",
-    "month_first": "day_first",
-    "year_first": "year_first",
-}
+_SETTINGS = {"number": "decimal", "date": "day_first"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,16 +115,16 @@ class RowReader:
         values = {name: self._values(name, cells[name], start) for name in self.forms}
         weights = self._weights(values, start, height)
         # A row to predict needs no weight, so whatever it has is passed on.
-        counts = (
-            None if weights is None or not self.with_target or (weights > 0).all() else weights != 0
-        )
-        gaps = self._gaps(values, counts, start)
+        weighted = None
+        if weights is not None and self.with_target and not (weights > 0).all():
+            weighted = weights != 0
+        gaps = self._gaps(values, weighted, start)
         categories = {
             name: self._category(name, cells, values) for name in self.design.category_columns
         }
         if not self.design.rules.missing_level:
-            gaps |= _missing_categories(categories, counts)
-        if weights is not None and counts is not None and np.isnan(weights).any():
+            gaps |= _missing_categories(categories, weighted)
+        if weights is not None and weighted is not None and np.isnan(weights).any():
             gaps[self.weights if isinstance(self.weights, str) else "weights"] = np.isnan(weights)
         if gaps and self.missing == "error":
             self._refuse_gap(gaps, start)
@@ -138,8 +132,8 @@ class RowReader:
             key: crossed([self._factor(name, cells[name]) for name in names])
             for key, names in self.keys.items()
         }
-        positions, keep = range(start, start + height), _kept(gaps, counts)
-        tally = count_rows(height, categories, gaps, counts, keep, self.targets)
+        positions, keep = range(start, start + height), _kept(gaps, weighted)
+        tally = count_rows(height, categories, gaps, weighted, keep, self.targets)
         times = None if self.time is None else values[self.time].numbers
         rows = UsableRows({}, categories, keys, times, weights, positions, tally)
         if keep is None:
@@ -168,9 +162,10 @@ class RowReader:
         if kind == "number" and FLAGGED.fullmatch(cell.strip()):
             text += " If that is a figure with a flag or a unit, remove those from the column."
         text += f" If that means missing, add it to {option('na')}."
-        misfits = {form: cells.values(form).misfit for form in FORMS[kind] if form in _SETTINGS}
+        misfits = {form: cells.values(form).misfit for form in FORMS[kind] if kind in _SETTINGS}
         if better := [form for form, first in misfits.items() if first is None or first > row]:
-            setting = "year_first" if self.forms[name] == "year_first" else _SETTINGS[better[0]]
+            of_years = "year_first" in (self.forms[name], better[0])
+            setting = "year_first" if of_years else _SETTINGS[kind]
             return f"{text} It fits another setting of {option(setting)}."
         if cell.strip().lstrip("\ufeff") == source:
             text += " If it is a second file's header, pass the files one by one instead."
@@ -201,14 +196,14 @@ class RowReader:
         return weights
 
     def _gaps(
-        self, values: Mapping[str, Values], counts: Booleans | None, start: int
+        self, values: Mapping[str, Values], weighted: Booleans | None, start: int
     ) -> dict[str, Booleans]:
-        """By column, the rows that count and are dropped for it."""
+        """By column, the rows that have a weight and are dropped for a gap in it."""
         gaps, needed = {}, (*self.design.columns, self.time)
         for name, column in values.items():
             if column.finite or not (self.with_target or name in needed):
                 continue
-            gap = column.gaps if counts is None else column.gaps & counts
+            gap = column.gaps if weighted is None else column.gaps & weighted
             if column.infinities and (infinite := gap & np.isinf(column.numbers)).any():
                 raise LinealError(
                     f"Column {self.sources[name]!r} is infinite in "
@@ -249,10 +244,8 @@ class RowReader:
             used = np.bincount(small, minlength=3) > 0
             return Factor((used.cumsum() - 1).take(small), list(compress(_TRUTHS, used)))
         factor = self._factor(name, cells[name])
-        trained = self.design.levels.get(name)
-        return (
-            as_trained(factor, trained, cells[name].dtype, self.design.rules) if trained else factor
-        )
+        trained = self.design.levels.get(name, ())
+        return as_trained(factor, trained, cells[name].dtype, self.design.rules)
 
     def _factor(self, name: str, cells: Cells) -> Factor:
         factor, rules = cells.factor(self.kinds[name]), self.design.rules
@@ -267,19 +260,20 @@ def _two_words(cells: Cells) -> list[str]:
 
 
 def _missing_categories(
-    categories: Mapping[str, Factor], counts: Booleans | None
+    categories: Mapping[str, Factor], weighted: Booleans | None
 ) -> dict[str, Booleans]:
     gaps = {
-        name: (factor.codes == factor.labels.index(MISSING)) & (True if counts is None else counts)
+        name: (factor.codes == factor.labels.index(MISSING))
+        & (True if weighted is None else weighted)
         for name, factor in categories.items()
         if MISSING in factor.labels
     }
     return {name: gap for name, gap in gaps.items() if gap.any()}
 
 
-def _kept(gaps: Mapping[str, Booleans], counts: Booleans | None) -> Booleans | None:
+def _kept(gaps: Mapping[str, Booleans], weighted: Booleans | None) -> Booleans | None:
     """The rows that have a weight and no gap, or None for all."""
     if not gaps:
-        return counts
+        return weighted
     whole = ~reduce(np.logical_or, gaps.values())
-    return whole if counts is None else whole & counts
+    return whole if weighted is None else whole & weighted

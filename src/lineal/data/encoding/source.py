@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypeAlias, TypeVar
+from typing import TypeVar
 
 import polars as pl
 
@@ -15,7 +15,7 @@ from lineal.data.encoding.blocks import Terms, encode
 from lineal.data.encoding.counts import RowCounts
 from lineal.data.encoding.decisions import Decider, check_weight_count
 from lineal.data.encoding.groups import group_column
-from lineal.data.encoding.passes import Outcome, Pass
+from lineal.data.encoding.passes import Merge, Outcome, Pass, Work
 from lineal.data.encoding.rows import RowReader, UsableRows
 from lineal.data.readers.records import plain_or_text
 from lineal.data.reading import Reading
@@ -27,8 +27,6 @@ from lineal.notes import Note
 from lineal.summary.block import Block, Label
 
 Result = TypeVar("Result")
-Work: TypeAlias = Callable[[RowReader, UsableRows], Result]
-Merge: TypeAlias = Callable[[Result, Result], Result]
 
 
 def table_source(
@@ -103,13 +101,10 @@ class TableSource(Source):
         self._learn()
         if not self._needs_means:
             return self._run(partial(_on_block, work), merge)[0]
-        sums = partial(means.sums, self._decider.roles.frequency)
-        sums = (
-            sums if self._learns_from is None else partial(_on_kept_rows, self._learns_from, sums)
-        )
-        both = partial(_on_both, partial(_on_block, work), sums)
+        sums = self._on_rows_to_learn_from(partial(means.sums, self._decider.roles.frequency))
+        both = partial(means.beside, partial(_on_block, work), sums)
         result: Result
-        (result, totals), _ = self._run(both, partial(_merge_both, merge))
+        (result, totals), _ = self._run(both, partial(means.merge_beside, merge))
         self._reader = replace(self._reader, design=means.with_means(self.design, totals))
         self._needs_means = False
         return result
@@ -173,20 +168,14 @@ class TableSource(Source):
             self._reader = replace(self._reader, design=learning.with_bases(self.design, gathered))
         self._learned = True
 
-    def _gather(
-        self,
-        work: Work[Result],
-        merge: Merge[Result],
-    ) -> Result:
-        """A pass over the rows that the design may learn from."""
-        keep = self._learns_from
-        return self._run(work if keep is None else partial(_on_kept_rows, keep, work), merge)[0]
+    def _gather(self, work: Work[Result], merge: Merge[Result]) -> Result:
+        return self._run(self._on_rows_to_learn_from(work), merge)[0]
 
-    def _run(
-        self,
-        work: Work[Result],
-        merge: Merge[Result],
-    ) -> tuple[Result, RowCounts]:
+    def _on_rows_to_learn_from(self, work: Work[Result]) -> Work[Result]:
+        keep = self._learns_from
+        return work if keep is None else partial(_on_kept_rows, keep, work)
+
+    def _run(self, work: Work[Result], merge: Merge[Result]) -> tuple[Result, RowCounts]:
         if self._decider.sees_all_rows:
             cells = self._decider.all_cells(self._reader)
             rows = self._reader.read(cells, 0, self._table.rows or 0)
@@ -199,11 +188,7 @@ class TableSource(Source):
         self._tally = tally
         return result, tally
 
-    def _confirmed_pass(
-        self,
-        work: Work[Result],
-        merge: Merge[Result],
-    ) -> tuple[Result, RowCounts]:
+    def _confirmed_pass(self, work: Work[Result], merge: Merge[Result]) -> tuple[Result, RowCounts]:
         while True:
             counted, capped = self._decisions.counted, self._decisions.capped
             sampled = self._decider.training
@@ -235,32 +220,12 @@ def _on_block(work: Callable[[Block], Result], reader: RowReader, rows: UsableRo
     return work(Terms(reader, rows).block())
 
 
-def _on_both(
-    work: Work[Result],
-    sums: Work[learning.Sums],
-    reader: RowReader,
-    rows: UsableRows,
-) -> tuple[Result, learning.Sums]:
-    return work(reader, rows), sums(reader, rows)
-
-
-def _merge_both(
-    merge: Merge[Result],
-    left: tuple[Result, learning.Sums],
-    right: tuple[Result, learning.Sums],
-) -> tuple[Result, learning.Sums]:
-    return merge(left[0], right[0]), learning.merge_sums(left[1], right[1])
-
-
 def _on_bare_block(work: Callable[[Block], Result], reader: RowReader, rows: UsableRows) -> Result:
     return work(rows.bare_block())
 
 
 def _on_kept_rows(
-    keep: Selection,
-    work: Work[Result],
-    reader: RowReader,
-    rows: UsableRows,
+    keep: Selection, work: Work[Result], reader: RowReader, rows: UsableRows
 ) -> Result:
     return work(reader, rows.take(keep(rows.bare_block()).nonzero()[0]))
 
@@ -273,7 +238,7 @@ def _encode_unless_in_doubt(
     frame: pl.DataFrame,
     start: int,
 ) -> Block:
-    # As the reader would for a pass, which spares plain numbers the slower parsers.
+    # A pass gets these columns as numbers from the reader, which spares them the slower parsers.
     if plain:
         frame = pl.DataFrame(
             {s.name: plain_or_text(s.alias("")) if s.name in plain else s for s in frame}
