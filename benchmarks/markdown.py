@@ -17,6 +17,11 @@ _PEERS = {
     "lineal.fit_as_float64": "lineal, float64",
     "lineal.fit_as_estimator": "`lineal.fit`",
     "lineal.one_file": "lineal, one file",
+    "lineal.rolling_250": "lineal, window 250",
+    "lineal.outputs": "`lineal.LinearRegression`",
+    "polars_ols.rolling": "polars-ols",
+    "pyfixest.panel_by_lsmr": "pyfixest, LSMR",
+    "r.fixest": "fixest",
     "r.pfn": "quantreg `pfn`",
     "r.rlm": "`MASS::rlm`",
 }

@@ -4,11 +4,13 @@ from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
+import polars as pl
 
 import lineal
 from benchmarks.accuracy import path_alphas
 from benchmarks.fitted_values import plane
 from benchmarks.measures import run_python
+from benchmarks.panels import formula
 
 
 def fit(problem):
@@ -189,3 +191,44 @@ def coefficients(problem):
         return [model.intercept, *model.coef]
 
     return call
+
+
+def rolling(problem, window):
+    table = problem.polars
+
+    def call():
+        fits = lineal.fit_rolling(table, "y", window=window)
+        return lambda row: fits[problem.features].row(row)
+
+    return call
+
+
+def rolling_250(problem, window):
+    """The usual window, whose time the others are held against. It gives no answer to judge."""
+    call = rolling(problem, 250)
+
+    def timed():
+        call()
+
+    return timed
+
+
+def targets(problem):
+    names = [f"y{target}" for target in range(problem.y.shape[1])]
+    table = pl.DataFrame(np.hstack([problem.X, problem.y]), problem.features + names, orient="row")
+    return lambda: [model.coef for model in lineal.fit_targets(table, names).values()]
+
+
+def outputs(problem):
+    return lambda: lineal.LinearRegression().fit(problem.X, problem.y).coef_
+
+
+def panel(problem, effects, clusters, instruments):
+    options = {"formula": formula(effects, instruments), "cluster": list(clusters)}
+    return lambda: lineal.fit(problem.table, **options).coefficients()["estimate"]
+
+
+def panel_program(problem, effects):
+    options = ["--formula", formula(effects), "--cluster", "firm", "--json"]
+    command = ["-m", "lineal", "fit", problem.path, *options]
+    return _process(command, partial(_printed_column, column="estimate"))

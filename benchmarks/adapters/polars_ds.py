@@ -98,3 +98,14 @@ def coefficients(problem):
     options = {"target": "y", "add_bias": problem.intercept, "singular_x_tol": 0}
     table, fit = problem.polars, pds.lin_reg(*problem.features, **options)
     return lambda: np.roll(table.select(fit).item().to_numpy(), int(problem.intercept))
+
+
+def rolling(problem, window):
+    table = problem.polars
+    fits = pds.rolling_lin_reg(*problem.features, target="y", window_size=window, add_bias=True)
+
+    def call():
+        found = table.select(fits).to_series()
+        return lambda row: found[row]["coeffs"][:-1]
+
+    return call

@@ -127,3 +127,7 @@ print(Ridge(alpha=0.0, solver="cholesky").fit(data[:, :-1], data[:, -1]).coef_.t
 def coefficients(problem):
     model = linear_model.LinearRegression(fit_intercept=problem.intercept)
     return lambda: [model.fit(problem.X, problem.y).intercept_, *model.coef_]
+
+
+def outputs(problem):
+    return lambda: linear_model.LinearRegression().fit(problem.X, problem.y).coef_

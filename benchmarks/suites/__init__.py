@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from benchmarks.suites import arrays, everyday, losses, memory, methods, untuned
+from benchmarks.suites import arrays, everyday, losses, many, memory, methods, panels, untuned
 
 
 def timed_suites(seed):
@@ -15,6 +15,8 @@ def timed_suites(seed):
         "descent": methods.descent,
         "penalised": methods.penalised,
         "inference": methods.inference,
+        "panels": panels.cases,
+        "many": many.cases,
         "memory": memory.memory,
         "everything": untuned.everything,
         "large": memory.large,

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks import accuracy, fitted_values
+from benchmarks import accuracy, fitted_values, panels
 from benchmarks.files import copied, stored
 from benchmarks.problems import dense
 from benchmarks.suites.common import MEMORY, PANDAS, POLARS, TALL, M, float32
@@ -56,3 +56,11 @@ def large():
             settings={"loss": loss},
             rounds=1,
         )
+    yield case(
+        "three effects, 1M people, clustered, 10M × 9 parquet",
+        panels.stored_panel(M),
+        ours="lineal.panel_program",
+        judge=panels.slopes,
+        settings={"effects": ("person", "firm", "year")},
+        most_megabytes=1_000,
+    )
