@@ -132,6 +132,12 @@ def test_sqlite_does_not_read_an_absent_column_as_text():
         run("sqlite", expression, pl.DataFrame({"z": [1.0]}))
 
 
+def test_sqlite_does_not_read_a_word_as_zero():
+    model = fit({"x": np.arange(6.0), "flag": [True, False] * 3})
+    text = {"x": ["2.5", "NA", "", "1", "1"], "flag": ["true", "1", "0", "NA", "FALSE"]}
+    assert_agrees("sqlite", model, text)
+
+
 @each_dialect
 def test_quotes_in_a_name(dialect):
     columns = {"a`b\"c'] --": np.arange(9.0)}

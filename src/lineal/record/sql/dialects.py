@@ -25,6 +25,7 @@ class Dialect:
 
     name: str  # sqlglot's
     number: str  # as a float, with NULL for NaN
+    truth: str  # a boolean as 1 or 0
     instant: str  # a date or a timestamp as seconds since 1970, in UTC
     local_instant: str  # the same, on the local clock
     clock: str  # a time or a duration as seconds
@@ -91,6 +92,7 @@ def _search_buckets(key: Tree, pairs: Pairs) -> Tree:
 
 
 _NAN_AS_NULL = "NULLIF(CAST(it AS DOUBLE PRECISION), CAST('NaN' AS DOUBLE PRECISION))"
+_TRUTH = "CAST(CAST(it AS INT) AS DOUBLE PRECISION)"
 _EPOCH = "CAST(EXTRACT(EPOCH FROM it) AS DOUBLE PRECISION)"
 _LOCAL_EPOCH = _EPOCH.replace("it", "CAST(it AS TIMESTAMP)")
 _MONTH = (
@@ -101,6 +103,7 @@ DIALECTS = {
     "duckdb": Dialect(
         name="duckdb",
         number=_NAN_AS_NULL,
+        truth=_TRUTH,
         instant=_EPOCH,
         local_instant=_LOCAL_EPOCH,
         clock=_EPOCH,
@@ -112,6 +115,7 @@ DIALECTS = {
     "postgres": Dialect(
         name="postgres",
         number=_NAN_AS_NULL,
+        truth=_TRUTH,
         instant=_EPOCH,
         local_instant=_LOCAL_EPOCH,
         clock=_EPOCH,
@@ -121,14 +125,17 @@ DIALECTS = {
         search=partial(_search_arrays, "ARRAY_POSITION"),
         longest_name=63,
     ),
-    # SQLite keeps dates as ISO text, and its own functions round them to milliseconds.
+    # SQLite lets any column hold text, which a cast would read as 0. It keeps dates as ISO text,
+    # and its own functions round them to milliseconds.
     "sqlite": Dialect(
         name="sqlite",
-        number="CAST(NULLIF(it, '') AS REAL)",
+        number="CASE WHEN TYPEOF(it) <> 'text' OR CAST(it AS REAL) = it THEN CAST(it AS REAL) END",
+        truth="CASE WHEN LOWER(it) IN ('1', '1.0', 'true') THEN 1.0 "
+        "WHEN LOWER(it) IN ('0', '0.0', 'false') THEN 0.0 END",
         instant="STRFTIME('%s', CASE SUBSTR(it, 20, 1) WHEN '.' THEN SUBSTR(it, 1, 19) || "
         f"LTRIM(SUBSTR(it, 20), '.0123456789') ELSE it END) + {_FRACTION}",
         local_instant=f"STRFTIME('%s', SUBSTR(it, 1, 19)) + {_FRACTION}",
-        clock="CAST(NULLIF(it, '') AS REAL) * 3600 "
+        clock="CASE WHEN INSTR(it, ':') > 0 THEN CAST(it AS REAL) * 3600 END "
         "+ CAST(SUBSTR(it, INSTR(it, ':') + 1) AS REAL) * 60 "
         "+ CAST(SUBSTR(it, INSTR(it, ':') + 4) AS REAL)",
         month="CAST(STRFTIME('%m', it * 86400, 'unixepoch') AS REAL)",

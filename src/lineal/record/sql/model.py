@@ -159,7 +159,7 @@ def _number(design: Design, name: str, dialect: Dialect) -> Any:
     if kind == "hours":
         return Plain(dialect.fill(dialect.clock, column)) / 3_600
     if kind == "boolean":
-        return Plain(dialect.fill(dialect.number, exp.cast(column, "INT", copy=False)))
+        return Plain(dialect.fill(dialect.truth, column))
     number, absent = dialect.fill(dialect.number, column), declared_numbers(design.na)
     if name in design.single:
         absent |= {float(np.float32(value)) for value in absent}
