@@ -90,3 +90,8 @@ def test_no_option_is_ignored(frame, options, message):
 def test_a_model_with_no_terms_says_why(frame):
     with pytest.warns(LinealWarning, match="same level of 'kind'.*no terms"):
         lineal.fit({"kind": ["oak"] * 40, "y": frame.y}, "y")
+
+
+def test_a_formula_as_the_target_keeps_its_instruments(frame):
+    frame = frame.assign(z=frame.a + frame.b**2)
+    assert lineal.fit(frame, "y ~ 1 | a ~ z").method == "Two-stage least squares"

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 import polars as pl
 
-from lineal.api.fit import fit, validation_for
+from lineal.api.fit import fit
 from lineal.api.model import Model
 from lineal.data.inputs import reading_of
 from lineal.data.readers import open_table
 from lineal.errors import LinealError, LinealWarning, check_choice, check_flag, listed, option, warn
-from lineal.fitting.methods import choose_method
+from lineal.fitting.plan import Plan
 from lineal.keywords import Options, showing
 from lineal.names import names_of
 from lineal.options import CompareOptions, DescentOptions, Names
@@ -168,7 +168,7 @@ def _check(plans: Plans, options: Options) -> None:
         hint = f' Give it to one kind, as in sgd={{"{name}": ...}}.'
         raise LinealError(f"compare does not take {option(name)}.{hint * (name in _OWN_SETTINGS)}")
     for settings in plans.values():
-        validation_for(choose_method(Options(settings)), options)
+        Plan.of(Options(options.given | settings))
 
 
 def _opened(data: Any, options: Options) -> Any:

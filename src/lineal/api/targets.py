@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Unpack
 
-from lineal.api.fit import fit, validation_for
+from lineal.api.fit import fit
 from lineal.api.model import Model
 from lineal.arrays import require_aligned
 from lineal.data import inputs
@@ -16,8 +16,8 @@ from lineal.data.source import Roles
 from lineal.errors import LinealError, listed, option
 from lineal.fitting.describe import describe
 from lineal.fitting.exact import with_residual_from_rows
-from lineal.fitting.methods import choose_method
 from lineal.fitting.methods.least_squares import LeastSquares
+from lineal.fitting.plan import Plan, SplitRows
 from lineal.fitting.targets import fit_together
 from lineal.keywords import Options, showing
 from lineal.names import names_of
@@ -65,13 +65,13 @@ class _Call:
 
     def fit(self, names: Sequence[str]) -> Iterator[tuple[str, Model]]:
         options = Options(self._for(names))
-        method = choose_method(options)
-        validation = validation_for(method, options)
+        plan = Plan.of(options)
+        method, validation = plan.method, plan.validation
         if len(names) == 1 or type(method) is not LeastSquares or validation.needs_rows:
             yield from self._fit_each(names)
             return
         try:
-            shared = self._open(names, options, method.needs + validation.needs(False))
+            shared = self._open(names, options, plan.needs)
             fits = fit_together(shared)
         except LinealError:  # Each target's own fit either works, or says what is wrong with it.
             yield from self._fit_each(names)
@@ -82,10 +82,7 @@ class _Call:
             result = method.with_inference(
                 with_residual_from_rows(exact, source), source, validation
             )
-            record = describe(
-                result, method, source, source, validation, None, options.take("unseen")
-            )
-            yield source.name, Model(record)
+            yield source.name, Model(describe(result, plan, SplitRows(source, source)))
 
     def _fit_each(self, names: Sequence[str]) -> Iterator[tuple[str, Model]]:
         return ((name, fit(self.table, name, **self._for([name]))) for name in names)

@@ -108,11 +108,13 @@ def _name_for(pattern: str, target: str) -> str:
 
 
 def _obstacle_to_updates(chosen: Options) -> str | None:
-    from lineal.fitting.methods import choose_method
-    from lineal.fitting.validation import Validation
+    from lineal.fitting.plan import Plan
+    from lineal.formula import parse
 
-    name = choose_method(chosen).needs_rows or chosen.build(Validation).needs_rows
-    return "instruments" if name == "formula" else name and errors.option(name)
+    if "formula" in chosen.given and parse(chosen.given["formula"]).has_bar:
+        return "absorbed effects or instruments"
+    name = Plan.of(chosen).needs_rows
+    return name and errors.option(name)
 
 
 def _fit_groups(

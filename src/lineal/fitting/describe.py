@@ -10,12 +10,13 @@ from functools import partial
 import numpy as np
 
 from lineal.data.source import Source
-from lineal.data.splits.base import Folds, Holdout, Subset
+from lineal.data.splits.base import Subset
 from lineal.design.design import Design
 from lineal.fitting.advice import idle_column_notes
 from lineal.fitting.extrapolation import extrapolation_notes
 from lineal.fitting.leave_one_out import leave_one_out_scores
-from lineal.fitting.methods.base import Fit, FoldFits, Method
+from lineal.fitting.methods.base import Fit, FoldFits
+from lineal.fitting.plan import Plan, SplitRows
 from lineal.fitting.scores import fold_scores, held_out_scores, training_scores
 from lineal.fitting.validation import Validation
 from lineal.inference.rows import RowModel
@@ -24,60 +25,52 @@ from lineal.notes import Findings, warn_of
 from lineal.record.record import Record, Training
 
 
-def describe(
-    fit: Fit,
-    method: Method,
-    source: Source,
-    training_rows: Source,
-    validation: Validation,
-    holdout: Holdout | None,
-    unseen: str,
-) -> Record:
+def describe(fit: Fit, plan: Plan, rows: SplitRows) -> Record:
     """Score the fit as the user asked, warn of what deserves it, and keep the facts."""
+    source, scores = rows.whole, _scores(fit, plan, rows)
+    notes = [*source.census.notes, *idle_column_notes(source.design, fit.profile.layout)]
+    found = Findings({"dropped_rows": source.census.dropped_rows}, notes) + rows.findings
+    fit = replace(fit, findings=found + fit.findings + scores)
+    return record_of(fit, source.design, _training(plan, rows), source.origin.paths)
+
+
+def _scores(fit: Fit, plan: Plan, rows: SplitRows) -> Findings:
+    validation, training, holdout = plan.validation, rows.training, rows.holdout
     scores = Findings()
     # A method with a loss of its own has measured its errors, but not in the original units.
-    if validation.wants_metrics(source) and (not fit.loss or source.design.transforms_target):
-        scores += training_scores(training_rows, fit)
-    folds = None
+    if validation.wants_metrics(training) and (not fit.loss or training.design.transforms_target):
+        scores += training_scores(training, fit)
+    fold_fits = fit.fold_fits or _fit_each_fold(plan, training)
+    if fold_fits:
+        scores += fold_scores(training, fold_fits, fit.loss)
     if validation.cv == "loo":
-        model = RowModel(fit.predictor, fit.uncertainty, source.origin.roles.frequency)
-        scores += leave_one_out_scores(training_rows, model)
-    elif fit.fold_fits:
-        scores += fold_scores(training_rows, fit.fold_fits)
-        folds = fit.fold_fits.folds if validation.cv else None
-    elif folds := validation.folds(training_rows):
-        fold_fits = _fit_each(folds, method, training_rows, validation)
-        scores += fold_scores(training_rows, fold_fits, fit.loss)
+        model = RowModel(fit.predictor, fit.uncertainty, training.origin.roles.frequency)
+        scores += leave_one_out_scores(training, model)
     if holdout:
-        scores += held_out_scores(holdout.held_out(source), fit)
-    # Under another loss a good fit can have a negative R², so it must also lose to its baseline.
-    test = scores.stats.get("test")
-    if not fit.loss or (test and test[fit.loss.key] > test["baseline"][fit.loss.key]):
-        scores += extrapolation_notes(
-            scores.stats, fit, source, holdout, None if fit.loss else folds
-        )
+        scores += held_out_scores(holdout.held_out(rows.whole), fit)
+    asked_folds = fold_fits.folds if fold_fits and validation.cv else None
+    return scores + extrapolation_notes(scores.stats, fit, rows.whole, holdout, asked_folds)
 
-    origin, census = source.origin, source.census
+
+def _training(plan: Plan, rows: SplitRows) -> Training:
+    validation, origin = plan.validation, rows.whole.origin
     roles = origin.roles
-    training = Training(
-        method=method.title,
+    return Training(
+        method=plan.method.title,
         weighted=roles.weights is not None,
         weights_column=origin.weights_column,
         weight_type="frequency" if roles.frequency else "precision",
         missing=roles.missing or "drop",
         array_width=origin.array_width,
-        needs_rows=method.needs_rows or validation.needs_rows,
+        needs_rows=plan.needs_rows,
         test_size=None if validation.test_size is None else float(validation.test_size),
         seed=int(validation.seed),
         split_by=None if validation.split_by is None else roles.keys.get("split_by", ("",))[0],
         time=roles.time if validation.time else None,
-        cut=holdout.cut if holdout else None,
-        unseen=unseen,
-        data_notes=tuple(note.text for note in census.notes),
+        cut=rows.holdout.cut if rows.holdout else None,
+        unseen=plan.unseen,
+        data_notes=tuple(note.text for note in rows.whole.census.notes),
     )
-    notes = [*census.notes, *idle_column_notes(source.design, fit.profile.layout)]
-    found = Findings({"dropped_rows": census.dropped_rows}, notes) + fit.findings + scores
-    return record_of(replace(fit, findings=found), source.design, training, origin.paths)
 
 
 def record_of(fit: Fit, design: Design, training: Training, paths: tuple[str, ...]) -> Record:
@@ -111,7 +104,9 @@ def record_of(fit: Fit, design: Design, training: Training, paths: tuple[str, ..
     )
 
 
-def _fit_each(folds: Folds, method: Method, source: Source, validation: Validation) -> FoldFits:
-    plain = Validation(seed=validation.seed, diagnose=False)
+def _fit_each_fold(plan: Plan, source: Source) -> FoldFits | None:
+    if (folds := plan.validation.folds(source)) is None:
+        return None
+    plain = Validation(seed=plan.validation.seed, diagnose=False)
     subsets = (Subset(source, partial(folds.training, index)) for index in range(folds.count))
-    return FoldFits(folds, [method.predictor(rows, plain) for rows in subsets])
+    return FoldFits(folds, [plan.method.predictor(rows, plain) for rows in subsets])

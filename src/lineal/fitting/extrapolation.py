@@ -24,9 +24,9 @@ def extrapolation_notes(
     stats: Mapping[str, Any], fit: Fit, source: Source, holdout: Holdout | None, folds: Folds | None
 ) -> Findings:
     """Only a negative R² costs a pass, which looks for a term that is out of its training range."""
-    if holdout and stats["test"]["r2"] < 0:
+    if holdout and _loses_to_baseline(stats["test"], fit):
         r2, rows, parts = stats["test"]["r2"], "held-out", partial(_held_out_and_others, holdout)
-    elif folds and stats["cv"]["r2"] < 0:
+    elif folds and not fit.loss and stats["cv"]["r2"] < 0:
         r2, rows, parts = stats["cv"]["r2"], "cross-validated", partial(_each_fold, folds)
         source = holdout.training(source) if holdout else source
     else:
@@ -37,6 +37,12 @@ def extrapolation_notes(
     if names := _terms_out_of_range(ranges, fit):
         text += f" Some of them lie far outside the training range of {listed(names)}."
     return Findings(notes=[Note(text)])
+
+
+def _loses_to_baseline(scores: Mapping[str, Any], fit: Fit) -> bool:
+    """Under another loss, such as a high quantile's, a good fit can have a negative R²."""
+    own_loss = fit.loss is None or scores[fit.loss.key] > scores["baseline"][fit.loss.key]
+    return bool(scores["r2"] < 0 and own_loss)
 
 
 def _held_out_and_others(holdout: Holdout, block: Block) -> Iterable[Block]:

@@ -41,8 +41,8 @@ class Pairs(NamedTuple):
         return [Pairs(actual, predicted, self.weights) for actual, predicted in columns]
 
     def errors(self) -> Floats:
-        """A new array of predicted minus actual. Small integers do not wrap around."""
-        errors: Floats = np.subtract(self.predicted, self.actual, dtype=np.float64)
+        """A new array of actual minus predicted. Small integers do not wrap around."""
+        errors: Floats = np.subtract(self.actual, self.predicted, dtype=np.float64)
         return errors
 
     def magnified(self) -> tuple[Pairs, float]:

@@ -30,8 +30,8 @@ def squared_total(block: Pairs) -> float:
 
 def pinball_total(quantile: float, block: Pairs) -> float:
     errors = block.errors()
-    too_high = errors * (1 - quantile)
-    errors *= -quantile
+    too_high = errors * (quantile - 1)
+    errors *= quantile
     return block.total(np.maximum(errors, too_high, out=errors))
 
 
@@ -144,7 +144,7 @@ class ErrorTotals:
         )
 
     def summary(self) -> dict[str, float]:
-        """The metrics, NaN where undefined. `bias` is the mean of predicted minus actual."""
+        """The metrics, NaN where undefined. `bias` is how much too high the predictions are."""
         weight, spread = self.actual.weight or math.nan, self.actual.squares or math.nan
         return {
             "rows": self.rows,
@@ -157,5 +157,5 @@ class ErrorTotals:
             "mape": self.relative / weight,
             "msle": self.squared_log / weight,
             "rmsle": math.sqrt(self.squared_log / weight),
-            "bias": self.errors.shift + self.errors.offset if self.rows else math.nan,
+            "bias": 0.0 - self.errors.shift - self.errors.offset if self.rows else math.nan,
         }

@@ -47,9 +47,6 @@ def choose_method(options: Options) -> Method:
         if not rival:
             raise LinealError(f"{option(name)} needs a method such as {takers[0]}.")
         raise LinealError(f"{option(name)} cannot be used with {rival}.{way}")
-    formula = options.given.get("formula")
-    if isinstance(method, LeastSquares) and formula is not None and parse(formula).instruments:
-        method = _load("two_stage.TwoStageLeastSquares")(method.covariance)
     return method
 
 

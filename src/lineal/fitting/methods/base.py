@@ -10,7 +10,9 @@ from typing import ClassVar, Self
 from lineal.data.opening import Needs
 from lineal.data.source import Source
 from lineal.data.splits.base import Folds
+from lineal.errors import LinealError
 from lineal.fitting.validation import Validation
+from lineal.formula import Formula
 from lineal.inference.losses import Loss
 from lineal.inference.predictor import Predictor
 from lineal.inference.uncertainty import Uncertainty
@@ -49,7 +51,7 @@ class Method(ABC):
     """A frozen dataclass whose fields are the options that it takes."""
 
     title: ClassVar[str]
-    takes_bar: ClassVar[bool] = False  # whether a formula may have effects or instruments
+    leaves_one_out: ClassVar[bool] = False  # whether its leverages give the errors of `cv="loo"`
 
     @classmethod
     def of(cls, options: Options) -> Self:
@@ -68,6 +70,13 @@ class Method(ABC):
     def makes_folds(self) -> bool:
         """Whether it cross-validates even when `cv` is left out."""
         return False
+
+    def with_bar(self, formula: Formula) -> Method:
+        """The method that fits a formula with absorbed effects or instruments."""
+        raise LinealError(
+            "Absorbed effects and instruments, after '|', work only with least squares, and this "
+            f"is {self.title.lower()}. Write an effect as a term instead, such as C(firm)."
+        )
 
     @abstractmethod
     def fit(self, source: Source, validation: Validation) -> Fit: ...

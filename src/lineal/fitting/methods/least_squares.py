@@ -20,6 +20,7 @@ from lineal.fitting.exact import ExactFit, fit_exactly, solve_summary, with_resi
 from lineal.fitting.methods.base import Fit, FoldFits, Method
 from lineal.fitting.precision import with_enough_digits
 from lineal.fitting.validation import Validation
+from lineal.formula import Formula
 from lineal.inference.absorbed import with_absorbed
 from lineal.inference.covariances import choose_covariance
 from lineal.inference.covariances.base import Covariance
@@ -36,7 +37,7 @@ from lineal.summary.summary import Backend
 @dataclass(frozen=True)
 class LeastSquares(Method):
     title = "Least squares"
-    takes_bar = True
+    leaves_one_out = True
 
     covariance: Covariance
 
@@ -51,6 +52,13 @@ class LeastSquares(Method):
     @property
     def needs(self) -> Needs:
         return self.covariance.needs
+
+    def with_bar(self, formula: Formula) -> Method:
+        if formula.instruments is None:
+            return self
+        from lineal.fitting.methods.two_stage import TwoStageLeastSquares
+
+        return TwoStageLeastSquares(self.covariance)
 
     def fit(self, source: Source, validation: Validation) -> Fit:
         exact, fold_fits = fit_with_folds(source, validation.folds(source))

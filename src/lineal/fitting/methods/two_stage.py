@@ -38,7 +38,6 @@ from lineal.summary.twofold import Twofold
 @dataclass(frozen=True)
 class TwoStageLeastSquares(Method):
     title = "Two-stage least squares"
-    takes_bar = True
 
     covariance: Covariance
 
