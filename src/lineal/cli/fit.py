@@ -112,7 +112,7 @@ def _obstacle_to_updates(chosen: Options) -> str | None:
     from lineal.formula import parse
 
     if "formula" in chosen.given and parse(chosen.given["formula"]).has_bar:
-        return "absorbed effects or instruments"
+        return "instruments or absorbed effects"
     name = Plan.of(chosen).needs_rows
     return name and errors.option(name)
 

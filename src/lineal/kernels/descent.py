@@ -165,7 +165,7 @@ def walk(
 ) -> float:
     """Visit the rows in `order`, and give the sum of their squared errors.
 
-    After each batch, w -= step * Σ x (x·w - y). `pending` rows of an unfinished batch are in
+    After each batch, w += step * Σ x (y - x·w). `pending` rows of an unfinished batch are in
     `gradient` already. If `reduced`, each step also adds `drift`, and `total` sums the w.
     The four vectors are padded with zeros to whole cache lines.
     """
@@ -184,11 +184,11 @@ def walk(
             # another, all four errors follow from the same w, so the processor waits only once.
             four, y = _take(rows, targets, order, k, 4)
             p, q, r, s, pq, pr, ps, qr, qs, rs = _all_dots(rows, four, w, width)
-            p = p - y[0]
-            q = q - y[1] - step * pq * p
-            r = r - y[2] - step * pr * p - step * qr * q
-            s = s - y[3] - step * ps * p - step * qs * q - step * rs * r
-            _add(rows, four, w, width, (-step * p, -step * q, -step * r, -step * s))
+            p = y[0] - p
+            q = y[1] - q - step * pq * p
+            r = y[2] - r - step * pr * p - step * qr * q
+            s = y[3] - s - step * ps * p - step * qs * q - step * rs * r
+            _add(rows, four, w, width, (step * p, step * q, step * r, step * s))
             loss += p * p + q * q + r * r + s * s
             k, pending, steps = k + 4, 1, 4.0
         elif room >= 8:
@@ -196,15 +196,15 @@ def walk(
             for _ in range(1 if asked < count else room >> 3):
                 eight, z = _take(rows, targets, order, k, 8)
                 a, b, c, d, e, f, g, h = _dots(rows, eight, w, width)
-                a, b, c, d = a - z[0], b - z[1], c - z[2], d - z[3]
-                e, f, g, h = e - z[4], f - z[5], g - z[6], h - z[7]
-                _add(rows, eight, gradient, width, (a, b, c, d, e, f, g, h))
+                a, b, c, d = z[0] - a, z[1] - b, z[2] - c, z[3] - d
+                e, f, g, h = z[4] - e, z[5] - f, z[6] - g, z[7] - h
+                _add(rows, eight, gradient, width, (-a, -b, -c, -d, -e, -f, -g, -h))
                 loss += a * a + b * b + c * c + d * d + e * e + f * f + g * g + h * h
                 k, pending = k + 8, pending + 8
         else:
             one, x = _take(rows, targets, order, k, 1)
-            error = _dots(rows, one, w, width)[0] - x[0]
-            _add(rows, one, gradient, width, (error,))
+            error = x[0] - _dots(rows, one, w, width)[0]
+            _add(rows, one, gradient, width, (-error,))
             loss, k, pending = loss + error * error, k + 1, pending + 1
         if pending < batch:
             continue

@@ -7,7 +7,6 @@ from typing import Any
 from lineal.errors import LinealError, option
 from lineal.fitting.methods.base import Method
 from lineal.fitting.methods.least_squares import LeastSquares
-from lineal.formula import parse
 from lineal.keywords import Options
 from lineal.options import MethodOptions
 
