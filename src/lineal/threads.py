@@ -38,6 +38,11 @@ def serial() -> AbstractContextManager[None]:
     return _flag("serial")
 
 
+def single_threaded_blas() -> AbstractContextManager[None]:
+    """For work that alternates with the pool's, where idle BLAS threads would spin against it."""
+    return _state.single_threaded_blas()
+
+
 @contextmanager
 def _flag(name: str) -> Iterator[None]:
     before = getattr(_local, name, False)

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import brentq
 
 import lineal
-from lineal.solvers import huber
+from lineal.solvers.huber import newton
 from tests.losses.oracles import reweighted, with_constant
 
 
@@ -94,6 +94,6 @@ def test_a_level_of_two_distant_rows_is_not_unique(rng):
 
 
 def test_a_shortfall_is_a_warning(monkeypatch):
-    monkeypatch.setattr(huber, "MOST_STEPS", 2)
+    monkeypatch.setattr(newton, "MOST_STEPS", 2)
     with pytest.warns(lineal.LinealWarning, match="has not converged.*gap of"):
         lineal.fit(*sample(0, 100), loss="huber")

@@ -12,7 +12,7 @@ from lineal.arrays import Floats
 from lineal.inference.predictor import Predictor
 from lineal.inference.scoring import score_block
 from lineal.metrics.totals import ErrorTotals
-from lineal.solvers.huber import CORNER, sizes_of, total_loss
+from lineal.solvers.huber.sums import CORNER, sizes_of, total_loss
 from lineal.summary.block import Block
 
 
@@ -41,7 +41,7 @@ class HuberLoss:
     def row_weights(self, actual: Floats, residuals: Floats, weights: Floats | None) -> Floats:
         """Each row's weight in the final least squares: 1 up to the corner, and then falling."""
         if not self.scale:  # the rows on the plane keep all of the weight
-            rounding = 1e-11 * (np.abs(actual) + np.abs(actual).mean()) if len(actual) else 0
+            rounding = 1e-10 * (np.abs(actual) + np.abs(actual).mean()) if len(actual) else 0
             return np.asarray(np.abs(residuals) <= rounding, np.float64)
         corner = CORNER * self.scale
         return corner / np.maximum(sizes_of(residuals, weights, self.frequency), corner)

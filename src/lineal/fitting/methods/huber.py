@@ -8,14 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from lineal.arrays import Floats
-from lineal.data.source import Source
 from lineal.fitting.methods.base import Fit
 from lineal.fitting.methods.robust import RobustMethod, Start
-from lineal.fitting.validation import Validation
 from lineal.inference.losses import HuberLoss
 from lineal.notes import Findings, Note, warn_of
-from lineal.solvers.huber import HuberFit, fit_huber
-from lineal.solvers.huber_constant import best_constant
+from lineal.solvers.huber.constant import best_constant
+from lineal.solvers.huber.newton import HuberFit, fit_huber
 
 _NO_SCALE = Note(
     "Over half of the rows lie exactly on the fitted plane, so the scale is 0. The other rows "
@@ -36,8 +34,7 @@ class HuberRegression(RobustMethod):
         warn_of(_shortfalls(found, "A fold's fit"))
         return found.plane
 
-    def fit(self, source: Source, validation: Validation) -> Fit:
-        start = Start.of(source)
+    def fit_from(self, start: Start) -> Fit:
         rows, known = start.rows, None
         found = fit_huber(rows, start.plane, start.frequency)
         stats: dict[str, object] = {"loss": "huber", "scale": found.scale}

@@ -10,11 +10,9 @@ from typing import ClassVar, Self
 import numpy as np
 
 from lineal.arrays import Floats
-from lineal.data.source import Source
 from lineal.errors import LinealError, listed, option
 from lineal.fitting.methods.base import Fit
 from lineal.fitting.methods.robust import RobustMethod, Start
-from lineal.fitting.validation import Validation
 from lineal.inference.losses import PinballLoss
 from lineal.inference.uncertainty import Uncertainty
 from lineal.keywords import Options
@@ -51,8 +49,8 @@ class QuantileRegression(RobustMethod):
         warn_of(shortfalls(optimum, "A fold's fit"))
         return optimum.plane
 
-    def fit(self, source: Source, validation: Validation) -> Fit:
-        start, quantile = Start.of(source), self.quantile
+    def fit_from(self, start: Start) -> Fit:
+        quantile = self.quantile
         width = bandwidth(quantile, start.count)
         has_errors = start.residual_df and start.rows.coordinates.rank
         others = [quantile - width, quantile + width] if has_errors else []

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from lineal import threads
 from lineal.arrays import Floats
 from lineal.data.opening import Needs
 from lineal.data.source import Source
+from lineal.design.design import Design
 from lineal.errors import LinealError, option
 from lineal.fitting.advice import aliasing_notes
 from lineal.fitting.exact import ExactFit, solve_summary
@@ -27,9 +30,10 @@ from lineal.notes import Findings
 from lineal.solvers.passes.coordinates import Coordinates
 from lineal.solvers.passes.piece import Piece
 from lineal.solvers.passes.rows import Rows
-from lineal.summary.summary import Backend
+from lineal.summary.summary import Backend, Summary
 
 MOST_TERMS = 2_000
+_WORTH_BLAS_THREADS = 400  # terms
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,16 +50,11 @@ class Start:
         # The last digits of least squares are of no use here, so they are sought only if needed.
         backend, frequency = usual_backend(source), source.origin.roles.frequency
         summary = summarise_source(source, Backend.BLAS if backend is Backend.PRECISE else backend)
+        _check_terms(summary, source.design)
         exact = solve_summary(summary, source.design)
         exact = exact or solve_summary(summarise_source(source, Backend.PRECISE), source.design)
         assert exact is not None  # a precise summary always solves
         profile, intercept = exact.profile, source.design.intercept
-        if (terms := len(exact.layout.terms)) > MOST_TERMS:
-            raise LinealError(
-                f"The model would have {terms:,} terms, with one for each level, and the limit "
-                f"with {option('loss')} is {MOST_TERMS:,}. Merge rare levels, or leave columns "
-                f"out with {option('exclude')}."
-            )
         count = count_rows(profile.rows, profile.weight, exact.summary.whole_weights, frequency)
         coordinates = Coordinates.of(exact.equations, exact.least_squares, profile, intercept)
         return Start(exact, Rows.of(source, coordinates, profile), frequency, int(count))
@@ -67,6 +66,13 @@ class Start:
     @property
     def residual_df(self) -> int:
         return self.count - self.rows.coordinates.rank
+
+    def solving(self) -> AbstractContextManager[None]:
+        """Between passes the matrices are small, and BLAS's threads would only slow the pool's."""
+        rows = self.rows
+        is_narrow = rows.coordinates.rank < _WORTH_BLAS_THREADS
+        has_passes = rows.kept is None or len(rows.kept) > 1
+        return threads.single_threaded_blas() if is_narrow and has_passes else nullcontext()
 
     def uncertainty(self, whitener: Floats, root: Floats) -> Uncertainty:
         """For a plane whose covariance is W R Rᵀ Wᵀ, where W whitens the coordinates."""
@@ -110,14 +116,34 @@ class RobustMethod(Method):
     def needs(self) -> Needs:
         return Needs(positions=True)  # samples are drawn, and ties are broken, by position
 
+    def fit(self, source: Source, validation: Validation) -> Fit:
+        start = Start.of(source)
+        with start.solving():
+            return self.fit_from(start)
+
     def predictor(self, source: Source, validation: Validation) -> Predictor:
         start = Start.of(source)
-        solution = start.rows.coordinates.solution_of(self.best_plane(start), math.nan)
+        with start.solving():
+            solution = start.rows.coordinates.solution_of(self.best_plane(start), math.nan)
         return Predictor.of(solution, start.exact.profile)
+
+    @abstractmethod
+    def fit_from(self, start: Start) -> Fit: ...
 
     @abstractmethod
     def best_plane(self, start: Start) -> Floats:
         """The plane alone, with no standard errors. It warns if that is not the optimum."""
+
+
+def _check_terms(summary: Summary, design: Design) -> None:
+    if len(summary.shift) + sum(map(len, summary.labels)) <= MOST_TERMS:
+        return
+    if (terms := len(design.layout(summary.labels).terms)) > MOST_TERMS:
+        raise LinealError(
+            f"The model would have {terms:,} terms, with one for each level, and the limit with "
+            f"{option('loss')} is {MOST_TERMS:,}. Merge rare levels, or leave columns out with "
+            f"{option('exclude')}."
+        )
 
 
 def _errors(plane: Floats, constant: float, loss: Loss, piece: Piece) -> tuple[float, ...]:
