@@ -65,6 +65,8 @@ class Predictor:
     def predict(self, block: Block, unseen: str = "average") -> Floats:
         """A value for each of the block's rows. `unseen` is "error", "average" or "missing"."""
         result = self._numeric_part(block)
+        if not block.factors:
+            return result
         terms, any_unseen = self._level_terms(block)
         averaged = any_unseen and unseen == "average"
         for index, (factor, own) in enumerate(zip(block.factors, terms, strict=True)):
@@ -103,7 +105,7 @@ class Predictor:
         ]
         return [np.concatenate([[offset], -slopes, [1.0]]), -np.concatenate([[], *effects])]
 
-    @cached_property
+    @property
     def _numeric_plane(self) -> tuple[Floats, Floats, float]:
         """Slopes, centre and base over the numeric columns, with every indicator at zero."""
         numbers = np.asarray(self.layout.numbers, np.intp)

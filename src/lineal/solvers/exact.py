@@ -112,8 +112,10 @@ def solve(
     if found is None:
         return None
 
-    coef, whitener = Twofold.zeros(count, summary.targets), np.zeros((count, len(found.kept)))
-    coef[first + found.kept], whitener[first + found.kept] = found.coef, found.whitener
+    coef, whitener = found.coef, found.whitener
+    if len(found.kept) < count or aliasing.precedence is not None:
+        coef, whitener = Twofold.zeros(count, summary.targets), np.zeros((count, len(found.kept)))
+        coef[first + found.kept], whitener[first + found.kept] = found.coef, found.whitener
     aliased = sorted(found.null_vectors)
     null_vectors = np.array([found.null_vectors[j][1 - first :] for j in aliased])
     return Solved(
@@ -225,12 +227,12 @@ def _solve_precisely(system: _System, squares: Floats, rows: int) -> Factorisati
     count, order = len(system.tolerance), system.order
     scale, regressors = 1 / power_of_two_above(np.sqrt(squares)), order[:count]
     found = factorise_precisely(
-        system.products.scaled(scale * scale[:, None])[order][:, order],
+        system.products.scaled(scale * scale[:, None])[order[:, None], order],
         (system.tolerance * scale[:count])[regressors],
         (system.noise * scale)[order],
         rows,
     )
-    kept, back = order[found.kept], np.argsort(regressors)
+    kept, back = order[found.kept], regressors.argsort()
     return Factorisation(
         kept,
         found.whitener * scale[kept, None],

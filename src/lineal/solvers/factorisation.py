@@ -64,16 +64,18 @@ def factorise_precisely(
             current[:rank, :rank], basis[:count, :rank], tolerance, noise[:count], rows
         )
         coef = step.whitener @ (step.whitener.T @ current[:rank, rank:])
-        regressors, gone = basis[:, :rank] @ step.combinations, live[step.aliased]
-        null_vectors.update(zip(gone.tolist(), regressors[:count, step.aliased].T, strict=True))
-        live = live[~step.aliased]
         # A round is clean if it judged every column, and no other column leans on an aliased one.
-        stays = np.append(~step.aliased, np.ones(size - count, bool))
-        clean = len(live) == step.whitener.shape[1] and not basis[gone][:, stays].any()
+        regressors, clean = basis[:, :rank] @ step.combinations, step.whitener.shape[1] == rank
+        stays, gone = step.stays, live[:0]
+        if not clean:
+            live, gone = live[stays], live[~stays]
+            null_vectors.update(zip(gone.tolist(), regressors[:count, ~stays].T, strict=True))
+            leaning = np.delete(basis[gone], np.flatnonzero(~stays), axis=1).any()
+            clean = step.whitener.shape[1] == len(live) and not leaning
         clean_rounds = clean_rounds + 1 if clean else 0
-        if round_number and clean and (clean_rounds > 2 or _is_diagonal(current, ~step.aliased)):
+        if round_number and clean and (clean_rounds > 2 or _is_diagonal(current, stays)):
             break
-        basis = np.hstack([regressors, basis[:, rank:] - basis[:, :rank] @ coef])[:, stays]
+        basis = np.hstack([regressors[:, stays], basis[:, rank:] - basis[:, :rank] @ coef])
         basis[gone] = 0
         current = congruence(products, basis.T)
     else:
@@ -104,7 +106,7 @@ def guess_aliases(products: Floats) -> tuple[Integers, Floats]:
 class _Step:
     combinations: Floats  # unit upper triangular: each column less its fit on accepted ones
     whitener: Floats  # one column for each accepted regressor
-    aliased: Booleans
+    stays: Booleans  # for each regressor, unless it is aliased
 
 
 def _eliminate(
@@ -118,18 +120,22 @@ def _eliminate(
         result: Floats = (tolerance @ np.abs(combinations)) ** 2 + noise**2 @ combinations**2
         return result
 
+    def is_sound(whitener: Floats) -> Booleans:
+        trusted = _TRUSTED * _ROUNDING * (squares @ whitener**2) < 1
+        return trusted & (negligible(basis @ whitener) < 1)
+
+    whole = whitener_of(products)
+    if whole is not None and is_sound(whole).all():
+        return _Step(whole / whole.diagonal(), whole, np.ones(size, bool))
+
     least_pivots = np.maximum(_TRUSTED * _ROUNDING * squares, negligible(basis))
     while True:
         accepted, whitener = _whiten_some(products, least_pivots)
-        trusted = _TRUSTED * _ROUNDING * (squares @ whitener**2) < 1
-        if (sound := trusted & (negligible(basis @ whitener) < 1)).all():
+        if (sound := is_sound(whitener)).all():
             break
         least_pivots[accepted[~sound]] = np.inf
     combinations, aliased = np.eye(size), np.zeros(size, bool)
     combinations[:, accepted] = whitener / whitener[accepted].diagonal()
-    if len(accepted) == size:
-        return _Step(combinations, whitener, aliased)
-
     others, rests = _rests(products, accepted, whitener)
     combinations[:, others] = rests
     # This form is an upper bound on the residual even where the fit is inexact.
@@ -141,7 +147,7 @@ def _eliminate(
     # many of them, saying so now saves a costly round.
     if len(accepted) == rows and size > 2 * rows + _FEW_COLUMNS:
         aliased[accepted[-1] + 1 :] |= aliased[: accepted[-1]].sum() == accepted[-1] + 1 - rows
-    return _Step(combinations, whitener, aliased)
+    return _Step(combinations, whitener, ~aliased)
 
 
 def _rests(products: Floats, accepted: Integers, whitener: Floats) -> tuple[Integers, Floats]:
@@ -157,14 +163,10 @@ def _whiten_some(products: Floats, least_pivots: Floats) -> tuple[Integers, Floa
 
     Gives the accepted columns, and a whitener that is zero in the rows of the others.
     """
-    accepted = np.flatnonzero(products.diagonal() > least_pivots)
-    own = whitener_of(products[accepted][:, accepted])
-    if own is None or not (least_pivots[accepted] * own.diagonal() ** 2 < 1).all():
-        upper = _cholesky_with_gaps(products, least_pivots)
-        accepted = np.flatnonzero(upper.diagonal())
-        own = _invert_upper(upper[accepted][:, accepted])
+    upper = _cholesky_with_gaps(products, least_pivots)
+    accepted = np.flatnonzero(upper.diagonal())
     whitener = np.zeros((len(products), len(accepted)))
-    whitener[accepted] = own
+    whitener[accepted] = _invert_upper(upper[accepted][:, accepted])
     return accepted, whitener
 
 
@@ -182,10 +184,9 @@ def _cholesky_with_gaps(products: Floats, least_pivots: Floats) -> Floats:
 
 
 def _is_diagonal(products: Floats, chosen: Booleans) -> bool:
-    places = np.flatnonzero(chosen)
-    norms = np.sqrt(products.diagonal()[places])
-    correlations = products[places][:, places] / norms / norms[:, None]
-    return bool(np.abs(correlations).sum() - len(places) < 1e-6 * len(places) + 1e-15)
+    own = products[: len(chosen), : len(chosen)].compress(chosen, 0).compress(chosen, 1)
+    norms = np.sqrt(own.diagonal())
+    return bool(np.abs(own / norms / norms[:, None]).sum() - len(own) < 1e-6 * len(own) + 1e-15)
 
 
 def _invert_upper(upper: Numbers) -> Floats:

@@ -75,6 +75,8 @@ class AbsorbedEquations(Equations):
 
 def compact_equations(summary: Summary, layout: Layout) -> Equations:
     """`equations`, with no columns for absorbed effects or for a category of very many levels."""
+    if not summary.level_parts:
+        return equations(summary, layout)
     sizes = [len(labels) for labels in summary.labels]
     large = [k for k, size in enumerate(sizes) if size > ABSORB_ABOVE and summary.levels.plain[k]]
     factors = sorted(layout.effects or large, key=lambda factor: -sizes[factor])

@@ -16,7 +16,7 @@ Values: TypeAlias = Twofold | Floats | None
 
 _RUN = 256  # terms added one after another, where the number of levels allows so few
 _INDICATOR_CELLS = 262_144
-_BAND_PAIRS = 2_000_000
+_BAND_PAIRS = 1_000_000
 
 
 class Adder:
@@ -85,18 +85,29 @@ class Pairs:
         )
 
     @staticmethod
-    def joined(parts: Sequence[Pairs]) -> Pairs:
-        """The parts' totals added up. Many are taken a band of levels at a time, to save memory."""
-        bands = sum(len(part.left) for part in parts) // _BAND_PAIRS + 1
-        joined = []
+    def joined(parts: Sequence[Pairs], numbers: Sequence[Integers]) -> Pairs:
+        """The parts' totals added up, with each part's levels given these new numbers.
+
+        Many pairs are taken a band of levels at a time, so that no step copies them all.
+        """
+        most, count = sum(len(part.left) for part in parts), 0
+        bands = most // _BAND_PAIRS + 1
+        left, right, sums = np.empty(most, np.int32), np.empty(most, np.int32), Twofold.zeros(most)
         for band in range(bands):
             entries = Pairs.chained(
-                [part.where(np.flatnonzero(part.left % bands == band)) for part in parts]
-                if bands > 1
-                else parts
+                [
+                    part.where(np.flatnonzero((own % bands == band)[part.left])).renumbered(
+                        own, own
+                    )
+                    for part, own in zip(parts, numbers, strict=True)
+                ]
             )
-            joined.append(Pairs.of(entries.left, entries.right, entries.sums))
-        return Pairs.chained(joined)
+            found = Pairs.of(entries.left, entries.right, entries.sums)
+            place = slice(count, count := count + len(found.left))
+            left[place], right[place], sums.high[place] = found.left, found.right, found.sums.high
+            if found.sums.low.any():  # zeros that are never written take no memory
+                sums.low[place] = found.sums.low
+        return Pairs(left, right, sums).where(slice(count))
 
     def renumbered(self, left: Integers, right: Integers) -> Pairs:
         return Pairs(

@@ -65,7 +65,7 @@ class Levels:
         matched = [match_labels(own) for own in zip(*(part.labels for part in parts), strict=True)]
         labels = [own for own, _ in matched]
         *starts, count = starts_of(labels)
-        weights, pairs = np.zeros(count), []
+        weights, numbers = np.zeros(count), []
         squares, sums = Twofold.zeros(count), Twofold.zeros(count, len(shift))
         for index, part in enumerate(parts):
             places = np.concatenate(
@@ -74,8 +74,9 @@ class Levels:
             weights[places] += part.weights
             squares[places] += part.squares
             sums[places] += part.shifted_to(shift).sums
-            pairs.append(part.pairs.renumbered(places, places))
-        return Levels(labels, parts[0].plain, shift, weights, squares, sums, Pairs.joined(pairs))
+            numbers.append(places)
+        pairs = Pairs.joined([part.pairs for part in parts], numbers)
+        return Levels(labels, parts[0].plain, shift, weights, squares, sums, pairs)
 
 
 def sum_levels(

@@ -31,7 +31,7 @@ _THREADED_PAIRS = 100_000
 
 class LinkedSolver:
     def __init__(self, links: Links) -> None:
-        self._links, self._back = links, links.across.T.tocsr()
+        self._links, self._back = links, links.back
         self._each = threads.ordered_map if links.across.nnz > _THREADED_PAIRS else map
         self._ways = _ways(links)
         self._way = next(self._ways)

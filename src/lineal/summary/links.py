@@ -34,6 +34,7 @@ class Links:
         low, high = np.minimum(pairs.left, pairs.right), np.maximum(pairs.left, pairs.right)
         high -= first
         links = sparse.csr_array((pairs.sums.high, (low, high)), shape=(len(roots), others))
+        del low, high
         links.data /= np.repeat(roots, np.diff(links.indptr))
         links.data /= roots[first:].take(links.indices)
         among = links[first:]
@@ -41,9 +42,14 @@ class Links:
         return Links(sizes, roots, links, among + among.T + sparse.eye_array(others))
 
     @cached_property
+    def back(self) -> Any:
+        """Bᵀ, stored by rows."""
+        return self.across.T.tocsr()
+
+    @cached_property
     def reduced(self) -> Any:
         """N - BᵀB: the other effects' equations, once the largest is eliminated."""
-        return sparse.csr_array(self.among - self.across.T @ self.across)
+        return sparse.csr_array(self.among - self.back @ self.across)
 
     @cached_property
     def connected_sets(self) -> list[tuple[int, Integers]]:
