@@ -168,6 +168,8 @@ def test_the_listed_effects_add_up_to_predictions_after_saving_too(rng, tmp_path
     for refused in (model.intervals, model.update):
         with pytest.raises(LinealError, match=r"[Aa]bsorbed effects"):
             refused(table)
+    with pytest.raises(LinealError, match="absorbed effects cannot be updated"):
+        fitted.save(tmp_path / "m.json", updatable=True)
 
 
 def test_intervals_and_held_out_rows_beside_one_effect(rng):

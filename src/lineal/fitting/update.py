@@ -27,11 +27,6 @@ _CLOSE_FIT = 1e-3  # of the target's variance; below it, a float64 summary's res
 
 
 def update(record: Record, data: Any, y: Any, weights: Any, options: Options) -> Record:
-    if record.layout.effects:
-        raise LinealError(
-            "A model with absorbed effects cannot be updated, since new rows would change which "
-            "rows are singletons. Write the effects as terms instead, such as C(firm)."
-        )
     training, design, earlier = record.training, record.design, record.require_summary()
     frequency, decay = training.weight_type == "frequency", float(options.take("decay"))
     if decay < 1:

@@ -79,7 +79,7 @@ class WithinUncertainty(Uncertainty):
     def _stored_centres(self) -> Floats:
         if self.centres is None:
             raise LinealError(
-                "This needs the means of an absorbed category's levels, which a model file holds "
+                "This needs the means of a large category's levels, which a model file holds "
                 f"only when it is saved with {option('updatable', True)}."
             )
         return self.centres

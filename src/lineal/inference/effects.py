@@ -59,6 +59,16 @@ class EffectsUncertainty(WithinUncertainty):
                 "Absorbed effects have no standard errors, so there are intervals only beside one "
                 "effect and with classical errors. Write them as terms instead, such as C(firm)."
             )
+        if self.centres is None:
+            raise LinealError(
+                "Intervals need the means of the absorbed effect's levels, which a model file does "
+                "not hold. Fit the model again."
+            )
+
+    def coordinates(self, block: Block, predictor: Predictor) -> tuple[Floats, Floats | float]:
+        if self.centres is None:  # a saved model gives its rows' residuals, but no leverage
+            return np.full((len(block), len(self.whitener.T)), np.nan), math.nan
+        return super().coordinates(block, predictor)
 
     def effect_codes(self, block: Block, predictor: Predictor) -> list[Integers]:
         starts = np.cumsum([0, *self.sizes[:-1]])

@@ -82,6 +82,11 @@ class Record:
         return self.require_uncertainty(purpose)
 
     def require_summary(self) -> Summary:
+        if self.layout.effects:
+            raise LinealError(
+                "A model with absorbed effects cannot be updated, since new rows would change "
+                "which rows are singletons. Write the effects as terms instead, such as C(firm)."
+            )
         if self.instrumented:
             raise LinealError("A model with instruments cannot be updated. Fit it again.")
         if self.training.needs_rows:
