@@ -7,10 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lineal.summary import products, twofold
+from lineal.summary import adding, products, twofold
 from lineal.summary.block import Block, Factor, Layout
-from lineal.summary.equations import equations
-from lineal.summary.summary import Backend, Summary, summarise
+from lineal.summary.equations import equations, means_and_variances
+from lineal.summary.folds import FoldRows, all_but_each
+from lineal.summary.summary import Backend, Summary, choose_shift, summarise
 
 # Each back end's stated error, and for the precise one that of the test's own float64 sums.
 ERRORS = {
@@ -85,3 +86,47 @@ def test_merged_equals_whole(seed, cuts, precise):
     expected = np.cov(columns.T, aweights=block.weights, ddof=0) * block.weights.sum()
     norms = np.sqrt(expected.diagonal())
     assert (np.abs(moments.xx - expected) < 1e-13 * np.outer(norms, norms)).all()
+
+
+@pytest.mark.parametrize("precise", [False, True])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("rows", [300, 5_000])
+def test_indicators_and_tables_give_the_same_sums(rng, monkeypatch, precise, weighted, rows):
+    """Few levels go through a matrix product and many through tables, and pairs merge in bands."""
+    monkeypatch.setattr(adding, "_BAND_PAIRS", 500)
+    sizes = [3, 120, 2, 5, 100]
+    factors = [Factor(rng.integers(0, n, rows), [f"v{k}" for k in range(n)]) for n in sizes]
+    X, weights = rng.standard_normal((rows, 2)), rng.random(rows) if weighted else None
+    block = Block(X[:, :1], X[:, 1:], range(rows), weights, tuple(factors))
+    backend = Backend.PRECISE if precise else Backend.BLAS
+    parts = [summarise(piece, backend) for piece in block.pieces(rows * 9 // 10)]
+    levels = reduce(Summary.merge, parts).levels
+
+    own = zip(factors, levels.labels, strict=True)
+    D = np.hstack([np.array(f.labels)[f.codes, None] == np.array(labels) for f, labels in own])
+    weighted_D = D.T * (weights if weighted else 1.0)
+    pairs = np.diag(levels.squares.high)
+    np.add.at(pairs, (levels.pairs.left, levels.pairs.right), levels.pairs.sums.high)
+    np.testing.assert_allclose(pairs, np.triu(weighted_D @ D), rtol=1e-13)
+    columns = np.c_[np.ones(rows), X] - levels.shift
+    np.testing.assert_allclose(levels.sums.high, weighted_D @ columns, atol=1e-11)
+
+
+@pytest.mark.parametrize("folds", [3, 23, 110])
+def test_each_of_many_folds_trains_on_all_the_others(rng, folds):
+    values = rng.standard_normal((folds + 1, 2, 2))
+    outside, *parts = [summarise(Block(v[:, :1], v[:, 1:], range(2))) for v in values]
+    means = [means_and_variances(summary)[0][1:] for summary in all_but_each(parts, outside)]
+    expected = (values.sum(axis=(0, 1)) - values[1:].sum(axis=1)) / (2 * folds)
+    np.testing.assert_allclose(means, expected, atol=1e-13)
+
+
+def test_wide_folds_gather_their_few_rows_from_many_blocks(rng):
+    X = rng.standard_normal((700, 221)) + np.arange(700)[:, None] / 100
+    whole = Block(X[:, 1:], X[:, :1], range(700))
+    parts = [FoldRows.of(piece, Backend.BLAS, choose_shift(piece)) for piece in whole.pieces(45)]
+    assert parts[0].summarised is None
+    summary = reduce(FoldRows.merge, parts).summary()
+    exact = summarise(whole, Backend.PRECISE, summary.shift)
+    error = np.abs((summary.products - exact.products).high)
+    assert (error <= np.outer(summary.noise, summary.noise)).all()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import numpy as np
 import polars as pl
 
 from lineal.design.levels import in_order
@@ -21,9 +20,7 @@ def effect_table(record: Record) -> pl.DataFrame:
     layout, coef, shares = record.layout, record.solution.coef, record.profile.shares
     if not layout.effects:
         raise LinealError("The model has no absorbed effects. They follow a '|' in the formula.")
-    terms = [np.fromiter(layout.levels[factor].values(), np.intp) for factor in layout.effects]
-    means = [float(shares[own] @ coef[own]) for own in terms]
-    offsets = [record.solution.intercept + sum(means[1:]), *(-mean for mean in means[1:])]
+    offsets = [record.solution.intercept] + [0.0] * (len(layout.effects) - 1)
     slots = [slot for slot in record.design.slots if slot.role == "effect"]
     parts = []
     for factor, slot, offset in zip(layout.effects, slots, offsets, strict=True):

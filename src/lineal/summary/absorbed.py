@@ -66,10 +66,11 @@ class AbsorbedEquations(Equations):
         count, reference = len(solved), self.level_terms == REFERENCE
         effects = self.centres[:, count] - self.centres[:, :count] @ solved
         if self.are_effects:  # the constant stays apart, or its offset would cost them digits
-            origin = 0.0
+            origin = float(self.weights @ effects) / self.summary.weight
         else:
             origin = float(effects[reference][0]) if reference.any() else -constant
-        coef[self.level_terms[~reference]] = effects[~reference] - origin
+        effects[: self.links.sizes[0] if self.links else None] -= origin
+        coef[self.level_terms[~reference]] = effects[~reference]
         return origin
 
 

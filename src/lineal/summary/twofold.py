@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from lineal.arrays import Floats, Integers
+from lineal.arrays import Floats
 
 _Slices = tuple[Floats, Floats, Floats]
 
@@ -118,17 +118,6 @@ def gram(a: Twofold) -> Twofold:
     # With m = a - rest/2, a aᵀ - (first + second)(first + second)ᵀ = m restᵀ + rest mᵀ.
     tail = (a.high - 0.5 * rest) @ rest.T
     return _gather(first @ first.T, mixed + mixed.T, second @ second.T + (tail + tail.T))
-
-
-def sums_by_code(codes: Integers, values: Twofold, count: int) -> Twofold:
-    """`np.bincount` of a vector, with an error under 1e-30 of the sum of all magnitudes."""
-    parts = []
-    rest = values.high
-    for _ in range(2):
-        leading = _round_to_ulp_of(4 * power_of_two_above(np.abs(rest).sum()), rest)
-        rest = rest - leading
-        parts.append(np.bincount(codes, leading, count))
-    return _gather(parts[0], parts[1], np.bincount(codes, rest + values.low, count))
 
 
 def _slices(matrix: Twofold | Floats) -> _Slices:
