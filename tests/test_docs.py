@@ -38,6 +38,6 @@ def test_the_readme_lists_every_page():
 
 def test_the_reference_names_every_option_and_member():
     reference = (ROOT / "docs" / "python.md").read_text("utf-8")
-    members = [name for name in vars(lineal.Model) if not name.startswith("_")]
+    members = [name for name in dir(lineal.Model) if not name.startswith("_")]
     names = [*inspect.signature(lineal.fit).parameters, *members]
     assert [name for name in names if f"`{name}" not in reference] == []

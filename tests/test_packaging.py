@@ -15,7 +15,7 @@ import lineal
 ROOT = Path(__file__).parent.parent
 PACKAGE = ROOT / "src" / "lineal"
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-OPTIONAL = {"dask", "distributed", "matplotlib", "pandas", "pyreadstat", "sklearn"}
+OPTIONAL = {"dask", "distributed", "matplotlib", "pandas", "pyreadstat", "sklearn", "sqlglot"}
 COMMAND = "from lineal.cli import main; main()"
 HIDE = """
 from importlib.machinery import PathFinder
