@@ -63,6 +63,7 @@ def check(data, tmp_path, **options):
         {"features": ["z", "x"], "intercept": False},
         {"cluster": "kind"},
         {"covariance": "HC3", "weights": np.arange(900) % 3, "unseen": "average"},
+        {"weights": np.arange(900) % 3, "weight_type": "frequency"},
         {"test_size": 0.2},
         {"penalty": "ridge", "alpha": 0.1},
     ],
@@ -128,6 +129,7 @@ def test_one_pass_and_one_factorisation(rng, monkeypatch, gap):
     [
         (["a", "A"], {}, "more than once"),
         ([], {}, "names of columns"),
+        (None, {}, "names of columns"),
         (["a", "nope"], {}, "no column 'nope'"),
         (["a", "kind"], {}, "'kind' must hold"),
         (["a", "b"], {"formula": "a ~ x"}, "formula"),

@@ -84,6 +84,8 @@ def test_decay_equals_a_weighted_fit(rng, tmp_path, rows, noise):
     np.testing.assert_allclose(model.coef, whole.coef, atol=1e-12)
     errors = [own.coefficients()["std_error"] for own in (model, whole)]
     np.testing.assert_allclose(*errors, rtol=1e-7)
+    spans = [own.intervals(table[:9]) for own in (model, whole)]
+    np.testing.assert_allclose(*(span["high"] - span["low"] for span in spans), rtol=1e-6)
     for name in ("mse", "aic", "total_weight", "rows"):
         assert model.stats[name] == pytest.approx(whole.stats[name], rel=1e-7, abs=0)
 

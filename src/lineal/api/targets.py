@@ -1,7 +1,7 @@
 """`lineal.fit_targets`"""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 from lineal.api.fit import fit
@@ -15,9 +15,9 @@ from lineal.data.readers.forking import refuse_if_stuck
 from lineal.data.source import Roles
 from lineal.errors import LinealError, listed, option
 from lineal.fitting.describe import describe
-from lineal.fitting.exact import with_residual_from_rows
 from lineal.fitting.methods.least_squares import LeastSquares
 from lineal.fitting.plan import Plan, SplitRows
+from lineal.fitting.target_checks import check_together
 from lineal.fitting.targets import fit_together
 from lineal.keywords import Options, showing
 from lineal.names import names_of
@@ -38,7 +38,8 @@ def fit_targets(data: Any, targets: Names, **keywords: Unpack[FitOptions]) -> di
             f"{option('formula')} names one target, so it cannot be used with several. Choose the "
             f"columns with {option('features')}, {option('exclude')} and {option('categorical')}."
         )
-    typed = [targets] if isinstance(targets, str) else list(targets)
+    is_list = isinstance(targets, Iterable) and not isinstance(targets, str)
+    typed: list[Any] = list(targets) if is_list else [targets]
     if not typed or not all(isinstance(name, str) for name in typed):
         raise LinealError("Give the targets as a list of the names of columns.")
     refuse_if_stuck()
@@ -78,11 +79,13 @@ class _Call:
             return
         for team in [] if fits else shared.teams():
             yield from self.fit(team)
-        for source, exact in fits:
-            result = method.with_inference(
-                with_residual_from_rows(exact, source), source, validation
-            )
-            yield source.name, Model(describe(result, plan, SplitRows(source, source)))
+        # The checks of all the targets share a pass too, so each fit is made without its own.
+        plain = replace(plan, validation=replace(validation, diagnose=False))
+        checks = check_together(shared, fits, validation, method.covariance.name)
+        for (source, exact), found in zip(fits, checks, strict=True):
+            result = method.with_inference(exact, source, plain.validation)
+            result = replace(result, findings=result.findings + found)
+            yield source.name, Model(describe(result, plain, SplitRows(source, source)))
 
     def _fit_each(self, names: Sequence[str]) -> Iterator[tuple[str, Model]]:
         return ((name, fit(self.table, name, **self._for([name]))) for name in names)

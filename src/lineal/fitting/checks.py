@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 from lineal.data.source import Source
@@ -14,16 +15,29 @@ from lineal.inference.rows import RowModel
 from lineal.notes import Findings
 from lineal.solvers.exact import residual_and_rank
 from lineal.summary.absorbed import compact_equations
+from lineal.summary.block import Block
 from lineal.summary.summary import Backend, Summary, summarise
 
 
 def residual_checks(source: Source, model: RowModel, fit: ExactFit, covariance: str) -> Findings:
-    # The squared residuals are regressed on the terms and a constant, with no precision weights.
+    work = partial(Residuals.of, summariser_of_squares(source, model, fit))
+    return findings_of_residuals(model.reduce(source, work, Residuals.merge), fit, covariance)
+
+
+def summariser_of_squares(
+    source: Source, model: RowModel, fit: ExactFit
+) -> Callable[[Block], Summary] | None:
+    """The squared residuals are regressed on the terms and a constant, with no precision weights.
+
+    That needs no summary of its own where the fit had the same columns.
+    """
     unweighted = model.frequency or source.origin.roles.weights is None
     same_columns = unweighted and source.design.intercept and not fit.equations.eliminated
     backend = Backend.PRECISE if fit.summary.precise else usual_backend(source)
-    work = partial(Residuals.of, None if same_columns else partial(summarise, backend=backend))
-    seen = model.reduce(source, work, Residuals.merge)
+    return None if same_columns else partial(summarise, backend=backend)
+
+
+def findings_of_residuals(seen: Residuals, fit: ExactFit, covariance: str) -> Findings:
     share, df = _explained_share(seen, fit)
     # Koenker's form of Breusch-Pagan is the rows times that regression's R².
     uneven = chi_squared_test(float(seen.powers[0]) * share if df else math.nan, df)

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from lineal.data.encoding.sharing import OneTarget, SharedRows
-from lineal.fitting.exact import ExactFit, solution_of, solve_summary
+from lineal.fitting.exact import ExactFit, solution_of, solve_summary, with_residual_from_rows
 from lineal.fitting.precision import TINY_CELLS, summarise_source, with_enough_digits
 from lineal.summary.equations import means_and_variances
 from lineal.summary.summary import Backend, Summary
@@ -33,7 +33,8 @@ def fit_together(shared: SharedRows) -> list[tuple[OneTarget, ExactFit]]:
         fits = None if whole is None else _each_target(whole, sources)
         return None if fits is None else list(zip(sources, fits, strict=True))
 
-    return with_enough_digits(shared.source, attempt)
+    fits = with_enough_digits(shared.source, attempt)
+    return [(source, with_residual_from_rows(fit, source)) for source, fit in fits]
 
 
 def _each_target(whole: ExactFit, sources: Sequence[OneTarget]) -> list[ExactFit] | None:

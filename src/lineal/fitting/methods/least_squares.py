@@ -74,7 +74,7 @@ class LeastSquares(Method):
             if meat := self.covariance.meat(source, model):
                 known, robust = meat.applied_to(known, exact.layout)
                 found += robust
-            if _wants_checks(source, exact, validation):
+            if wants_checks(source, exact, validation):
                 found += residual_checks(source, model, exact, self.covariance.name)
         fit = inferred(exact, known, design, frequency, validated=bool(validation.needs_rows))
         return replace(fit, findings=fit.findings + found)
@@ -155,7 +155,7 @@ def count_rows(rows: Any, weight: Any, whole_weights: bool, frequency: bool) -> 
     return np.round(weight).astype(np.int64)
 
 
-def _wants_checks(source: Source, fit: ExactFit, validation: Validation) -> bool:
+def wants_checks(source: Source, fit: ExactFit, validation: Validation) -> bool:
     # The levels of all absorbed effects but the largest cost as much as terms.
     levels = sum(len(fit.layout.levels[factor]) for factor in fit.equations.eliminated[1:])
     cheap = fit.profile.rows * (len(fit.least_squares.shift) + levels) <= SMALL_CELLS

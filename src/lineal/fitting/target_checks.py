@@ -1,0 +1,115 @@
+"""The residual checks and the MAE of several targets, in one pass that finds the leverages once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from lineal import threads
+from lineal.arrays import Floats
+from lineal.data.encoding.sharing import OneTarget, SharedRows
+from lineal.data.source import SMALL_CELLS, merge_each
+from lineal.fitting.checks import findings_of_residuals, summariser_of_squares
+from lineal.fitting.exact import ExactFit
+from lineal.fitting.methods.least_squares import classical_uncertainty, wants_checks
+from lineal.fitting.validation import Validation
+from lineal.inference.residuals import Residuals
+from lineal.inference.rows import RowModel
+from lineal.inference.scoring import reduce_in_pieces
+from lineal.inference.statistics import error_statistics
+from lineal.notes import Findings
+from lineal.summary.block import Block
+from lineal.summary.summary import Summary
+
+
+@dataclass(frozen=True, slots=True)
+class _Target:
+    column: int  # in the shared blocks
+    model: RowModel
+    mean: float
+    is_checked: bool
+    summarise: Callable[[Block], Summary] | None
+
+
+@dataclass(frozen=True, slots=True)
+class _Seen:
+    distances: Floats  # the weighted sums of the absolute errors of the fit, and of the mean
+    residuals: Residuals | None
+
+    def merge(self, other: _Seen) -> _Seen:
+        both = self.residuals and other.residuals and self.residuals.merge(other.residuals)
+        return _Seen(self.distances + other.distances, both)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _OnOneBlock(RowModel):
+    """A model whose figures for the block at hand are known already."""
+
+    errors: Floats
+    leverages: tuple[Floats, Floats]
+
+    def residual(self, block: Block) -> Floats:
+        return self.errors
+
+    def leverage(self, block: Block) -> tuple[Floats, Floats]:
+        return self.leverages
+
+
+def check_together(
+    shared: SharedRows,
+    fits: Sequence[tuple[OneTarget, ExactFit]],
+    validation: Validation,
+    covariance: str,
+) -> list[Findings]:
+    """For each target, what `diagnose` adds to its own fit."""
+    if not fits or not validation.wants_metrics(fits[0][0]):
+        return [Findings()] * len(fits)
+    targets = []
+    for source, fit in fits:
+        frequency = source.origin.roles.frequency
+        known = classical_uncertainty(fit, source.design.intercept, frequency)
+        model = RowModel(fit.predictor, known, frequency)
+        is_checked = known.residual_df > 0 and wants_checks(source, fit, validation)
+        summarise = summariser_of_squares(source, model, fit)
+        column = shared.columns[source.name]
+        targets.append(_Target(column, model, fit.profile.y_mean, is_checked, summarise))
+    work, width = partial(_see_each, shared.features, targets), len(fits[0][1].least_squares.shift)
+    seen = reduce_in_pieces(shared.source, work, merge_each, SMALL_CELLS // 4, width)
+    return [_findings(own, fit, covariance) for own, (_, fit) in zip(seen, fits, strict=True)]
+
+
+def _see_each(features: Sequence[int], targets: Sequence[_Target], shared: Block) -> list[_Seen]:
+    columns = shared.columns()
+    block = replace(shared, numbers=tuple(columns[place] for place in features))
+    block = replace(block, numbers=np.ascontiguousarray(block.matrix()))
+    checked = [target.model for target in targets if target.is_checked]
+    leverages = checked[0].leverage(block) if checked else None
+
+    def see(target: _Target) -> _Seen:
+        model, actual = target.model, columns[target.column]
+        own = block.with_targets(actual[:, None])
+        errors = model.residual(own)
+        sizes = np.abs(errors), np.abs(actual - target.mean)
+        sums = np.array(
+            [size.sum() if own.weights is None else size @ own.weights for size in sizes]
+        )
+        if leverages is None or not target.is_checked:
+            return _Seen(sums, None)
+        ready = _OnOneBlock(
+            model.predictor, model.uncertainty, model.frequency, errors=errors, leverages=leverages
+        )
+        return _Seen(sums, Residuals.of(target.summarise, ready, own))
+
+    return list(threads.ordered_map(see, targets))
+
+
+def _findings(seen: _Seen, fit: ExactFit, covariance: str) -> Findings:
+    own, baseline = (seen.distances / fit.profile.weight).tolist()
+    variance = fit.profile.y_variance
+    stats = {"mae": own, "baseline": {"mae": baseline, **error_statistics(variance, variance)}}
+    if seen.residuals is None:
+        return Findings(stats)
+    return findings_of_residuals(seen.residuals, fit, covariance) + Findings(stats)
