@@ -46,7 +46,7 @@ def fit_huber(rows: Rows, guess: Floats, frequency: bool) -> HuberFit:
     sample, typical = rows.sample, _typical_target(rows.sample)
     if np.count_nonzero(np.abs(sample.residuals(guess)) > 1e3 * typical) > len(sample) / 2:
         guess = 0 * guess  # wild targets have carried it far from most rows
-    if rows.count > 10 * len(sample):
+    if rows.count > 20 * len(sample):
         rough = _Iteration(rows.only_sample(), guess, frequency, typical).run(1e-3, 10)
         if rough.scale and rough.unique and rough.gap is None:
             guess = rough.plane

@@ -44,7 +44,8 @@ class Rows:
         cells = profile.rows * (coordinates.stored_width + 4)
         keep = cells <= KEPT_CELLS * (1 if source.origin.cells is None else 4)
         # A larger sample can save a whole pass over rows that must be read again.
-        size = SAMPLE_ROWS * (1 if keep else 5)
+        size = min(max(profile.rows / 10, SAMPLE_ROWS / 4), SAMPLE_ROWS)
+        size = size if keep else 5 * SAMPLE_ROWS
         share = min(size, 5 * PIECE_CELLS / (coordinates.stored_width + 1)) / profile.rows
         work = _listed if keep else partial(_sampled, share)
         pieces = source.reduce(partial(_in_pieces, coordinates, work, add), add)
