@@ -85,7 +85,11 @@ def test_utf8_that_starts_where_the_first_look_ends(saved, filler):
 
 
 @pytest.mark.parametrize(
-    "word", ["Größe", "°C", "W/m²K", "µg/m³", "Conceição", "Côte d’Ivoire", "«à»", "€€€€", "‰"]
+    "word",
+    [
+        *["Größe", "°C", "W/m²K", "µg/m³", "Conceição", "Côte d’Ivoire", "«là»", "€€€€", "‰"],
+        *["PRODUÇÃO", "GRÖßE", "PÄÄ", "£££", "——", "Þú", "þá", "Öö", "Šiauliai", "McDÉ"],
+    ],
 )
 def test_windows_1252_is_read_as_written(saved, word):
     table = open_table(saved(f"{word},y\n1,2\n".encode("cp1252")), Reading())
@@ -106,8 +110,9 @@ def test_windows_1252_is_read_as_written(saved, word):
         ("koi8-r", "цена"),
         ("cp1253", "Αθήνα"),
         ("cp1256", "مدينة"),
-        ("cp1250", "Wrocław"),
-        ("mac_roman", "Zürich"),
+        ("cp1255", "חיפה"),
+        ("cp874", "ภูเก็ต"),
+        ("euc_jp", "価格"),
     ],
 )
 def test_other_encodings_must_be_named(saved, encoding, word, rows_before):

@@ -142,8 +142,16 @@ def test_windows_letters_may_first_appear_late(opened):
         assert rows(table)[-1][0] == "Zürich €"
 
 
-def test_the_note_on_an_encoding_shows_what_came_of_it(opened):
-    assert "'Plzeò'" in opened(f"{CLEAN}Plzeň,1,2\n".encode("cp1250")).notes[0]
+@pytest.mark.parametrize(
+    ("word", "encoding", "shown"),
+    [
+        ("Plzeň", "cp1250", "Plzeò"),
+        ("Wrocław", "cp1250", "Wroc³aw"),
+        ("Zürich", "mac_roman", "ZŸrich"),
+    ],
+)
+def test_the_note_on_an_encoding_shows_what_came_of_it(opened, word, encoding, shown):
+    assert repr(shown) in opened(f"{CLEAN}{word},1,2\n".encode(encoding)).notes[0]
 
 
 @pytest.mark.parametrize(("fillers", "message"), [(1, "ZÃ¼rich"), (20, "line 8,006 is not utf-8")])

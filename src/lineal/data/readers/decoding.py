@@ -11,19 +11,12 @@ from lineal.errors import LinealError, option
 SAMPLE_BYTES = 2**16
 # With more candidates, chardet takes most small tables in Windows-1252 for something else.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-_FOREIGN_WORD = re.compile(r"[A-Za-z]{0,20}[^\x00-\x7f][A-Za-z\x80-\uffff]{0,20}")
-# What other alphabets, and UTF-8, turn into when they are read as Windows-1252.
-_GARBLED = re.compile(
-    r"""
-    (?!(.)\1\1) [^\x00-\x7f\xa0]{4}                    # four in a row, which draw no line
-    | ^(?!(.)\2+$) [^\x00-\x7f\xa0«»‘’“”„–—…€£°²³]{2,}$  # a word without one plain letter
-    | [ƒ†‡ˆ‰‹˜‚¤¥¦¨¬¯¸¶] [^\x00-@\xa0]                   # a rare sign that runs into a word
-    | [^\W\d] [ƒˆ‰˜‚¤¦¨¬¯¸¶¡¿] | Ÿ
-    | [a-z] [³¹¼½¾£§±º] [a-z]{2} | [a-z] [ŽŠÀ-ÖØ-Þ]      # a sign or capital among small letters
-    | [ÂÃ] [\xa0-\xbf] | â€                              # UTF-8
-    """,
-    re.VERBOSE,
-)
+# Almost any bytes pass for Windows-1252. Words that might be in one of these are checked again.
+_RIVALS = ["utf-8", "cp949", "cp932", "euc-jp", "gb18030", "big5"]
+_RIVALS += ["cp1251", "koi8-r", "cp1253", "cp1255", "cp1256", "cp874"]
+# The confidence of chardet in a rival is below this for Western words such as PRODUÇÃO.
+_LEAST_CONFIDENCE = 0.01
+_WORD = re.compile(rb"[@-\xff]+")  # Double-byte encodings use all of these bytes.
 
 
 def detect_encoding(data: bytes, name: str) -> str:
@@ -64,17 +57,28 @@ def as_text(file: File, reading: Reading) -> File:
     return replace(file, encoding=encoding)
 
 
-def windows_note(text: str, name: str) -> str:
-    """Refuse text that is garbled. Latin alphabets can pass unseen, so a word is shown to check."""
-    words = list(dict.fromkeys(_FOREIGN_WORD.findall(text)))
-    if garbled := next(filter(_GARBLED.search, words), None):
+def check_windows_1252(data: bytes, name: str) -> str:
+    """Refuse text that chardet finds to be in another alphabet, or else return a note.
+
+    It is asked about words alone, since the digits and commas of a table mislead it. It cannot tell
+    one Latin alphabet from another in so little text, so the note shows a word to check.
+    """
+    import chardet
+
+    words = [word for word in dict.fromkeys(_WORD.findall(data)) if not word.isascii()]
+    # One accent, or one sign repeated as in £££, is no evidence of another alphabet.
+    varied = (word for word in words if len(set(word)) > 1)
+    doubtful = [word for word in varied if sum(byte > 127 for byte in word) > 1]
+    found = chardet.detect(
+        b" ".join(doubtful), include_encodings=["cp1252", *_RIVALS], compat_names=False
+    )
+    example = (doubtful or words)[0].decode("cp1252", "replace")[:40]
+    if doubtful and found["encoding"] != "cp1252" and found["confidence"] > _LEAST_CONFIDENCE:
         raise LinealError(
-            f"{name} is not in UTF-8 throughout, and Windows-1252 gives {garbled!r}. "
-            f"Name its encoding with {option('encoding')}, such as cp1250 (Central Europe), "
-            "cp1251 (Cyrillic), cp932 (Japanese), gbk (Chinese), cp949 (Korean), or cp1252 if "
-            "that is spelled rightly."
+            f"{name} is not in UTF-8 throughout, and Windows-1252 gives {example!r}. Name its "
+            f"encoding with {option('encoding')}: its words look like {found['encoding']}."
         )
     return (
-        f"Read as Windows-1252, which gives {words[0] if words else ''!r}. "
+        f"Read as Windows-1252, which gives {example!r}. "
         f"If that is misspelled, set {option('encoding')}."
     )

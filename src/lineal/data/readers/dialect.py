@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from lineal.data.readers.common import clean_names
-from lineal.data.readers.decoding import SAMPLE_BYTES, as_text, windows_note
+from lineal.data.readers.decoding import SAMPLE_BYTES, as_text, check_windows_1252
 from lineal.data.readers.footer import starts_with_total
 from lineal.data.readers.heading import (
     SAMPLE_ROWS,
@@ -89,7 +89,7 @@ def sniff(file: File, reading: Reading) -> Dialect:
         raise LinealError(f"{file.name} is not text, nor another format that lineal reads.")
     notes: tuple[str, ...] = ()
     if file.encoding == "cp1252" and not (start := file.start(SAMPLE_BYTES)).isascii():
-        notes = (windows_note(file.decode(start), file.name),)
+        notes = (check_windows_1252(start, file.name),)
     separator = _given(reading.separator)
     if declared := re.fullmatch(r'"?sep=([ -~\t])"?[,;\t]*', lines[0].rstrip("\r\n"), re.I):
         separator, lines[0] = separator or declared[1], "\n"

@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from lineal.data.readers.common import blank_rows
-from lineal.data.readers.decoding import detect_encoding, windows_note
+from lineal.data.readers.decoding import check_windows_1252, detect_encoding
 from lineal.data.readers.dialect import SPACES, BadLineError, Dialect, records, wrong_width
 from lineal.data.readers.stream import QUOTED, Chunk, File, count_byte
 from lineal.data.table import no_columns
@@ -70,7 +70,7 @@ def _as_utf8(file: File, data: bytes) -> bytes:
         )
         raise BadLineError(data.count(b"\n", 0, error.start), fault) from None
     if encoding == "cp1252" and not file.encoding:  # It is too late for a note.
-        warn(f"{file.name}: {windows_note(text, file.name)}")
+        warn(f"{file.name}: {check_windows_1252(data, file.name)}")
     return text.encode()
 
 

@@ -40,8 +40,7 @@ class Recoding:
     target: str
     skipped: tuple[range, ...]
 
-    def blocks(self, stream: IO[bytes]) -> Iterator[bytes]:
-        text = io.TextIOWrapper(stream, self.source)
+    def blocks(self, text: IO[str]) -> Iterator[bytes]:
         lines, number = iter(partial(text.readline, LINE_LIMIT + 1), ""), 1
         for span in self.skipped:
             for line in islice(lines, span.start - number):
@@ -91,7 +90,8 @@ class File:
                 unpacked = xopen(stream, "rb", threads=0, format=self.compression)
                 stream = stack.enter_context(unpacked)
             if self.recoding:
-                stream = io.BufferedReader(_Joined(self.recoding.blocks(stream)))
+                text = stack.enter_context(io.TextIOWrapper(stream, self.recoding.source))
+                stream = io.BufferedReader(_Joined(self.recoding.blocks(text)))
             yield stream
 
     def start(self, size: int = 4096) -> bytes:
