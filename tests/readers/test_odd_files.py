@@ -184,8 +184,9 @@ def test_figures_that_may_describe_the_columns_are_a_question(opened, under, dat
         [(*row, row[2]) for row in OTHER + OTHER[1:] * 4],
         [("code", "meaning", "source"), ("x", "size", "survey")],
         [("shop", 2023, 2024), ("a", 1, 2)],
+        [("region", 2023, 2024), ("north", 1, 2)],
     ],
-    ids=["as wide", "narrower", "wider and longer", "words", "years"],
+    ids=["as wide", "narrower", "wider and longer", "words", "years", "other years"],
 )
 def test_two_tables_are_a_question(opened, between, second):
     rows, line = [HEADER, *DATA, *between, *second], 6 + len(between)
@@ -246,6 +247,46 @@ def test_a_total_at_the_top(opened, label, below):
     assert rows_of(table) == written(DATA)
     assert "totals at the top" in table.notes[0]
     assert table.totals[0].height == 1 + len(below)
+
+
+LONG = [(f"shop {at}", at % 7 + 1, at % 5 + 10) for at in range(200)]
+SUMS = (sum(row[1] for row in LONG), sum(row[2] for row in LONG))
+
+
+def placed(row, at_top):
+    return [HEADER, row, *LONG] if at_top else [HEADER, *LONG, row]
+
+
+@pytest.mark.parametrize("at_top", [True, False])
+@pytest.mark.parametrize("label", ["World", "Yhteensä", ""])
+def test_a_row_that_adds_up_is_a_total_whatever_its_label(opened, label, at_top):
+    assert rows_of(opened(placed((label, *SUMS), at_top))) == written(LONG)
+    assert len(rows_of(opened(placed((label, SUMS[0], 5000), at_top)))) == len(LONG) + 1
+
+
+def test_sizes_that_double_are_data(opened):
+    rows = [(f"run {at}", 2**at, 3 * 2**at) for at in range(12)]
+    assert rows_of(opened([HEADER, *rows])) == written(rows)
+
+
+@pytest.mark.parametrize(("at_top", "line"), [(True, 2), (False, 202)])
+@pytest.mark.parametrize("label", ["Total", "Subtotal"])
+def test_a_large_total_that_does_not_add_up_is_a_question(opened, label, at_top, line):
+    rows = placed((label, 900, 3000), at_top)
+    with pytest.raises(LinealError, match=f"like a total.*skip_lines={line} .*header_line=1 "):
+        opened(rows)
+    assert rows_of(opened(rows, skip_lines=line)) == written(LONG)
+    assert rows_of(opened(rows, header_line=1)) == written(rows[1:])
+
+
+def test_each_small_file_loses_its_total(saved):
+    paths = [saved(text_of(placed(("World", *SUMS), False)), name) for name in "abc"]
+    assert rows_of(open_table(paths, Reading())) == written(LONG * 3)
+
+
+def test_figures_below_a_detection_limit_are_not_units(opened):
+    rows = [("e", "<0.1", "<5"), *DATA]
+    assert rows_of(opened([HEADER, *rows])) == written(rows)
 
 
 def test_a_total_beside_other_words(opened):

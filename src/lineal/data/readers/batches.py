@@ -12,14 +12,14 @@ from functools import partial
 import polars as pl
 
 from lineal.data.readers import stream
-from lineal.data.readers.dialect import Dialect, split_lines
+from lineal.data.readers.dialect import split_lines
 from lineal.data.readers.doubts import PROPERTY
-from lineal.data.readers.footer import TOTAL
-from lineal.data.readers.looks import is_figure, is_word
+from lineal.data.readers.looks import is_figure
 from lineal.data.readers.records import parse, plain_or_text
 from lineal.data.readers.stream import File, count_byte
 from lineal.data.readers.text import HEAD_BYTES, DelimitedTable
-from lineal.data.reading import Reading
+from lineal.data.readers.totals import total_label
+from lineal.data.reading import FILE_END, Reading
 from lineal.data.table import Part, Table
 from lineal.errors import LinealError
 
@@ -39,7 +39,8 @@ def text_tables(files: Sequence[File], reading: Reading) -> list[Table]:
             continue
         table = DelimitedTable(file, reading)
         table.paths = (file.path,)
-        batch = _Batch(table.dialect, reading) if len(files) > 1 else None
+        # If one file has totals then the next may too, under a label that only the sums give away.
+        batch = _Batch(table, reading) if len(files) > 1 and not table.totals else None
         tables.append(batch if batch is not None and batch.add(file) else table)
     return tables
 
@@ -47,13 +48,13 @@ def text_tables(files: Sequence[File], reading: Reading) -> list[Table]:
 class _Batch(Table):
     """Files that start with the same bytes as a model, and hold nothing but rows after them."""
 
-    def __init__(self, model: Dialect, reading: Reading) -> None:
-        self.model = replace(model, file=replace(model.file, encoding="utf-8"), end=None)
-        self._reading = reading
+    def __init__(self, model: DelimitedTable, reading: Reading) -> None:
+        self.model, self._reading, dialect = model, reading, model.dialect
+        self._dialect = replace(dialect, file=replace(dialect.file, encoding="utf-8"), end=FILE_END)
         self.columns, self.unnamed = model.columns, model.unnamed
         self.notes, self.separator = model.notes, model.separator
         self._files: list[File] = []
-        self._heading = model.file.start(model.offset)
+        self._heading = dialect.file.start(dialect.start)
 
     @property
     def is_full(self) -> bool:
@@ -61,7 +62,7 @@ class _Batch(Table):
 
     def add(self, file: File) -> bool:
         """Take the file in, if opening it on its own would find nothing new."""
-        if self.model.width == 1 or self._heading[-1:] not in (b"", b"\n"):
+        if self._dialect.width == 1 or self._heading[-1:] not in (b"", b"\n"):
             return False
         try:
             data = self._content(file, _SMALL_BYTES)
@@ -79,7 +80,7 @@ class _Batch(Table):
         return True
 
     def _content(self, file: File, size: int = -1) -> bytes:
-        recoding = self.model.file.recoding
+        recoding = self._dialect.file.recoding
         return (replace(file, recoding=recoding) if recoding else file).start(size)
 
     def _is_only_rows(self, body: bytes) -> bool:
@@ -97,13 +98,10 @@ class _Batch(Table):
         """Whether a first or last line is surely no total, remark or further header."""
         if "\r" in line.rstrip("\r"):
             return False
-        rows = split_lines([line], self.model.separator)[1]
-        if len(rows) != 1 or len(row := rows[0]) != self.model.width:
+        rows = split_lines([line], self._dialect.separator)[1]
+        if len(rows) != 1 or len(row := rows[0]) != self._dialect.width:
             return False
-        words = list(filter(is_word, row))
-        labelled = any(
-            TOTAL.fullmatch(word.rstrip(":")) or PROPERTY.fullmatch(word) for word in words
-        )
+        labelled = total_label(row) or PROPERTY.fullmatch(row[0])
         return bool(row[0]) and not labelled and any(map(is_figure, row))
 
     def _read(
@@ -111,7 +109,7 @@ class _Batch(Table):
     ) -> pl.DataFrame:
         bodies = (self._content(file)[len(self._heading) :].rstrip(b"\r\n") for file in files)
         with suppress(LinealError):
-            return parse(self.model, columns, numbers, (0, b"\n".join(bodies)))
+            return parse(self._dialect, columns, numbers, (0, b"\n".join(bodies)))
         # On its own, the file at fault is named with its line.
         frame = pl.concat(frame for table in self._tables(files) for frame in table.frames(columns))
         return frame.with_columns(plain_or_text(frame[name]) for name in columns if name in numbers)

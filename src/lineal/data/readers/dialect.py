@@ -13,7 +13,7 @@ from itertools import accumulate
 
 from lineal.data.readers.common import clean_names
 from lineal.data.readers.decoding import SAMPLE_BYTES, as_text, check_windows_1252
-from lineal.data.readers.footer import starts_with_total
+from lineal.data.readers.footer import Edge
 from lineal.data.readers.heading import (
     SAMPLE_ROWS,
     Heading,
@@ -22,7 +22,7 @@ from lineal.data.readers.heading import (
 )
 from lineal.data.readers.looks import Row, Sample, is_comment, is_figure, is_word, usual_width
 from lineal.data.readers.stream import LINE_LIMIT, File
-from lineal.data.reading import Reading, line_in_file
+from lineal.data.reading import FILE_END, Reading, line_in_file
 from lineal.errors import LinealError, counted, option
 
 SPACES = " "  # as a separator: any run of spaces and tabs
@@ -36,14 +36,11 @@ _SPACED_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}( \d{3})*([.,]\d+)?|0")
 class Dialect:
     file: File
     separator: str
-    offset: int  # of the first data row
     width: int  # fields in a data row; those past the columns are empty
     columns: tuple[str, ...]
-    unnamed: frozenset[str]
-    notes: tuple[str, ...]
     header: bytes  # its line, which comes again in files that were joined end to end
-    top_total: tuple[Row, int] | None  # a first row that may be a total, and the offset after it
-    end: int | None = None  # where the footer starts
+    start: int  # the offset of the first data row
+    end: int = FILE_END  # the offset after the last
 
 
 class BadLineError(Exception):
@@ -76,7 +73,8 @@ def wrong_width(found: int, expected: int, separator: str) -> str:
     )
 
 
-def sniff(file: File, reading: Reading) -> Dialect:
+def sniff(file: File, reading: Reading) -> tuple[Dialect, Heading, Edge]:
+    """How to parse the file, what stands above its data, and the first rows of that data."""
     file = as_text(file, reading)
     raw = _first_lines(file)
     sample = b"".join(raw)
@@ -95,20 +93,17 @@ def sniff(file: File, reading: Reading) -> Dialect:
         separator, lines[0] = separator or declared[1], "\n"
     separator = separator or _unless_thousands(file, lines, _choose_separator(lines))
     heading, starts, rows = _find_table(file, lines, separator, reading)
-    columns, unnamed = clean_names(heading.labels or [""] * heading.width)
-    notes = (*heading.notes, *notes)
-    offsets = list(accumulate(map(len, raw), initial=0))
-    offsets[0] = 3 * sample.startswith(codecs.BOM_UTF8)
-    top, first = heading.top, heading.first_data
-    header, top_total = b"", None
+    line_offsets = list(accumulate(map(len, raw), initial=0))
+    line_offsets[0] = 3 * sample.startswith(codecs.BOM_UTF8)
+    offsets = [line_offsets[start] for start in starts]
+    top, first, header = heading.top, heading.first_data, b""
     if heading.labels and sum(map(is_word, rows[top])) > 1:
-        header = sample[offsets[starts[top]] : offsets[starts[top + 1]]].rstrip(b"\r\n")
-    if starts_with_total(rows[first:]):
-        top_total = rows[first], offsets[starts[first + 1]]
-    offset = offsets[starts[first]]
-    unnamed = unnamed if heading.labels else frozenset()
-    return Dialect(
-        file, separator, offset, heading.width, columns, unnamed, notes, header, top_total
+        header = sample[offsets[top] : offsets[top + 1]].rstrip(b"\r\n")
+    columns = clean_names(heading.labels or [""] * heading.width)[0]
+    return (
+        Dialect(file, separator, heading.width, columns, header, offsets[first]),
+        replace(heading, notes=(*heading.notes, *notes)),
+        Edge(rows[first:], offsets[first:]),
     )
 
 

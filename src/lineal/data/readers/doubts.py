@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import chain, takewhile
 
-from lineal.data.readers.footer import find_footer, find_subtotals
-from lineal.data.readers.grid import MOST_HEADER_ROWS
+from lineal.data.readers.footer import find_footer
+from lineal.data.readers.grid import MOST_HEADER_ROWS, YEAR
 from lineal.data.readers.looks import (
     Row,
     Sample,
@@ -15,6 +15,7 @@ from lineal.data.readers.looks import (
     is_word,
     shown,
 )
+from lineal.data.readers.totals import find_subtotals
 from lineal.errors import LinealError, option
 
 PROPERTY = re.compile(
@@ -64,7 +65,7 @@ def ask_about_other_tables(sample: Sample, top: int, first_data: int) -> None:
         for at in range(top)
         if _heads_table(rows[at:top], 2, 2) or _heads_table(rows[at:top], 5, 1)
     )
-    end = find_footer(rows, sample.width).start
+    end = find_footer(rows, sample.width)[0]
     after_gaps = (at for at in range(first_data + 1, end) if filled_length(rows[at - 1]) < 2)
     below = (
         at
@@ -87,9 +88,9 @@ def _is_new_header(header: Row, data: Row, row: Row) -> bool:
     """Whether a row starts as the header does, or has names wherever the data has figures."""
     if len(row) != len(data) or filled_length(row) < 2 or not is_word(row[0]):
         return False
-    figures = [place for place, cell in enumerate(data) if is_figure(cell)]
-    restarts = row[0] == header[0] != data[0]
-    return bool(figures) and (restarts or all(is_word(row[place]) for place in figures))
+    over_figures = [(own, cell) for own, cell in zip(row, data, strict=True) if is_figure(cell)]
+    names = [is_word(own) or (YEAR.fullmatch(own) and len(cell) != 4) for own, cell in over_figures]
+    return bool(names) and (row[0] == header[0] != data[0] or all(names))
 
 
 def _heads_table(rows: Sequence[Row], height: int, columns: int) -> bool:

@@ -17,8 +17,8 @@ from python_calamine import (
 )
 
 from lineal.data.readers.common import blank_rows, reading_errors
-from lineal.data.readers.footer import adds_up, find_footer, starts_with_total, top_total_note
-from lineal.data.readers.heading import SAMPLE_ROWS, find_heading
+from lineal.data.readers.footer import Body, Edge, find_extent
+from lineal.data.readers.heading import SAMPLE_ROWS, Heading, find_heading
 from lineal.data.readers.looks import Row, Sample
 from lineal.data.readers.memory import MemoryTable
 from lineal.data.readers.stream import File
@@ -35,15 +35,14 @@ def excel_table(file: File, reading: Reading) -> Table:
     with reading_errors(file.name, (CalamineError,)):
         sheet, notes = _choose_sheet(_open_book(file), file.name, reading.sheet)
         stored = sheet.to_python(empty_as_none=True)
-    # Titles and totals are told by their empty cells, so they are looked for in the stored rows.
-    lines, rows = _without_skipped(sheet, stored, reading)
-    spread = _without_skipped(sheet, _spread_merged(sheet, stored), reading)[1]
-    if not rows:
+    if not (lines := _wanted_lines(sheet, reading)):
         raise LinealError(f"{file.name} is empty but for skipped lines.")
+    # Titles and totals are told by their empty cells, so they are looked for in the stored rows.
+    rows, spread = (_at_lines(sheet, r, lines) for r in (stored, _spread_merged(sheet, stored)))
     sample = Sample(file.name, _as_text(rows[:SAMPLE_ROWS]), [*lines, lines[-1] + 1], sheet.width)
     heading = find_heading(sample, reading)
-    data, totals, more_notes = _data_rows(rows, heading.first_data)
-    frame = _frame(spread[data], sheet.width)
+    extent = find_extent(_body(sample, rows, heading))
+    frame = _frame(spread[extent.start : extent.end], sheet.width)
     labels = [""] * sheet.width
     if heading.labels is not None:
         header = _as_text([spread[heading.top]])[0]
@@ -52,28 +51,28 @@ def excel_table(file: File, reading: Reading) -> Table:
     table = MemoryTable(
         [labels[place] for place in kept], lambda at: frame.to_series(kept[at]), frame.height
     )
-    table.name, table.notes = file.name, (*notes, *heading.notes, *more_notes)
-    if totals:
-        columns = _frame(totals, sheet.width)[:, kept]
+    table.name, table.notes = file.name, (*notes, *heading.notes, *extent.notes)
+    if extent.totals:
+        columns = _frame([rows[at] for at in extent.totals], sheet.width)[:, kept]
         table.totals = (pl.DataFrame(dict(zip(table.columns, columns, strict=True))),)
     if heading.labels is None:
         table.unnamed = frozenset()
     return table
 
 
-def _without_skipped(
-    sheet: CalamineSheet, rows: list[Cells], reading: Reading
-) -> tuple[list[int], list[Cells]]:
-    """The rows that the user wants, and their numbers in the sheet."""
+def _wanted_lines(sheet: CalamineSheet, reading: Reading) -> list[int]:
+    """The numbers of the sheet's rows, without those that the user asks to skip."""
     empty_at_top = sheet.start[0] if sheet.start else 0
-    rows = [[None] * sheet.width] * empty_at_top + rows
-    lines = list(range(1, len(rows) + 1))
+    lines = list(range(1, empty_at_top + sheet.height + 1))
     for span in reversed(reading.skipped):
-        del lines[span.start - 1 : span.stop - 1], rows[span.start - 1 : span.stop - 1]
-    if reading.header_line is None:
-        first = next((at for at, line in enumerate(lines) if line > empty_at_top), len(lines))
-        del lines[:first], rows[:first]
-    return lines, rows
+        del lines[span.start - 1 : span.stop - 1]
+    return [line for line in lines if line > empty_at_top or reading.header_line]
+
+
+def _at_lines(sheet: CalamineSheet, stored: list[Cells], lines: list[int]) -> list[Cells]:
+    """The stored rows start at the first one that is not empty."""
+    rows = [[None] * sheet.width] * (sheet.start[0] if sheet.start else 0) + stored
+    return [rows[line - 1] for line in lines]
 
 
 def _spread_merged(sheet: CalamineSheet, stored: list[Cells]) -> list[Cells]:
@@ -93,18 +92,17 @@ def _spread_merged(sheet: CalamineSheet, stored: list[Cells]) -> list[Cells]:
     return rows
 
 
-def _data_rows(rows: list[Cells], first: int) -> tuple[slice, list[Cells], tuple[str, ...]]:
-    """Which rows are data, the rows of totals, and notes on what was left out."""
-    width, above = len(rows[0]), max(first, len(rows) - SAMPLE_ROWS)
-    footer = find_footer(_as_text(rows[above:]), width)
-    end, remarks = above + footer.start, above + footer.remarks_start
-    totals, notes = [], []
-    top = _as_text(rows[first : first + SAMPLE_ROWS])
-    if starts_with_total(top) and adds_up(top[0], [_frame(rows[first + 1 : end], width)]):
-        totals, notes, first = [rows[first]], [top_total_note(top[0])], first + 1
-    summed = bool(footer.totals) and footer.adds_up([_frame(rows[first:end], width)])
-    totals += rows[end:remarks] if summed else []
-    return slice(first, end if summed else remarks), totals, (*notes, *footer.notes(summed))
+def _body(sample: Sample, rows: list[Cells], heading: Heading) -> Body:
+    def read(start: int, end: int) -> list[pl.DataFrame]:
+        return [_frame(rows[start:end], sample.width)]
+
+    starts = heading.first_data, max(heading.first_data, len(rows) - SAMPLE_ROWS)
+    top, bottom = (
+        Edge(_as_text(rows[start : start + SAMPLE_ROWS]), range(start, len(rows) + 1))
+        for start in starts
+    )
+    line_at = sample.lines.__getitem__
+    return Body(sample.name, sample.width, top, bottom, read, line_at, heading.guessed_line)
 
 
 def _open_book(file: File) -> CalamineWorkbook:

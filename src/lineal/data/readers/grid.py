@@ -11,7 +11,7 @@ MOST_HEADER_ROWS = 20
 _RULE = re.compile(r":?-{3,}[-+]*:?|-+\+[-+]+")
 _UNIT = re.compile(r"\(.*\)|\[.*\]|.+ .+\?|\D*[$€£¥%°²³]\D*")
 _JSON_OBJECT = re.compile(r"\{.*:.*\}")
-_YEAR = re.compile(r"(1[89]|2[01])\d\d")
+YEAR = re.compile(r"(1[89]|2[01])\d\d")
 
 
 def is_rule(row: Row) -> bool:
@@ -86,8 +86,8 @@ class Grid:
             return True
         below = [cell for place in figures for cell in self._below(at, place)]
         names = list(figures.values())
-        if all(map(_YEAR.fullmatch, names)) and len(set(names)) == len(names):
-            return len(row) > 1 and 2 * sum(bool(_YEAR.fullmatch(c)) for c in below) < len(below)
+        if all(map(YEAR.fullmatch, names)) and len(set(names)) == len(names):
+            return len(row) > 1 and 2 * sum(bool(YEAR.fullmatch(c)) for c in below) < len(below)
         counting = len(names) > 1 and names == [str(number) for number in range(len(names))]
         return counting and not all(cell.isdecimal() for cell in below)
 

@@ -1,7 +1,7 @@
 """Which of a sheet's or text file's first rows are titles, the header, and the first data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import filterfalse
 
 from lineal.data.readers.doubts import (
@@ -24,6 +24,7 @@ class Heading:
     first_data: int
     width: int  # of the data rows, with their empty cells at the end
     notes: tuple[str, ...]
+    guessed_line: int | None = None  # of the header, unless the user gave it
 
 
 class MisfitHeaderError(Exception):
@@ -55,6 +56,7 @@ def find_heading(sample: Sample, reading: Reading) -> Heading:
     if header and reading.header_line is None:
         ask_about_properties(sample, top, heading.first_data)
         ask_about_subtotals(sample, top, heading.first_data)
+        return replace(heading, guessed_line=sample.lines[top])
     return heading
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 Row = Sequence[str]  # trimmed cells
 
-_FIGURE = re.compile(r"[-+−($€£¥ ]*[.,]?\d[\d.,:/'\s-]*([eE][-+]?\d+|T[\d:.+Z-]+)?[%)$€£¥ ]*")
+_FIGURE = re.compile(r"[-+−($€£¥<>≤≥ ]*[.,]?\d[\d.,:/'\s-]*([eE][-+]?\d+|T[\d:.+Z-]+)?[%)$€£¥ ]*")
 _NOT_A_WORD = re.compile(r"[-–—.?*_ ]*|#.*[!?A]|n/?a|nan|null|none|missing|[-+]?inf(inity)?", re.I)
 _LONGEST_SHOWN = 50
 

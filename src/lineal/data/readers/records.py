@@ -31,9 +31,7 @@ def parse(
     wanted = [places[name] for name in columns]
     numbers = {places[name] for name in columns if name in plain_numbers}
     offset, data = chunk
-    if dialect.end is not None:
-        data = data[: max(dialect.end - offset, 0)]
-    data = _without_header(data, dialect.header)
+    data = _without_header(data[: max(dialect.end - offset, 0)], dialect.header)
     try:
         frame = _parse_regular(dialect, data, wanted, numbers)
         if frame is None and not data.isascii():

@@ -112,14 +112,16 @@ class File:
         return line
 
     def refusal(self, offset: int, lines_after: int, fault: str) -> LinealError:
-        """The error for a fault some lines after this offset. It reads the file up to there."""
+        return LinealError(f"{self.name}, line {self.line_at(offset, lines_after):,}{fault}")
+
+    def line_at(self, offset: int, lines_after: int = 0) -> int:
+        """The number that an editor gives the line. This reads the file up to the offset."""
         line = 1 + lines_after
         with self.open() as stream:
             while offset > 0 and (data := stream.read(min(offset, CHUNK_BYTES))):
                 line += data.count(b"\n")
                 offset -= len(data)
-        line = line_in_file(line, self.recoding.skipped if self.recoding else ())
-        return LinealError(f"{self.name}, line {line:,}{fault}")
+        return line_in_file(line, self.recoding.skipped if self.recoding else ())
 
     def chunks(self, offset: int, size: int, quoting: bool) -> Iterator[Chunk]:
         """From `offset` on, in pieces of about `size` bytes that end where a record ends."""

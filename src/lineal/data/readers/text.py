@@ -7,6 +7,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import accumulate
 
 import polars as pl
 
@@ -15,14 +16,8 @@ from lineal.data.readers import stream
 from lineal.data.readers.common import at_least_one, clean_names, reading_errors
 from lineal.data.readers.decoding import as_text
 from lineal.data.readers.dialect import Dialect, sniff, split_lines
-from lineal.data.readers.footer import (
-    Footer,
-    adds_up,
-    find_footer,
-    top_total_note,
-)
+from lineal.data.readers.footer import Body, Edge, find_extent, find_footer
 from lineal.data.readers.heading import SAMPLE_ROWS
-from lineal.data.readers.looks import Row
 from lineal.data.readers.records import parse
 from lineal.data.readers.stream import Chunk, File
 from lineal.data.reading import Reading
@@ -95,60 +90,53 @@ def _read_whole(table: Table, columns: Sequence[str], numbers: Collection[str]) 
 
 class DelimitedTable(_ChunkedTable):
     def __init__(self, file: File, reading: Reading) -> None:
-        self.dialect = dialect = sniff(file, reading)
-        super().__init__(dialect.file, dialect.offset, quoting=True)
-        self.columns, self.unnamed = dialect.columns, dialect.unnamed
-        self.notes, self.separator = dialect.notes, dialect.separator
-        footer, totals_start, remarks_start = _read_footer(dialect)
-        self.dialect = replace(dialect, end=totals_start)
-        totals = self._leave_out_top_total()
-        if summed := footer.adds_up(self.frames(self.columns) if footer.totals else ()):
-            totals += footer.totals
-        else:
-            self.dialect = replace(dialect, end=remarks_start)
-        self.notes += footer.notes(summed)
-        if totals:
-            filled = [[cell or None for cell in row] for row in totals]
+        dialect, heading, top = sniff(file, reading)
+        super().__init__(dialect.file, dialect.start, quoting=True)
+        self.dialect, self.columns, self.separator = dialect, dialect.columns, dialect.separator
+        self.unnamed = clean_names(heading.labels or ())[1]
+        bottom, line_at = _last_rows(dialect), dialect.file.line_at
+        extent = find_extent(
+            Body(self.name, dialect.width, top, bottom, self._rows, line_at, heading.guessed_line)
+        )
+        self._limit(extent.start, extent.end)
+        self.notes = (*heading.notes, *extent.notes)
+        if extent.totals:
+            filled = [[cell or None for cell in row] for row in extent.totals.values()]
             named = [dict(zip(self.columns, row, strict=False)) for row in filled]
             self.totals = (pl.DataFrame(named, dict.fromkeys(self.columns, pl.String)),)
 
-    def _leave_out_top_total(self) -> list[Row]:
-        if (found := self.dialect.top_total) is None:
-            return []
-        row, self._offset = found
-        if not adds_up(row, self.frames(self.columns)):
-            self._offset = self.dialect.offset
-            return []
-        self.notes += (top_total_note(row),)
-        return [row]
+    def _limit(self, start: int, end: int) -> None:
+        self._offset, self.dialect = start, replace(self.dialect, end=end)
+
+    def _rows(self, start: int, end: int) -> Iterator[pl.DataFrame]:
+        self._limit(start, end)
+        return self.frames(self.columns)
 
     def _parser(self, columns: Sequence[str], plain_numbers: Collection[str]) -> Parser:
         return partial(parse, self.dialect, tuple(columns), frozenset(plain_numbers))
 
 
-def _read_footer(dialect: Dialect) -> tuple[Footer, int | None, int | None]:
-    """The footer, and the offsets at which its totals and its remarks start, if it has them."""
+def _last_rows(dialect: Dialect) -> Edge:
+    """A file that cannot be read from its end is read through for them."""
     file = dialect.file
     with file.open() as opened:
         if file.direct:
-            end = opened.seek(max(dialect.offset, file.size - _TAIL_BYTES))
+            end = opened.seek(max(dialect.start, file.size - _TAIL_BYTES))
         else:
-            end = len(opened.read(dialect.offset))
+            end = len(opened.read(dialect.start))
         tail = b""
         while more := opened.read(2**20):
             tail, end = (tail + more)[-_TAIL_BYTES:], end + len(more)
     if dialect.width == 1:  # Here only the empty lines between values are missing values.
         end, tail = end - len(tail) + len(tail.rstrip()), tail.rstrip()
-    raw = tail.splitlines(keepends=True)[-SAMPLE_ROWS:]
-    starts, rows = split_lines(list(map(file.decode, raw)), dialect.separator)
-    footer = find_footer(rows, dialect.width)
-    starts.append(len(raw))
-    totals_on, remarks_on = raw[starts[footer.start] :], raw[starts[footer.remarks_start] :]
-    # With an odd quote, these lines may be the inside of a cell.
-    if not totals_on or any(line.count(b'"') % 2 for line in totals_on):
-        last = end if dialect.width == 1 else None
-        return Footer(len(rows), len(rows), (), ()), last, last
-    return footer, end - sum(map(len, totals_on)), end - sum(map(len, remarks_on))
+    lines = tail.splitlines(keepends=True)[-SAMPLE_ROWS:]
+    starts, rows = split_lines(list(map(file.decode, lines)), dialect.separator)
+    starts.append(len(lines))
+    footer = lines[starts[find_footer(rows, dialect.width)[0]] :]
+    if any(line.count(b'"') % 2 for line in footer):  # These may be the inside of a quoted cell.
+        return Edge([], [end])
+    offsets = list(accumulate(map(len, lines), initial=end - sum(map(len, lines))))
+    return Edge(rows, [offsets[start] for start in starts])
 
 
 class JsonLinesTable(_ChunkedTable):
