@@ -85,7 +85,7 @@ def test_percentages_and_shares_are_not_confused(saved, tmp_path):
     assert model.predict({"rate": ["0.5%"]}) == pytest.approx([0.05])
     with pytest.raises(LinealError, match="fitted on percentages in 'rate'"):
         model.predict(shares)
-    with pytest.warns(LinealWarning, match="58% is read as 58"):
+    with pytest.raises(LinealError, match="which may mean 58% or"):
         lineal.fit(shares, "y").predict(percentages)
 
 
