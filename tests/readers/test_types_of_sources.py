@@ -114,7 +114,8 @@ ID = uuid.UUID(int=7)
 NOON = datetime.datetime(2020, 1, 1, 12, tzinfo=datetime.UTC)
 ODD_COLUMNS = {
     "decimal256": (pa.array([Decimal("0.10"), None], pa.decimal256(50, 2)), 0.1),
-    "offset": (pa.array([NOON, None], pa.timestamp("ms", "+05:30")), NOON),
+    "offset": (pa.array([NOON, None], pa.timestamp("ms", "+05:30")), "2020-01-01 17:30:00+05:30"),
+    "whole hours": (pa.array([NOON, None], pa.timestamp("ms", "-03:00")), NOON),
     "uuid": (pa.array([ID.bytes, None], pa.uuid()), str(ID)),
     "bool8": (pa.ExtensionArray.from_storage(pa.bool8(), pa.array([1, None], pa.int8())), True),
     "period": (pa.array(pd.array(["2020Q2", None], "period[Q]")), datetime.datetime(2020, 4, 1)),
@@ -208,3 +209,22 @@ def test_a_long_frame_converts_only_the_columns_that_are_used():
     table = open_table(pd.DataFrame({**late, "empty": [None] * rows + [1.5]}), Reading())
     assert table.head().dtypes == [pl.String, pl.String, pl.Float64]
     assert pl.concat(table.frames(["mixed", "empty"])).row(-1) == ("b", 1.5)
+
+
+@pytest.mark.parametrize("holder", [list, pd.Series, pa.array])
+@pytest.mark.parametrize("offset", ["+02:00", "-08:00", "+05:30", "-03:30"])
+def test_a_time_with_an_offset_keeps_its_clock_and_its_instant(holder, offset):
+    hours = [3, 10, 14, 23]
+    text = [f"2024-03-0{day}T{hour:02}:00:00{offset}" for day, hour in enumerate(hours, 1)]
+    times = [datetime.datetime.fromisoformat(cell) for cell in text]
+    by_clock = lineal.fit({"d": holder(times), "y": hours}, formula="y ~ hour(d)")
+    assert by_clock.terms == ("hour(d)[10]", "hour(d)[14]", "hour(d)[23]")
+    days = [time.timestamp() / 86_400 for time in times]
+    assert lineal.fit({"d": holder(times), "y": days}, "y").intercept == pytest.approx(0, abs=1e-6)
+
+
+def test_times_with_several_offsets_keep_their_clocks():
+    text = ["2024-01-01T10:00+01:00", "2024-06-01T12:00+02:00", "2024-07-01T17:00+02:00"]
+    times = [datetime.datetime.fromisoformat(cell) for cell in text]
+    model = lineal.fit({"d": times, "y": [10, 12, 17]}, formula="y ~ hour(d)")
+    assert model.terms == ("hour(d)[12]", "hour(d)[17]")

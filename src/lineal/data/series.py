@@ -7,6 +7,7 @@ Categorical otherwise. In both cases the levels are text, even if they were numb
 import datetime
 import json
 import numbers
+import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,6 +21,8 @@ from lineal.errors import LinealError, needs_extra
 
 # NumPy numbers stay as they are until they are sliced, so a strided column is never copied whole.
 Column: TypeAlias = pl.Series | Numbers
+
+_OFFSET = re.compile(r"(?:UTC)?([-+])(\d\d):?(\d\d)")
 
 
 def is_instance(value: object, module: str, name: str) -> bool:
@@ -189,8 +192,17 @@ def categories(levels: Column, codes: Integers, declared: bool) -> pl.Series:
 
 
 def _in_zone(instants: pl.Series, zone: str) -> pl.Series:
-    """Times that are stored in UTC. They stay there if Polars has no name for their zone."""
-    instants = instants.dt.replace_time_zone("UTC")
+    """Times that are stored in UTC, with the clock of their zone.
+
+    Polars has no zone for an offset such as +05:30. Text holds both the clock and the offset.
+    """
+    instants = instants.alias("").dt.convert_time_zone("UTC")
+    if offset := _OFFSET.fullmatch(zone):
+        sign, hours, minutes = offset.groups()
+        if minutes != "00":
+            clocks = instants.dt.offset_by(f"{sign.strip('+')}{hours}h{minutes}m")
+            return clocks.dt.to_string(f"%Y-%m-%d %H:%M:%S%.f{sign}{hours}:{minutes}")
+        zone = f"Etc/GMT{-int(sign + hours):+}"  # These names have the opposite sign.
     with suppress(pl.exceptions.PolarsError):
         return instants.dt.convert_time_zone(zone)
     return instants
@@ -224,7 +236,10 @@ def _from_objects(values: list[Any]) -> pl.Series:
         if all(issubclass(kind, numbers.Real) or kind.__name__ == "Decimal" for kind in kinds):
             return _converted(values, float, pl.Float64())
         if len(kinds) == 1 and issubclass(kinds.pop(), datetime.date | datetime.timedelta):
-            return pl.Series(values)
+            zones = {str(getattr(value, "tzinfo", None)) for value in values if value is not None}
+            if len(zones) == 1:
+                series = pl.Series(values)
+                return series if zones == {"None"} else _in_zone(series, zones.pop())
     return _converted(values, _text, pl.String())
 
 
