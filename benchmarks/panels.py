@@ -86,7 +86,7 @@ def _within(table, effects):
     averaging = sparse.diags_array(1 / first.sum(axis=0)) @ first.T
     gram = (others.T @ others - (others.T @ first) @ (averaging @ others)).toarray()
     # A slight ridge makes the matrix definite. Each round removes what the last one left.
-    factor = linalg.cho_factor(gram + 1e-7 * np.eye(len(gram)))
+    factor = linalg.cho_factor(gram + 1e-9 * np.diag(others.sum(axis=0)))
     values = table["x0", "x1", "x2", "z0", "z1", "y"].to_numpy()
     for _ in range(4):
         values = values - first @ (averaging @ values)
