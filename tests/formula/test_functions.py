@@ -13,6 +13,7 @@ from lineal import LinealError
 from lineal.formula import parse
 from lineal.summary import value_counts
 from lineal.summary.value_counts import ValueCounts
+from tests.inference.support import published
 
 X = np.array([1, 2, 2, 3, 5, 8, 8, 9, 12, 15, 20, 21], float)
 
@@ -61,20 +62,18 @@ def test_splines_are_those_of_r(call, x, inside, beyond):
 
 
 @pytest.mark.parametrize(
-    ("formula", "ages", "high"),
-    [
-        (
-            "wage ~ bs(age, knots=[25, 40, 60])",
-            [20, 50, 75],
-            [73.219558133, 121.73931947, 110.49045003],
-        ),
-        ("wage ~ ns(age, df=4)", [20, 50, 90], [73.452401384, 121.94302722, 110.51064341]),
-    ],
+    ("curve", "oldest"), [("bs(age, knots=[25, 40, 60])", 75), ("ns(age, df=4)", 90)]
 )
-def test_wage_curves_match_r(reference_data, tmp_path, formula, ages, high):
-    lineal.fit(reference_data / "research" / "wage.csv", formula=formula).save(tmp_path / "m.json")
-    intervals = lineal.load(tmp_path / "m.json").intervals({"age": ages})
-    np.testing.assert_allclose(intervals["mean_high"], high, rtol=1e-9)
+def test_wage_curves_match_r(reference_data, tmp_path, curve, oldest):
+    formula, rows = f"wage ~ {curve}", {"age": [20, 50, oldest]}
+    path, expected = published(
+        reference_data, "wage.csv", formula=formula, then=f"intervals({rows})"
+    )
+    lineal.fit(path, formula=formula).save(tmp_path / "m.json")
+    intervals = lineal.load(tmp_path / "m.json").intervals(rows)
+    np.testing.assert_allclose(
+        intervals[list(expected)].transpose(), [*expected.values()], rtol=1e-9
+    )
 
 
 @given(st.integers(0, 2**32), st.integers(1, 299), st.sampled_from([16, 1000]))
@@ -137,6 +136,17 @@ def test_a_function_equals_the_column_made_by_hand(table, tmp_path, term, by_han
     expected = lineal.fit(table, formula=f"y ~ {use}")
     np.testing.assert_allclose(model.coef, expected.coef, rtol=1e-9)
     np.testing.assert_allclose(model.predict(table[:3]), expected.predict(table[:3]), rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "test", ['town == "York"', 'town == "york"', 'town == "YORK"', 'flag == "TRUE"']
+)
+def test_a_comparison_takes_any_spelling_of_a_level(test):
+    towns = ["York", "York", "york", "Hull", "Hull", "Bath"]
+    table = {"town": towns, "flag": [True] * 3 + [False] * 3, "y": [5, 6, 7, 1, 2, 3]}
+    model = lineal.fit(table, formula=f"y ~ I({test})")
+    np.testing.assert_allclose(model.predict(table), [6, 6, 6, 2, 2, 2])
+    assert model.predict_one({"town": "york", "flag": True}) == pytest.approx(6)
 
 
 def test_levels_of_functions_have_plain_names(table):

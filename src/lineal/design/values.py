@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from lineal.design.design import Design
+from lineal.design.named_levels import level_named
 from lineal.design.slots import Piece, Slot
 from lineal.errors import LinealError
 from lineal.formula import Basis, Bins, Function, Inputs, Numeric, Part
@@ -35,7 +36,14 @@ class TermValues(Inputs):
         self._parts: dict[Part, Sequence[Any]] = {}
 
     @abstractmethod
-    def is_level(self, name: str, level: str) -> Any: ...
+    def is_level(self, name: str, level: str) -> Any:
+        """1 where a category has this level, and 0 elsewhere."""
+
+    def equals_text(self, name: str, text: str) -> Any:
+        """The text may be any spelling that training joined to a level, or TRUE for true."""
+        joined = self.design.rules.joined.get(name, {})
+        levels = ("false", "true") if self.design.kinds[name] == "boolean" else joined.values()
+        return self.is_level(name, joined.get(text) or level_named(text, set(levels)) or text)
 
     def checked(self, values: Any, term: str, parts: Sequence[Part]) -> Any:
         """A chance to refuse values that have left a function's domain."""

@@ -76,8 +76,8 @@ class Inputs(ABC):
         return CALENDAR[function](self.days(name, function))
 
     @abstractmethod
-    def is_level(self, name: str, level: str) -> Any:
-        """1 where a category has this level, and 0 elsewhere."""
+    def equals_text(self, name: str, text: str) -> Any:
+        """1 where a category has the level that this text names, and 0 elsewhere."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -209,7 +209,8 @@ def _evaluate(node: Node, inputs: Any) -> Any:
     if node.kind == "call" and node.value in CALENDAR:
         return inputs.calendar(node.children[0].value, node.value)
     if test := _level_test(node):
-        return inputs.is_level(*test) if node.kind == "==" else 1 - inputs.is_level(*test)
+        equal = inputs.equals_text(*test)
+        return equal if node.kind == "==" else 1 - equal
     operands = [_evaluate(child, inputs) for child in node.children]
     if node.kind == "minus":
         return -operands[0]
