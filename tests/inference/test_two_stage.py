@@ -169,3 +169,9 @@ def test_mroz_equals_fixest(reference_data):
     for name in ("rows", "first_stage_f", "sargan", "wu_hausman"):
         close(model.stats[name], expected[name])
     assert model.stats["residual_df"] == expected["t_df"]
+
+
+@pytest.mark.parametrize("right", ["x + x:d | d ~ z", "x | d ~ z + I(d**2)"])
+def test_a_term_made_from_an_endogenous_column_is_named(table, right):
+    with pytest.warns(lineal.LinealWarning, match="made from the endogenous 'd'"):
+        lineal.fit(table, formula=f"y ~ {right}")

@@ -64,7 +64,7 @@ class TwoStageLeastSquares(Method):
         whitener = wide.least_squares.whitener @ stages.estimator
         known = replace(scoring, whitener=whitener).only(kept, _kept_factors(design))
         found = Findings({"rank": known.rank, "covariance": self.covariance.name})
-        found += Findings(notes=list(_aliasing_notes(wide, stages)))
+        found += Findings(notes=[*_aliasing_notes(wide, stages), *_endogeneity_notes(design)])
         if meat := self.covariance.meat(source, RowModel(exact.predictor, scoring, frequency)):
             known, robust = meat.applied_to(known, profile.layout)
             found += robust
@@ -155,6 +155,19 @@ def _aliasing_notes(wide: ExactFit, stages: TwoStages) -> Iterator[Note]:
     if len(spare) > stages.endogenous_count - len(stages.errors.T):
         names = listed(wide.layout.terms[term] for term in spare)
         yield Note(f"Among the instruments, the other terms and instruments explain {names}.")
+
+
+def _endogeneity_notes(design: Design) -> Iterator[Note]:
+    """Name the other terms and instruments that are computed from an endogenous column."""
+    endogenous = {term.name for term in design.terms if term.role == "endogenous"}
+    for term in design.terms:
+        used = [name for part in term.parts for name in part.columns if name in endogenous]
+        if used and term.role != "endogenous":
+            text = (
+                f"{term.name!r} is made from the endogenous {used[0]!r}, yet counts as exogenous, "
+                "which biases the estimates. Make it endogenous too, with an instrument of its own."
+            )
+            yield Note(text, warn=True)
 
 
 def _without_instruments(
