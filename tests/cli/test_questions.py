@@ -27,6 +27,15 @@ def test_show_answers_as_the_library_does(shell, model, shops):
     assert "north - south" in shell(asked).out
 
 
+def test_show_lists_effects_and_takes_a_level(shell, shops):
+    shell("fit shops.csv --formula 'y ~ a | side' --save within.json")
+    model = lineal.load("within.json")
+    assert shell("show within.json --effects --contrast a --level 0.8 --json").json == {
+        "contrast": model.contrast("a", level=0.8).to_dicts(),
+        "effects": model.effects().to_dicts(),
+    }
+
+
 def test_table_prints_what_the_library_gives(shell, model):
     printed = shell("table small.json model.json --name S --name M --stars --format latex").out
     models = {"S": lineal.load("small.json"), "M": model}

@@ -27,6 +27,8 @@ declared = together(
     option("--pairwise", is_flag=True, help="Give the differences of the means, by Tukey."),
     option("--at", multiple=True, metavar="COLUMN=VALUE", help="Hold a column here for --means."),
     option("--slopes", is_flag=True, help="Each column's marginal effect, averaged over DATA."),
+    option("--level", type=float, help="The coverage of these intervals (default: 0.95)."),
+    option("--effects", is_flag=True, help="The estimate of each absorbed effect's levels."),
 )
 
 
@@ -41,22 +43,30 @@ class Questions:
     pairwise: bool | None
     at: tuple[str, ...]
     slopes: bool | None
+    level: float | None
+    effects: bool | None
 
     def __post_init__(self) -> None:
         require(self.means or not (self.pairwise or self.at), "--pairwise and --at need --means.")
         require(all("=" in pair for pair in self.at), "--at takes COLUMN=VALUE.")
+        require(
+            self.level is None or self.contrast or self.means or self.slopes,
+            "--level needs --contrast, --means or --slopes.",
+        )
 
     def answers(self, model: Model, data: Any, reading: Mapping[str, Any]) -> dict[str, Any]:
         """A frame or a mapping for each question that was asked."""
         at = dict(pair.rsplit("=", 1) for pair in self.at)
+        level = 0.95 if self.level is None else self.level
         ways: dict[str, Any] = {
             "anova": lambda: model.joint_tests(self.anova or 2),
             "against": lambda: model.f_test(lineal.load(self.against or "")),
             "covariance_matrix": model.covariance_matrix,
-            "contrast": lambda: model.contrast(*self.contrast),
+            "contrast": lambda: model.contrast(*self.contrast, level=level),
             "test": lambda: model.test(*self.test),
-            "means": lambda: model.means(self.means, bool(self.pairwise), at=at),
-            "slopes": lambda: model.slopes(data, **reading),
+            "means": lambda: model.means(self.means, bool(self.pairwise), at=at, level=level),
+            "slopes": lambda: model.slopes(data, level, **reading),
+            "effects": model.effects,
         }
         return {name: answer() for name, answer in ways.items() if getattr(self, name)}
 
