@@ -67,10 +67,14 @@ def test_names_of_any_spelling(table):
     model = lineal.fit(table[["y", *names]].rename(columns=names), "y")
     coef = dict(zip(model.terms, model.coef, strict=True))
     close(
-        model.contrast("a - b - a + 2.0 * 2")["estimate"],
+        model.contrast("a - b - a + 2.0 * `2`")["estimate"],
         [coef["a - b"] - coef["a"] + 2 * coef["2"]],
     )
     assert model.covariance_matrix().columns[0] == "term_"
+    close(model.contrast("2", "`2` - 02")["estimate"], [coef["2"], coef["2"] - 2])
+    assert model.test("(Intercept)") == model.test("(intercept)")
+    with pytest.raises(LinealError, match="a number or the term"):
+        model.test("a = 2")
 
 
 @pytest.mark.parametrize(
@@ -150,6 +154,15 @@ def test_a_mean_over_an_empty_cell_is_null(table, reloaded):
         model.means("b", pairwise=True)
     with pytest.raises(LinealError, match="no category"):
         model.means("x")
+    with pytest.raises(LinealError, match="a value for each column"):
+        model.means("a", at=3)
+
+
+def test_tukey_counts_only_the_means_that_are_compared(table, reloaded):
+    model = reloaded("a * b", table[(table.a != "p") | (table.b != "u")])
+    with pytest.warns(LinealWarning, match="2 of 3"):
+        (pair,) = model.means("a", pairwise=True).drop_nulls().to_dicts()
+    close(pair["p_value"], 2 * stats.t.sf(abs(pair["t"]), model.stats["residual_df"]), rtol=1e-6)
 
 
 @pytest.mark.parametrize(

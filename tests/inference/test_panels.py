@@ -71,14 +71,34 @@ def test_a_loaded_model_answers_as_the_one_with_indicators(table, tmp_path):
     close([within.f_test(own)["f"] for own in smaller], [dense.f_test(smaller[1])["f"]] * 2)
     pooled = lineal.fit(table, formula="y ~ x")
     close(*(model.f_test(pooled)["f"] for model in smaller))
-    with pytest.raises(LinealError, match="pairwise"):
-        within.means("a")
+    with pytest.warns(lineal.LinealWarning, match="pairwise"):
+        assert within.means("a")["std_error"].is_null().all()
+    with pytest.raises(LinealError, match="classical errors"):
+        within.f_test(pooled)
     with pytest.raises(LinealError, match="absorbed effects"):
         within.contrast("firm[1] - firm[2]")
     text = lineal.table([pooled, within])
     assert re.search(r"Absorbs firm +no +yes\nAbsorbs year +no +yes\n", text)
     assert f"{within.stats['within_r2']:.4f}" in text
     assert "firm[" not in text
+
+
+@pytest.mark.parametrize("ending", ["", "| d ~ z + dose"])
+def test_means_mix_the_effects_as_the_training_rows_do(table, tmp_path, ending):
+    table = table.assign(founded=np.sqrt(table.firm))
+    both_ways(table, "x + a + founded", ending, weights="w")[0].save(tmp_path / "model.json")
+    dense = both_ways(table, "x + a", ending, weights="w")[1]
+    shares = {
+        f"{name}[{level}]": share
+        for name in ("firm", "year")
+        for level, share in (table.groupby(name).w.sum() / table.w.sum()).items()
+    }
+    held = shares | {"x": table.x.mean()} | ({"d": table.d.mean()} if ending else {})
+    mix = " + ".join(f"{value} * {term}" for term, value in held.items())
+    expected = dense.contrast(*(f"(intercept) + a[{level}] + {mix}" for level in "pqr"))
+    at = {"founded": np.average(table.founded, weights=table.w)}
+    means = lineal.load(tmp_path / "model.json").means("a", at=at)
+    close(means["estimate", "std_error"], expected["estimate", "std_error"])
 
 
 def test_a_very_large_category_nests_whatever_its_reference(table, monkeypatch):

@@ -33,7 +33,7 @@ class LinearReader:
             f"{name}[{level}]": None for name, level in layout.references().items()
         }
         if record.design.intercept:
-            self._places[INTERCEPT] = 0
+            self._places |= {INTERCEPT: 0, "(Intercept)": 0}  # the second is R's spelling
         self._places |= {name: place for place, name in enumerate(layout.terms, 1)}
         self._lengths = sorted({len(name) for name in self._places}, reverse=True)
 
@@ -65,6 +65,11 @@ class LinearReader:
                 pieces.append(repr(float(token)) if arithmetic.group(1) else token.strip())
                 at = arithmetic.end()
             elif end > at:
+                if arithmetic and arithmetic.group() == name != text.strip():
+                    raise LinealError(
+                        f"In {listed([text])}, {name} could be a number or the term of that name. "
+                        f"Write `{name}` for the term, or 0{name} for the number."
+                    )
                 pieces.append(f"_{len(names)}")
                 names.append(name)
                 at = end

@@ -13,15 +13,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lineal.arrays import Booleans, Floats
 from lineal.design.levels import as_number
+from lineal.design.named_levels import level_named
 from lineal.design.slots import Piece
-from lineal.errors import LinealError, listed, option
+from lineal.errors import LinealError, listed, option, warn
 from lineal.inference.distributions import inference_columns, t_critical, tukey
+from lineal.inference.hypotheses import Estimates
 from lineal.names import names_of
 from lineal.record.made_up import FamilyValues, column_moments
 from lineal.record.record import Record
 from lineal.record.tables import estimable_figures, estimates_of, frame_of, free_name
-from lineal.record.term_grid import Family, TermGrid
+from lineal.record.term_grid import Cell, Family, TermGrid
 
 if TYPE_CHECKING:
     import polars as pl
@@ -43,28 +46,59 @@ def adjusted_means(
     cells = list(product(*(grid.levels[name] for name in names)))
     weights = [fixed | {n: {own: 1.0} for n, own in zip(names, c, strict=True)} for c in cells]
     rows = np.array([grid.row(values, own) for own in weights])
-    rows[:, 0] = record.design.intercept or bool(record.layout.effects)
     empty = np.array([any(grid.has_empty_cells(f, own) for f in values) for own in weights])
-    df = estimates.known.test_df
-    if not pairwise and rows[0, 0] and not estimates.covered[0]:
-        raise LinealError(
-            "Adjusted means have no standard errors beside absorbed effects or a very large "
-            f"category. Their differences do: use {option('pairwise', True)}."
-        )
-    if not pairwise:
+    if pairwise:
+        return _differences(estimates, cells, rows, empty, level)
+    if record.layout.effects:
+        figures = _beside_effects(record, estimates, rows, empty)
+    else:
+        rows[:, 0] = record.design.intercept
+        if record.design.intercept and not estimates.covered[0]:
+            raise LinealError(
+                "Adjusted means have no standard errors beside a very large category. Their "
+                f"differences do: use {option('pairwise', True)}."
+            )
         figures = estimable_figures(estimates, rows, empty, _PURPOSE)
-        columns = inference_columns(*figures, df, t_critical(level, df))
-        labels = zip(names, zip(*cells, strict=True), strict=True)
-        return frame_of({free_name(name, columns): list(own) for name, own in labels} | columns)
-    left, right = np.array(list(combinations(range(len(cells)), 2))).T
+    df = estimates.known.test_df
+    columns = inference_columns(*figures, df, t_critical(level, df))
+    labels = zip(names, zip(*cells, strict=True), strict=True)
+    return frame_of({free_name(name, columns): list(own) for name, own in labels} | columns)
+
+
+def _beside_effects(
+    record: Record, estimates: Estimates, rows: Floats, empty: Booleans
+) -> tuple[Floats, Floats]:
+    """Absorbed effects are mixed as in the training rows, so the fit passes through their mean."""
+    profile, known = record.profile, estimates.known
+    shown = len(record.layout.shown_terms)
+    centre = np.zeros(rows.shape[1])
+    centre[1 : 1 + shown] = profile.x_mean[:shown]
+    shifts = rows - centre
+    # A term that the effects explain is held at its mean, which rounding must not undo.
+    shifts[np.abs(shifts) <= 1e-12 * np.abs(centre)] = 0
+    shift, std_error = estimable_figures(estimates, shifts, empty, _PURPOSE)
+    if known.meat_root is not None:
+        warn(
+            "Beside absorbed effects, adjusted means have only classical standard errors. Their "
+            f"differences have every kind: use {option('pairwise', True)}."
+        )
+        return profile.y_mean + shift, np.full(len(rows), np.nan)
+    # With classical errors, the target's mean is unrelated to the slopes.
+    return profile.y_mean + shift, np.sqrt(std_error**2 + known.variance / profile.weight)
+
+
+def _differences(
+    estimates: Estimates, cells: Sequence[Cell], rows: Floats, empty: Booleans, level: float
+) -> pl.DataFrame:
+    pairs = np.array(list(combinations(range(len(cells)), 2)))
+    left, right = pairs.T
     differences, empty = rows[left] - rows[right], empty[left] | empty[right]
     estimate, std_error = estimable_figures(estimates, differences, empty, "A difference of means")
-    p_value, critical = tukey(estimate / std_error, len(cells), df, level)
-    pairs = [
-        f"{':'.join(cells[a])} - {':'.join(cells[b])}" for a, b in zip(left, right, strict=True)
-    ]
+    df, compared = estimates.known.test_df, np.unique(pairs[~np.isnan(estimate)])
+    p_value, critical = tukey(estimate / std_error, len(compared), df, level)
+    names = [f"{':'.join(cells[a])} - {':'.join(cells[b])}" for a, b in pairs]
     columns = inference_columns(estimate, std_error, df, critical)
-    return frame_of({"pair": pairs, **columns, "p_value": p_value})
+    return frame_of({"pair": names, **columns, "p_value": p_value})
 
 
 def _categories(grid: TermGrid, by: str | Sequence[str], most: int) -> Sequence[str]:
@@ -81,6 +115,8 @@ def _categories(grid: TermGrid, by: str | Sequence[str], most: int) -> Sequence[
 def _check_settings(
     record: Record, grid: TermGrid, by: Sequence[str], at: Mapping[str, Any]
 ) -> None:
+    if not isinstance(at, Mapping):
+        raise LinealError(f"{option('at')} takes a value for each column, such as {{'age': 40}}.")
     pieces = [piece for family in grid.families for piece in family.numbers]
     numbers = set(_columns([*pieces, *_made_from_numbers(record, grid)]))
     free = [name for name in (*grid.levels, *sorted(numbers)) if name not in by]
@@ -92,14 +128,8 @@ def _check_settings(
 
 
 def _level(grid: TermGrid, name: str, value: object) -> str:
-    number = as_number(str(value))
-    for level in grid.levels[name]:
-        if (
-            level == str(value)
-            or level == str(value).lower()
-            or as_number(level) == number is not None
-        ):
-            return level
+    if level := level_named(str(value), grid.levels[name]):
+        return level
     raise LinealError(f"{value!r} is no level of {name!r}. Those are {listed(grid.levels[name])}.")
 
 

@@ -49,6 +49,11 @@ def nested_test(first: Record, second: Record) -> dict[str, float]:
             f = ratio(max(gain, 0) / df, known.variance)
     if added is not None and added.df != df:
         raise LinealError(_DIFFERENT_COLUMNS)
+    if added is None and math.isnan(f) and large.layout.effects:
+        raise LinealError(
+            "The larger model adds absorbed effects, which can be tested only in a least-squares "
+            "fit with classical errors. Write them as terms instead, such as C(firm)."
+        )
     p_value = f_p_value(f, df, known.test_df)
     return {"f": f, "df": df, "residual_df": known.test_df, "p_value": p_value}
 
@@ -108,7 +113,10 @@ def _combinations(small: Record, terms: Sequence[int], large: Record) -> Floats:
     found, left_over = _regress(values[np.isfinite(values).all(axis=1)], useful)
     if foreign := [term for term, own in zip(terms, left_over, strict=True) if not own < _SPANNED]:
         names = [INTERCEPT if term < 0 else small.layout.terms[term] for term in foreign]
-        raise LinealError(f"The models are not nested: the larger lacks {listed(names)}.")
+        raise LinealError(
+            f"The models are not nested: the larger lacks {listed(names)}. If its columns imply "
+            "those in the data, as a state implies its region, add them to the larger model."
+        )
     weights[1 + np.array(useful, np.intp)] = found
     return weights
 
