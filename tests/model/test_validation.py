@@ -147,3 +147,45 @@ def test_refusals(visits, options, message):
     table = visits.with_columns(one=1, gap=pl.when(pl.col("day") > 0).then("day"))
     with pytest.raises(LinealError, match=message):
         lineal.fit(table, "y", features="x", **options)
+
+
+@pytest.mark.filterwarnings("ignore::lineal.LinealWarning")
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"formula": "y ~ ns(x, df=4)"},
+        {"formula": "y ~ bs(x, df=5) | shop"},
+        {"formula": "y ~ 0 + poly(x, 2)"},
+        {"formula": "y ~ poly(x, 2)"},
+        {"formula": "y ~ scale(x):day"},
+        {"formula": "y ~ x * gappy", "missing": "indicator"},
+        {"formula": "y ~ ns(x, df=4)", "loss": "huber"},
+        {"formula": "y ~ poly(x, 3) + shop", "penalty": "ridge", "alpha": 0.5},
+        {"features": ["x", "gappy"], "missing": "indicator", "penalty": "lasso", "alpha": 0.1},
+    ],
+)
+def test_each_fold_learns_its_own_fills_and_bases(visits, rng, options):
+    gappy = np.where(rng.random(240) < 0.2, np.nan, visits["day"] + rng.normal(size=240))
+    day = pl.col("day")
+    table = visits.with_columns(x=pl.col("x") + 0.05 * day, gappy=gappy)
+    target = None if "formula" in options else "y"
+    data = table.filter(day < 15)
+    cv = lineal.fit(data, target, time="day", cv=2, test_size=0.2, **options).stats["cv"]
+    for start, fold in zip((4, 8), cv["each_fold"], strict=True):
+        alone = lineal.fit(table.filter(day < start), target, **options)
+        expected = alone.evaluate(table.filter(day.is_between(start, start + 3)))
+        assert fold["mse"] == pytest.approx(expected["mse"], rel=1e-7)
+
+
+def test_alpha_is_chosen_by_folds_with_their_own_bases(visits):
+    table, options = visits.with_columns(x=pl.col("x") + pl.col("day")), {"time": "day", "cv": 3}
+    searched = lineal.fit(table, "y ~ poly(x, 3)", penalty="ridge", **options)
+    alpha, error = searched.path.select("alpha", "cv_mse").row(40)
+    given = lineal.fit(table, "y ~ poly(x, 3)", penalty="ridge", alpha=alpha, **options)
+    assert error == pytest.approx(given.stats["cv"]["mse"])
+    assert searched.stats["cv"]["mse"] == pytest.approx(searched.path["cv_mse"].min())
+
+
+def test_a_fold_that_cannot_learn_a_basis_is_named(visits):
+    with pytest.raises(LinealError, match=r"fold 1 of .*must lie inside"):
+        lineal.fit(visits, "y ~ ns(day, knots=[12])", time="day", cv=3)

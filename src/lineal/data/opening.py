@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ from lineal.arrays import require_aligned
 from lineal.data import inputs
 from lineal.data.arrays import ArraysOrTable, ArraySource, as_matrix, as_vector, is_sparse
 from lineal.data.cached import Cached
-from lineal.data.source import Roles, Source
+from lineal.data.source import Result, Roles, Source, View
 from lineal.errors import LinealError, listed, option
 from lineal.keywords import Options
 from lineal.names import matching, names_of
@@ -62,9 +62,8 @@ def open_source(data: Any, target: Any, options: Options, needs: Needs) -> Sourc
     roles = _roles_of(data, target, options, needs)
 
     def as_table() -> Source:
-        source = _table_source(data, target, options, needs, roles)
         local = "scheduler" not in options.given and not inputs.is_dask(data)
-        return Cached(source) if local and source.origin.is_small else source
+        return _Reopenable(_table_opener(data, target, options, needs, roles), local)
 
     if (
         not _are_plain_arrays(data, roles)
@@ -89,7 +88,7 @@ def open_source(data: Any, target: Any, options: Options, needs: Needs) -> Sourc
 def open_table_source(data: Any, target: Any, options: Options, needs: Needs) -> TableSource:
     """For a caller that needs named columns."""
     data, target = _as_meant(data, target)
-    return _table_source(data, target, options, needs, _roles_of(data, target, options, needs))
+    return _table_opener(data, target, options, needs, _roles_of(data, target, options, needs))()
 
 
 def array_block(matrix: Any, y: Any, weights: Any) -> Block:
@@ -183,9 +182,10 @@ def _are_plain_arrays(data: Any, roles: Roles) -> bool:
     return named.count(None) == len(named) and not chosen and is_matrix
 
 
-def _table_source(
+def _table_opener(
     data: Any, target: Any, options: Options, needs: Needs, roles: Roles
-) -> TableSource:
+) -> Callable[[], TableSource]:
+    """Open the data once, since a stream cannot be opened again. Each call gives a new source."""
     from lineal.data.encoding import table_source
 
     weights = options.take("weights")
@@ -199,6 +199,32 @@ def _table_source(
         table, name = inputs.with_labels(table, labels, key)
         roles = replace(roles, keys={**roles.keys, key: (name,)})
     table, weights = inputs.with_weights(table, weights)
-    source = table_source(table, replace(roles, weights=weights), inputs.reading_of(options))
-    source.array_width, source.weights_column = array_width, named_weights
-    return source
+
+    def new_source() -> TableSource:
+        source = table_source(table, replace(roles, weights=weights), inputs.reading_of(options))
+        source.array_width, source.weights_column = array_width, named_weights
+        return source
+
+    return new_source
+
+
+class _Reopenable(View):
+    """A table's rows, which are kept between passes if they are few and in this process."""
+
+    def __init__(self, new_source: Callable[[], Source], local: bool) -> None:
+        self._new_source, self._local = new_source, local
+        source = new_source()
+        self.source = Cached(source) if local and source.origin.is_small else source
+
+    def reduce(
+        self, work: Callable[[Block], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        return self.source.reduce(work, merge)
+
+    def reduce_keys(
+        self, work: Callable[[Block], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        return self.source.reduce_keys(work, merge)
+
+    def reopened(self) -> Source:
+        return _Reopenable(self._new_source, self._local)

@@ -120,6 +120,10 @@ class Source(ABC):
     def learn_from(self, keep: Selection) -> None:  # noqa: B027
         """Let only these rows shape what the design learns. Call it before the first `reduce`."""
 
+    def reopened(self) -> Source:
+        """All rows of the data behind this source, with nothing learned from them yet."""
+        return self
+
     def matrix_block(self) -> Block | None:
         """All rows as one block of the user's own matrix, which may be sparse, if there is one."""
         return None
@@ -151,6 +155,9 @@ class View(Source):
 
     def learn_from(self, keep: Selection) -> None:
         self.source.learn_from(keep)
+
+    def reopened(self) -> Source:
+        return self.source.reopened()
 
 
 def merge_each(first: list[Any], second: list[Any]) -> list[Any]:

@@ -17,6 +17,7 @@ from lineal.fitting.extrapolation import extrapolation_notes
 from lineal.fitting.leave_one_out import leave_one_out_scores
 from lineal.fitting.methods.base import Fit, FoldFits
 from lineal.fitting.plan import Plan, SplitRows
+from lineal.fitting.relearning import has_learned, rows_for_fold
 from lineal.fitting.scores import fold_scores, held_out_scores, training_scores
 from lineal.fitting.validation import Validation
 from lineal.inference.rows import RowModel
@@ -108,5 +109,7 @@ def _fit_each_fold(plan: Plan, source: Source) -> FoldFits | None:
     if (folds := plan.validation.folds(source)) is None:
         return None
     plain = Validation(seed=plan.validation.seed, diagnose=False)
-    subsets = (Subset(source, partial(folds.training, index)) for index in range(folds.count))
-    return FoldFits(folds, [plan.method.predictor(rows, plain) for rows in subsets])
+    rows_for = partial(rows_for_fold, source, plan.validation, folds)
+    subsets = (Subset(rows_for(k), partial(folds.training, k)) for k in range(folds.count))
+    predictors = [plan.method.predictor(rows, plain) for rows in subsets]
+    return FoldFits(folds, predictors, rows_for if has_learned(source.design) else None)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from lineal.arrays import Floats
 from lineal.data.source import Source, merge_each
+from lineal.data.splits.base import Folds, Subset
 from lineal.errors import LinealError, counted, option
 from lineal.fitting.methods.base import Fit, FoldFits
 from lineal.inference.losses import Loss, LossScore
@@ -38,8 +39,7 @@ def held_out_scores(source: Source, fit: Fit) -> Findings:
 
 def fold_scores(source: Source, fits: FoldFits, loss: Loss | None = None) -> Findings:
     """Score each fold's rows by the fit that did not see them."""
-    work = partial(_score_folds, fits, loss)
-    scores = reduce_in_pieces(source, work, merge_each, _PIECE_CELLS, 1)
+    scores = _score_each_fold(source, fits, loss)
     fits.folds.check([score.totals.rows for score in scores])
     whole = reduce(LossScore.merge, scores)
     each = [{"rows": score.totals.rows, **_chosen(score)} for score in scores]
@@ -103,8 +103,21 @@ def _score_each_way(
     return [*scores, LossScore.of(predictor, None, block, rescale=rescale)] if rescale else scores
 
 
-def _score_folds(fits: FoldFits, loss: Loss | None, block: Block) -> list[LossScore]:
-    pairs = zip(fits.predictors, fits.folds.parts(block), strict=False)
+def _score_each_fold(source: Source, fits: FoldFits, loss: Loss | None) -> list[LossScore]:
+    if fits.rows_for_fold is None:
+        work = partial(_score_folds, fits.predictors, fits.folds, loss)
+        return reduce_in_pieces(source, work, merge_each, _PIECE_CELLS, 1)
+    scores = []
+    for index, predictor in enumerate(fits.predictors):
+        rows = Subset(fits.rows_for_fold(index), partial(fits.folds.held_out, index))
+        scores.append(rows.reduce(partial(LossScore.of, predictor, loss), LossScore.merge))
+    return scores
+
+
+def _score_folds(
+    predictors: Sequence[Predictor], folds: Folds, loss: Loss | None, block: Block
+) -> list[LossScore]:
+    pairs = zip(predictors, folds.parts(block), strict=False)
     return [LossScore.of(predictor, loss, rows) for predictor, rows in pairs]
 
 

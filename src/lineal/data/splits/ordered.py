@@ -133,4 +133,5 @@ def borders_of(lots: ValueCounts, shares: Floats) -> Floats:
     steps = np.arange(len(shares))
     # No part may be empty, however uneven the groups are.
     places = np.maximum.accumulate(np.searchsorted(middles, shares) - steps)
-    return lots.values.take(places.clip(1, len(lots.values) - len(shares)) + steps)
+    chosen: Integers = places.clip(1, len(lots.values) - len(shares)) + steps
+    return lots.values[chosen]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
@@ -29,6 +29,8 @@ class FoldFits:
 
     folds: Folds
     predictors: Sequence[Predictor]
+    # Gives the rows as a fold encodes them, if each fold has learned its own fills or bases.
+    rows_for_fold: Callable[[int], Source] | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,6 +19,7 @@ from lineal.fitting.checks import residual_checks
 from lineal.fitting.exact import ExactFit, fit_exactly, solve_summary, with_residual_from_rows
 from lineal.fitting.methods.base import Fit, FoldFits, Method
 from lineal.fitting.precision import with_enough_digits
+from lineal.fitting.relearning import has_learned_span
 from lineal.fitting.validation import Validation
 from lineal.formula import Formula
 from lineal.inference.absorbed import with_absorbed
@@ -81,11 +82,12 @@ class LeastSquares(Method):
 
 
 def fit_with_folds(source: Source, folds: Folds | None) -> tuple[ExactFit, FoldFits | None]:
-    """The fit of all rows and, from the same pass, that of each fold."""
+    """The fit of all rows and, from the same pass, those of the folds if they can share it."""
     if folds is None:
         return fit_exactly(source), None
     exact, fold_fits = with_enough_digits(source, partial(_solve_folds, source, folds))
-    return with_residual_from_rows(exact, source), fold_fits
+    shared = None if has_learned_span(source.design) else fold_fits
+    return with_residual_from_rows(exact, source), shared
 
 
 def _solve_folds(

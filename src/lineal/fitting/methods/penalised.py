@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
 from numbers import Real
 from typing import ClassVar
 
@@ -18,7 +20,8 @@ from lineal.fitting.advice import aliasing_notes
 from lineal.fitting.methods.base import Fit, FoldFits, Method
 from lineal.fitting.methods.least_squares import fit_with_folds
 from lineal.fitting.penalised_folds import FoldPath, cross_validate
-from lineal.fitting.problems import level_mask, prepare
+from lineal.fitting.problems import Prepared, level_mask, prepare
+from lineal.fitting.relearning import has_learned, rows_for_fold
 from lineal.fitting.scores import mean_and_std_error
 from lineal.fitting.validation import Validation
 from lineal.names import matching, nearest
@@ -87,7 +90,17 @@ class RidgePenalty(Method):
         )
 
         effort = _SCORING if search else Effort()
-        fold_paths = cross_validate(prepared.folds, profile.layout, self._penalty, alphas, effort)
+        rows_for = None
+        if folds and has_learned(source.design):
+            rows_for = partial(rows_for_fold, source, validation, folds)
+            fold_paths = [
+                self._path_of_fold(prepare(rows_for(index), folds), index, alphas, effort)
+                for index in range(folds.count)
+            ]
+        else:
+            fold_paths = cross_validate(
+                prepared.folds, profile.layout, self._penalty, alphas, effort
+            )
         chosen, means, std_errors = self._choose(fold_paths, len(alphas))
         path, final = _final(problem, penalty, alphas, chosen)
         applied = penalty.times(alphas[chosen])
@@ -110,8 +123,12 @@ class RidgePenalty(Method):
         notes += _shortfall_notes((fold.path for fold in fold_paths), "a fold")
         notes += _shortfall_notes([final], "the fit")
         predictors = [fold.predictor(chosen) for fold in fold_paths]
-        fold_fits = FoldFits(folds, predictors) if folds else None
+        fold_fits = FoldFits(folds, predictors, rows_for) if folds else None
         return Fit(solution, profile, Findings(notes=notes), fold_fits=fold_fits)
+
+    def _path_of_fold(self, own: Prepared, index: int, alphas: Floats, effort: Effort) -> FoldPath:
+        fold = islice(own.folds, index, index + 1)
+        return cross_validate(fold, own.layout, self._penalty, alphas, effort)[0]
 
     def _unpenalised(self, source: Source, validation: Validation) -> Fit:
         """With an alpha of 0 only the exact solver keeps every digit, and it settles ties."""
