@@ -11,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils.estimator_checks import check_estimator
 
 import lineal
 from lineal import TableRegressor
@@ -70,3 +71,13 @@ def test_rare_levels_and_gaps_in_cross_validation(flats):
         cross_val_predict(TableRegressor(), X, y)
     regressor = TableRegressor(unseen="average", missing="indicator")
     assert np.isfinite(cross_val_predict(regressor, X, y)).all()
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_scikit_learns_own_checks():
+    refused_options = {
+        "check_regressors_train": "It sets `alpha` without a penalty.",
+        "check_sample_weight_equivalence_on_dense_data": "It sets `cv` to a list of splits.",
+        "check_sample_weight_equivalence_on_sparse_data": "It sets `cv` to a list of splits.",
+    }
+    check_estimator(TableRegressor(), expected_failed_checks=refused_options)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any, TypeVar
+
+import numpy as np
 
 from lineal import threads
 from lineal.arrays import Floats, Numbers, as_numbers
@@ -22,7 +23,7 @@ _SPARSE_PIECE_CELLS = 2_000_000
 
 
 def is_sparse(values: object) -> bool:
-    sparse = sys.modules.get("scipy.sparse")
+    sparse = None if type(values) is np.ndarray else sys.modules.get("scipy.sparse")
     return sparse is not None and bool(sparse.issparse(values))
 
 
@@ -59,13 +60,13 @@ class ArraySource(Source):
         whole = Block(matrix, targets, range(len(targets)), weights)
         return ArraySource(whole, Roles(weights=weights, intercept=intercept))
 
-    @property
+    @cached_property
     def design(self) -> Design:
         dtype = self.whole.matrix().dtype
         float32 = dtype.kind == "f" and dtype.itemsize < 8
         return array_design(self.whole.width, self.roles.intercept, float32)
 
-    @property
+    @cached_property
     def origin(self) -> Origin:
         rows, targets = self.whole.targets.shape
         width = self.whole.width
@@ -119,8 +120,10 @@ class ArraysOrTable(View):
         self, work: Callable[[Block], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
         if isinstance(self.source, ArraySource):
-            with suppress(NotFinite):
+            try:
                 return self.source.reduce(work, merge)
+            except NotFinite:
+                pass  # The table is opened outside this clause, so that its refusals stand alone.
             self.source = self._open_as_table()
         return self.source.reduce(work, merge)
 

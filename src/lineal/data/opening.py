@@ -82,7 +82,8 @@ def open_source(data: Any, target: Any, options: Options, needs: Needs) -> Sourc
     if needs.keys:
         keys = {name: inputs.key_factor(key, name, len(whole)) for name, key in needs.keys.items()}
         whole = replace(whole, keys=keys)
-    return ArraysOrTable(ArraySource(whole, replace(roles, weights=whole.weights)), as_table)
+    roles_with_weights = roles if whole.weights is None else replace(roles, weights=whole.weights)
+    return ArraysOrTable(ArraySource(whole, roles_with_weights), as_table)
 
 
 def open_table_source(data: Any, target: Any, options: Options, needs: Needs) -> TableSource:
@@ -116,7 +117,7 @@ def _has_words(target: Any) -> bool:
     """A target such as yes and no is left to the table's rules for columns."""
     if inputs.is_dask(target):
         return False
-    first = target[:1] if isinstance(target, list | tuple) else np.ravel(target)[:1]
+    first = target[:1] if isinstance(target, list | tuple) else np.asarray(target).flat[:1]
     return any(isinstance(value, str) for value in first)
 
 

@@ -167,4 +167,4 @@ def merge_each(first: list[Any], second: list[Any]) -> list[Any]:
 
 def check_rows(count: int) -> None:
     if not count:
-        raise LinealError("There are no rows to fit: none has a target and a positive weight.")
+        raise LinealError("There are no rows to fit: none has a target and a weight above zero.")

@@ -60,7 +60,8 @@ def _from_summary(source: ArraySource) -> Plane:
     """Take the exact solver's answer, less its part along the combinations that are constant."""
     fit = fit_exactly(source)
     found = fit.least_squares
-    slopes, intercepts = found.slopes, found.intercepts()
+    slopes, one_target = found.slopes, fit.summary.targets == 1
+    intercepts = np.array([fit.solution.intercept]) if one_target else found.intercepts()
     if len(found.aliased):
         null = found.null_vectors
         basis, triangle = np.linalg.qr(null)

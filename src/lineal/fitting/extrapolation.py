@@ -33,7 +33,7 @@ def extrapolation_notes(
         return Findings()
     text = f"The predictions do not hold on the {rows} rows: their R² is {r2:.3g}."
     work, width = partial(_ranges, parts), len(fit.profile.layout.numbers)
-    ranges = reduce_in_pieces(source, work, np.maximum, _PIECE_CELLS, width)
+    ranges = reduce_in_pieces(source, work, _widest, _PIECE_CELLS, width)
     if names := _terms_out_of_range(ranges, fit):
         text += f" Some of them lie far outside the training range of {listed(names)}."
     return Findings(notes=[Note(text)])
@@ -57,6 +57,10 @@ def _ranges(parts: Callable[[Block], Iterable[Block]], block: Block) -> Floats:
     """For each part, minus the lowest and then the highest value of each numeric column."""
     matrices = (part.matrix().astype(np.float64) for part in parts(block))
     return np.array([[(-m).max(0, initial=-np.inf), m.max(0, initial=-np.inf)] for m in matrices])
+
+
+def _widest(first: Floats, second: Floats) -> Floats:
+    return np.maximum(first, second)
 
 
 def _terms_out_of_range(ranges: Floats, fit: Fit) -> list[str]:

@@ -10,6 +10,7 @@ import numpy as np
 from lineal.arrays import require_aligned
 from lineal.data import inputs
 from lineal.data.arrays import ArraysOrTable, ArraySource, as_matrix, is_sparse
+from lineal.data.inputs import has_reading_options
 from lineal.data.opening import array_block
 from lineal.data.source import Roles, Source
 from lineal.errors import LinealError, counted, listed
@@ -24,13 +25,15 @@ if TYPE_CHECKING:
 
 # Rows to predict need no target. Rows that lack a value are absent from the blocks.
 Purpose: TypeAlias = Literal["predicting", "scoring", "diagnosing", "training"]
+_NO_ROLES = Roles()
 
 
 def open_new(
     record: Record, data: Any, y: Any, weights: Any, options: Options, purpose: Purpose
 ) -> Source:
     data = _row_as_table(record, data)
-    require_aligned(data, y, weights)
+    if y is not None or weights is not None:
+        require_aligned(data, y, weights)
 
     def as_table() -> Source:
         return new_table_source(
@@ -42,14 +45,16 @@ def open_new(
     if y is None and purpose != "predicting":
         raise LinealError("An array has no target column: pass y as well.")
     matrix, design = _checked_matrix(record, data), record.design
-    plain = design.is_plain and matrix.shape[1] == len(design.features)
-    if not plain or isinstance(weights, str) or inputs.has_reading_options(options):
+    rows, width = matrix.shape
+    plain = design.is_plain and width == len(design.features)
+    if not plain or isinstance(weights, str) or (options.given and has_reading_options(options)):
         return as_table()
     if y is None:
-        whole = Block(matrix, np.empty((matrix.shape[0], 0)), range(matrix.shape[0]))
+        whole, roles = Block(matrix, np.empty((rows, 0)), range(rows)), _NO_ROLES
     else:
         whole = array_block(matrix, y, weights)
-    return ArraysOrTable(ArraySource(whole, Roles(weights=whole.weights)), as_table)
+        roles = Roles(weights=whole.weights)
+    return ArraysOrTable(ArraySource(whole, roles), as_table)
 
 
 def new_table(record: Record, data: Any, options: Options) -> Table:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from lineal.arrays import Floats
@@ -44,7 +45,7 @@ class Training:
         return None if self.cut is None else Holdout(split, self.cut)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Record:
     design: Design
     training: Training
@@ -109,7 +110,7 @@ class Record:
     def layout(self) -> Layout:
         return self.profile.layout
 
-    @property
+    @cached_property
     def predictor(self) -> Predictor:
         return Predictor.of(self.solution, self.profile)
 
