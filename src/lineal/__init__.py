@@ -6,7 +6,7 @@ import lazy_loader
 
 from lineal.errors import LinealError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # The names in __init__.pyi load on first use, so that `lineal --help` imports no numerical library.
 _load, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)
