@@ -37,8 +37,8 @@ class WatchedTable(TableView):
     """
 
     def __init__(self, table: Table, stamps: Mapping[str, Stamp], notes: Sequence[str]) -> None:
-        self._stamps, self._own_notes = stamps, tuple(notes)
         super().__init__(table)
+        self._stamps, self.notes = stamps, (*notes, *table.notes)
 
     def require_unchanged(self) -> None:
         for path, before in self._stamps.items():
@@ -53,7 +53,7 @@ class WatchedTable(TableView):
     ) -> Iterator[pl.DataFrame]:
         self.require_unchanged()
         try:
-            yield from self._read(columns, plain_numbers)
+            yield from self._table.frames(columns, plain_numbers)
         except LinealError:
             self.require_unchanged()  # A file that is half written looks damaged.
             raise

@@ -98,21 +98,20 @@ class Table(ABC):
 
 
 class TableView(Table):
-    """A table that adds something to another, and otherwise answers as that one does."""
+    """A table that adds something to another, and otherwise answers as that one does.
 
-    _own_notes: tuple[str, ...] = ()
+    It has no `parts` unless it says so itself.
+    """
 
     def __init__(self, table: Table) -> None:
-        self._table = table
+        self._table, self.rows = table, table.rows
         self.describe_as(table)
-        self.rows, self.notes = table.rows, (*self._own_notes, *table.notes)
 
-    def _read(
-        self, columns: Sequence[str], plain_numbers: Collection[str]
+    def frames(
+        self, columns: Sequence[str], plain_numbers: Collection[str] = ()
     ) -> Iterator[pl.DataFrame]:
+        # As a generator, this keeps the view, and any file that it owns, alive while it is read.
         yield from self._table.frames(columns, plain_numbers)
-        # A reader may find rows of totals only when it reaches the end.
-        self.notes, self.totals = (*self._own_notes, *self._table.notes), self._table.totals
 
     def head(self) -> pl.DataFrame:
         return self._table.head()
@@ -155,7 +154,7 @@ class _Extended(TableView):
     ) -> Iterator[pl.DataFrame]:
         own = [name for name in columns if name != self._column] or self._table.columns[:1]
         start = 0
-        for frame in self._read(own, set(plain_numbers) - {self._column}):
+        for frame in self._table.frames(own, set(plain_numbers) - {self._column}):
             if start + frame.height <= len(self._values):
                 yield pick(self._extend(frame, start), columns)
             start += frame.height

@@ -16,11 +16,12 @@ from lineal.data.readers.dialect import split_lines
 from lineal.data.readers.doubts import PROPERTY
 from lineal.data.readers.looks import is_figure
 from lineal.data.readers.records import parse, plain_or_text
+from lineal.data.readers.several import locate_among
 from lineal.data.readers.stream import File, count_byte
 from lineal.data.readers.text import HEAD_BYTES, DelimitedTable
 from lineal.data.readers.totals import total_label
 from lineal.data.reading import FILE_END, Reading
-from lineal.data.table import Part, Table
+from lineal.data.table import HEAD_ROWS, Part, Table
 from lineal.errors import LinealError
 
 _SMALL_BYTES = 2**20
@@ -54,6 +55,7 @@ class _Batch(Table):
         self.columns, self.unnamed = model.columns, model.unnamed
         self.notes, self.separator = model.notes, model.separator
         self._files: list[File] = []
+        self._heights: list[int] = []
         self._heading = dialect.file.start(dialect.start)
 
     @property
@@ -114,8 +116,8 @@ class _Batch(Table):
         frame = pl.concat(frame for table in self._tables(files) for frame in table.frames(columns))
         return frame.with_columns(plain_or_text(frame[name]) for name in columns if name in numbers)
 
-    def _tables(self, files: Sequence[File]) -> Iterator[Table]:
-        return (DelimitedTable(file, self._reading) for file in files)
+    def _tables(self, files: Sequence[File]) -> list[Table]:
+        return [DelimitedTable(file, self._reading) for file in files]
 
     def frames(
         self, columns: Sequence[str], plain_numbers: Collection[str] = ()
@@ -124,20 +126,12 @@ class _Batch(Table):
 
     def head(self) -> pl.DataFrame:
         count = 1 + len(self._files) * HEAD_BYTES // self.stored_bytes
-        return self._read(self._files[:count], self.columns, ()).head(1000)
+        return self._read(self._files[:count], self.columns, ()).head(HEAD_ROWS)
 
     def parts(
         self, columns: Sequence[str], plain_numbers: Collection[str] = ()
     ) -> list[Part] | None:
-        if any(file.private for file in self._files):
-            return None
         return [partial(self._read, self._files, tuple(columns), tuple(plain_numbers))]
 
     def locate(self, position: int) -> str:
-        for table in self._tables(self._files):
-            height = sum(frame.height for frame in table.frames(()))
-            if position < height:
-                break
-            position -= height
-        place = table.locate(position)
-        return f"{place} of {table.name}" if len(self._files) > 1 else place
+        return locate_among(self._tables(self._files), self._heights, position)

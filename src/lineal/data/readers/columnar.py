@@ -16,7 +16,7 @@ import polars as pl
 import pyarrow as pa
 
 from lineal.data.readers import memory
-from lineal.data.readers.common import at_least_one, clean_names, frame_rows, reading_errors
+from lineal.data.readers.common import at_least_one, clean_names, frame_rows, reading_errors, runs
 from lineal.data.readers.stream import File
 from lineal.data.reading import Reading
 from lineal.data.series import polars_reads
@@ -134,8 +134,6 @@ class _ScannedTable(_FileTable):
     def parts(
         self, columns: Sequence[str], plain_numbers: Collection[str] = ()
     ) -> list[Part] | None:
-        if self._file.private:
-            return None
         size = self._windows.step
         return [partial(self._slice, tuple(columns), start, size) for start in self._windows]
 
@@ -165,7 +163,8 @@ class _BatchedTable(_FileTable):
     def _frames(self, columns: Sequence[str], pieces: range, rows: int) -> Iterator[pl.DataFrame]:
         labels = [self._labels[name] for name in columns or self.columns[:1]]
         with _errors(self._file):
-            for table in _regrouped(self._batches(labels, pieces, rows), rows):
+            batches = _evenly_cut(self._batches(labels, pieces, rows), rows)
+            for table in map(pa.Table.from_batches, runs(batches, rows)):
                 yield self._converted(table, columns) if columns else no_columns(len(table))
 
     def _empty(self, columns: Sequence[str]) -> pl.DataFrame:
@@ -189,25 +188,13 @@ class _BatchedTable(_FileTable):
     def parts(
         self, columns: Sequence[str], plain_numbers: Collection[str] = ()
     ) -> list[Part] | None:
-        if self._file.private:
-            return None
         return [partial(self._piece, tuple(columns), piece) for piece in self._pieces or [0]]
 
 
-def _regrouped(batches: Iterable[Any], rows: int) -> Iterator[Any]:
-    """Arrow tables of about this many rows: small batches are joined, and large ones cut."""
-    waiting: list[Any] = []
-    height = 0
-    for batch in batches:
+def _evenly_cut(batches: Iterable[Any], rows: int) -> Iterator[Any]:
+    for batch in filter(len, batches):
         size = math.ceil(len(batch) / max(1, round(len(batch) / rows)))
-        for start in range(0, len(batch), max(size, 1)):
-            waiting.append(batch.slice(start, size))
-            height += len(waiting[-1])
-            if 2 * height >= rows:
-                yield pa.Table.from_batches(waiting)
-                waiting, height = [], 0
-    if waiting:
-        yield pa.Table.from_batches(waiting)
+        yield from (batch.slice(start, size) for start in range(0, len(batch), size))
 
 
 class _ParquetTable(_BatchedTable):

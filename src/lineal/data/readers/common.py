@@ -1,12 +1,16 @@
 """What all readers share: column names, the size of a frame, and refusals."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from contextlib import contextmanager
+from itertools import groupby
+from typing import TypeVar
 
 import polars as pl
 
 from lineal.data.reading import Reading
 from lineal.errors import LinealError, option
+
+Piece = TypeVar("Piece", bound=Sized)
 
 _FRAME_CELLS = 2**21
 
@@ -32,15 +36,36 @@ def clean_names(labels: Iterable[object]) -> tuple[tuple[str, ...], frozenset[st
     return tuple(names), frozenset(name for name, empty in names.items() if empty)
 
 
-def at_least_one(frames: Iterable[pl.DataFrame], empty: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """The frames that have rows, or else `empty`."""
+def at_least_one(
+    frames: Iterable[pl.DataFrame], empty: pl.DataFrame | Sequence[str]
+) -> Iterator[pl.DataFrame]:
+    """The frames that have rows, or else an empty one. Columns given by name alone are text."""
     found = False
-    for frame in frames:
-        if frame.height:
-            found = True
-            yield frame
+    for frame in filter(len, frames):
+        found = True
+        yield frame
     if not found:
-        yield empty
+        yield (
+            pl.DataFrame(schema=dict.fromkeys(empty, pl.String))
+            if isinstance(empty, Sequence)
+            else empty
+        )
+
+
+def runs(
+    pieces: Iterable[Piece], rows: int, kind: Callable[[Piece], object] = type
+) -> Iterator[list[Piece]]:
+    """Neighbouring pieces of one kind, gathered until they have half this many rows."""
+    for _, alike in groupby(pieces, kind):
+        run, height = [], 0
+        for piece in alike:
+            run.append(piece)
+            height += len(piece)
+            if 2 * height >= rows:
+                yield run
+                run, height = [], 0
+        if run:
+            yield run
 
 
 def blank_rows(frame: pl.DataFrame) -> pl.Series | None:

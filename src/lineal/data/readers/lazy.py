@@ -35,9 +35,7 @@ class LazyTable(Table):
     def frames(
         self, columns: Sequence[str], plain_numbers: Collection[str] = ()
     ) -> Iterator[pl.DataFrame]:
-        # As a generator, this keeps the copy's file alive for as long as it is being read.
-        copy = self._copy_with(columns or self.columns[:1])
-        yield from copy.frames(columns)
+        return self._copy_with(columns or self.columns[:1]).frames(columns)
 
     def _copy_with(self, columns: Sequence[str]) -> Table:
         earlier = self._copy

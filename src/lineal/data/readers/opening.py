@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import groupby
 from typing import IO, Any
 
 import polars as pl
@@ -18,7 +19,7 @@ from lineal.data.readers.forking import refuse_if_stuck
 from lineal.data.readers.formats import TEXT, format_of
 from lineal.data.readers.lazy import LazyTable
 from lineal.data.readers.memory import memory_table
-from lineal.data.readers.partitions import KeyedTable, partition_keys
+from lineal.data.readers.partitions import Keys, partition_keys
 from lineal.data.readers.several import JoinedTable
 from lineal.data.readers.spooling import spooled
 from lineal.data.readers.stream import File
@@ -54,27 +55,25 @@ def _open_names(names: Sequence[str], reading: Reading) -> Table:
     found, here = find_files(names), os.getcwd()
     stored = {path: os.path.join(here, path) for path in found.paths if _is_stored(path)}
     stamps = {path: stamp(path) for path in stored.values()}
-    tables: list[Table] = []
-    texts: list[File] = []  # Text files in a row are opened together, which is quicker.
-    for path, keys in zip(found.paths, partition_keys(found.paths, found.roots), strict=True):
-        file = File(stored[path], _shown(path)) if path in stored else None
-        if file and not keys and format_of(file) is TEXT:
-            texts.append(file)
-            continue
-        tables += _open_texts(texts, reading)
-        texts = []
-        table = _open_file(reading, file) if file else _open_pipe(path, reading)
-        table.paths = (file.path,) if file else table.paths
-        tables.append(KeyedTable(table, keys) if keys else table)
-    tables += _open_texts(texts, reading)
-    table = tables[0] if len(tables) == 1 else JoinedTable(tables)
+    keys_of = dict(zip(found.paths, partition_keys(found.paths, found.roots), strict=True))
+    files = {path: File(stored[path], _shown(path)) for path in stored}
+
+    def is_plain_text(path: str) -> bool:
+        return path in files and not keys_of[path] and format_of(files[path]) is TEXT
+
+    opened: list[tuple[Table, Keys]] = []
+    for are_texts, paths in groupby(found.paths, is_plain_text):
+        if are_texts:  # Text files in a row are opened together, which is quicker.
+            opened += [(table, {}) for table in _open_texts([files[p] for p in paths], reading)]
+        else:
+            opened += [(_open_path(p, files.get(p), reading), keys_of[p]) for p in paths]
+    tables, keys = zip(*opened, strict=True)
+    table = JoinedTable(tables, keys) if len(tables) > 1 or keys[0] else tables[0]
     # A table that was read whole can no longer change.
     return WatchedTable(table, stamps if table.rows is None else {}, found.notes)
 
 
 def _open_texts(files: Sequence[File], reading: Reading) -> list[Table]:
-    if not files:
-        return []
     from lineal.data.readers.batches import text_tables
 
     TEXT.check(files[0], reading)
@@ -97,7 +96,12 @@ def _open_file(reading: Reading, file: File) -> Table:
     return known.open(file, reading)
 
 
-def _open_pipe(path: str, reading: Reading) -> Table:
+def _open_path(path: str, file: File | None, reading: Reading) -> Table:
+    """A path that is no stored file is a pipe, or standard input."""
+    if file is not None:
+        table = _open_file(reading, file)
+        table.paths = (file.path,)
+        return table
     if path != "-":
         with reading_errors(_shown(path)), open(path, "rb") as stream:
             return _open_stream(stream, _shown(path), reading)

@@ -2,13 +2,10 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 from urllib.parse import unquote
 
 import polars as pl
-
-from lineal.data.table import Part, Table, TableView, pick
 
 Keys = Mapping[str, pl.Series]  # each of one value
 
@@ -39,38 +36,3 @@ def _written_keys(path: str, root: str) -> dict[str, str | None]:
     return {
         unquote(key).strip(): None if text == _MISSING else unquote(text) for key, text in pairs
     }
-
-
-class KeyedTable(TableView):
-    """One file with its keys as columns. A column of the file itself wins over a key."""
-
-    def __init__(self, table: Table, keys: Keys) -> None:
-        super().__init__(table)
-        self._keys = {name: value for name, value in keys.items() if name not in table.columns}
-        self.columns = (*table.columns, *self._keys)
-        self.totals = tuple(self._with_keys(self.columns, totals) for totals in table.totals)
-
-    def _own(self, columns: Sequence[str]) -> Sequence[str]:
-        return [name for name in columns if name not in self._keys] or self._table.columns[:1]
-
-    def _with_keys(self, columns: Sequence[str], frame: pl.DataFrame) -> pl.DataFrame:
-        keys = [value.new_from_index(0, frame.height) for value in self._keys.values()]
-        return pick(frame.hstack(keys), columns)
-
-    def _part(self, columns: Sequence[str], part: Part) -> pl.DataFrame:
-        return self._with_keys(columns, part())
-
-    def frames(
-        self, columns: Sequence[str], plain_numbers: Collection[str] = ()
-    ) -> Iterator[pl.DataFrame]:
-        own = self._table.frames(self._own(columns), set(plain_numbers) - self._keys.keys())
-        return map(partial(self._with_keys, columns), own)
-
-    def head(self) -> pl.DataFrame:
-        return self._with_keys(self.columns, self._table.head())
-
-    def parts(
-        self, columns: Sequence[str], plain_numbers: Collection[str] = ()
-    ) -> list[Part] | None:
-        parts = self._table.parts(self._own(columns), set(plain_numbers) - self._keys.keys())
-        return parts and [partial(self._part, tuple(columns), part) for part in parts]

@@ -1,84 +1,106 @@
-"""Several files as one table, matched by column name."""
+"""Several files as one table, matched by column name, with the keys of their folders."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
+from itertools import accumulate
 
 import polars as pl
 
-from lineal.data.readers.common import at_least_one, frame_rows
-from lineal.data.table import Part, Table
+from lineal.data.readers.common import at_least_one, frame_rows, runs
+from lineal.data.readers.partitions import Keys
+from lineal.data.table import Part, Table, pick
 from lineal.errors import LinealError, listed, option
 
 
+@dataclass(frozen=True, slots=True)
+class _Member:
+    """How one table's columns become those of the joined table."""
+
+    names: Mapping[str, str]  # its own name for each of the joined table's columns that it has
+    keys: Keys
+
+    def own(self, columns: Collection[str]) -> list[str]:
+        return [self.names[name] for name in columns if name in self.names]
+
+    def conformed(self, columns: Sequence[str], frame: pl.DataFrame) -> pl.DataFrame:
+        """A frame of the table's own columns, with the joined names and the keys."""
+        if frame.columns == list(columns):
+            return frame
+        shared = [name for name in columns if name in self.names]
+        renamed = frame.rename(dict(zip(frame.columns, shared, strict=True)))
+        keys = [value.new_from_index(0, frame.height) for value in self.keys.values()]
+        return pick(pl.DataFrame([*renamed, *keys]), columns) if keys and columns else renamed
+
+    def read_part(self, columns: Sequence[str], part: Part) -> pl.DataFrame:
+        return self.conformed(columns, part())
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.names, *self.keys]
+
+
 class JoinedTable(Table):
-    def __init__(self, tables: Sequence[Table]) -> None:
-        self._tables = tables
-        self._heights: dict[int, int] = {}  # of the tables that a pass has finished
-        self.name = f"{tables[0].name} and {len(tables) - 1:,} more"
-        self._names = _shared_names(tables)
-        self.columns = tuple(dict.fromkeys(name for names in self._names for name in names))
+    def __init__(self, tables: Sequence[Table], keys: Sequence[Keys]) -> None:
+        # A column of the file itself wins over a key.
+        self._members = {
+            table: _Member(names, {key: given[key] for key in given if key not in names})
+            for table, names, given in zip(tables, _shared_names(tables), keys, strict=True)
+        }
+        self._heights: list[int] = []
+        members, others = self._members.items(), len(tables) - 1
+        self.name = f"{tables[0].name} and {others:,} more" if others else tables[0].name
+        self.columns = tuple(dict.fromkeys(name for _, one in members for name in one.columns))
         self.unnamed = frozenset().union(*(table.unnamed for table in tables))
         self.paths = tuple(path for table in tables for path in table.paths)
         self.stored_bytes = sum(table.stored_bytes for table in tables)
         self.separator = "".join(sorted({table.separator or "" for table in tables})) or None
-        self._gather_findings()
-
-    def _gather_findings(self) -> None:
-        """Collect the notes and totals, some of which a table finds only when it is read."""
-        self.notes = tuple(dict.fromkeys(note for table in self._tables for note in table.notes))
+        self.notes = tuple(dict.fromkeys(note for table in tables for note in table.notes))
         self.totals = tuple(
-            _renamed(totals, list(names))
-            for table, names in zip(self._tables, self._names, strict=True)
-            for totals in table.totals
+            one.conformed(one.columns, totals) for table, one in members for totals in table.totals
         )
 
     def _require(self, columns: Sequence[str]) -> None:
-        for table, names in zip(self._tables, self._names, strict=True):
-            if absent := [name for name in columns if name not in names]:
+        for table, member in self._members.items():
+            present = set(member.columns)
+            if absent := [name for name in columns if name not in present]:
                 raise LinealError(
                     f"{table.name} lacks {listed(absent)}, which other files have. Pass only "
                     f"files with the same columns; a fit can also {option('exclude')} the others."
                 )
 
-    def _request(
-        self, index: int, columns: Sequence[str], numbers: Collection[str]
-    ) -> tuple[list[str], list[str]]:
-        names = self._names[index]
-        return [names[name] for name in columns], [names[n] for n in columns if n in numbers]
-
-    def _frames(self, columns: Sequence[str], numbers: Collection[str]) -> Iterator[pl.DataFrame]:
-        for index, table in enumerate(self._tables):
-            height = 0
-            for frame in table.frames(*self._request(index, columns, numbers)):
-                height += frame.height
-                yield _renamed(frame, columns)
-            self._heights[index] = height
-        self._gather_findings()
-
     def frames(
         self, columns: Sequence[str], plain_numbers: Collection[str] = ()
     ) -> Iterator[pl.DataFrame]:
         self._require(columns)
-        empty = pl.DataFrame(schema=dict.fromkeys(columns, pl.String))
-        frames = at_least_one(self._frames(columns, plain_numbers), empty)
-        return _join_small(frames, frame_rows(len(self.columns)))
+        frames = (
+            member.conformed(columns, frame)
+            for table, member in self._members.items()
+            for frame in table.frames(member.own(columns), member.own(plain_numbers))
+        )
+        # Each frame has a fixed cost, so small neighbours are joined.
+        small = runs(at_least_one(frames, columns), frame_rows(len(self.columns)), _types)
+        return (run[0] if len(run) == 1 else pl.concat(run, rechunk=True) for run in small)
 
     def parts(
         self, columns: Sequence[str], plain_numbers: Collection[str] = ()
     ) -> list[Part] | None:
         self._require(columns)
         parts: list[Part] = []
-        for index, table in enumerate(self._tables):
-            if (own := table.parts(*self._request(index, columns, plain_numbers))) is None:
+        for table, member in self._members.items():
+            if (own := table.parts(member.own(columns), member.own(plain_numbers))) is None:
                 return None
-            parts += [partial(_read_part, part, tuple(columns)) for part in own]
+            parts += [partial(member.read_part, tuple(columns), part) for part in own]
         return parts
 
     def head(self) -> pl.DataFrame:
-        for table, names in zip(self._tables, self._names, strict=True):
-            first = _renamed(table.head(), list(names))
+        for table, member in self._members.items():
+            first = member.conformed(member.columns, table.head())
             # A head without rows still tells its stored types, but an empty text file has none.
-            if first.height or any(dtype != pl.String for dtype in first.dtypes):
+            if first.height or any(
+                dtype != pl.String for dtype in first.dtypes[: len(member.names)]
+            ):
                 break
         nothing = pl.Series([None] * first.height, dtype=pl.String)
         return pl.DataFrame(
@@ -86,33 +108,21 @@ class JoinedTable(Table):
         )
 
     def locate(self, position: int) -> str:
-        for index, table in enumerate(self._tables[:-1]):
-            if index not in self._heights:
-                self._heights[index] = sum(frame.height for frame in table.frames(()))
-            if position < self._heights[index]:
-                break
-            position -= self._heights[index]
-        else:
-            table = self._tables[-1]
-        # A table of several files names the file itself.
-        return table.locate(position) + ("" if len(table.paths) > 1 else f" of {table.name}")
+        return locate_among(list(self._members), self._heights, position)
 
 
-def _join_small(frames: Iterable[pl.DataFrame], rows: int) -> Iterator[pl.DataFrame]:
-    """Join neighbours of the same types, up to this many rows. Each frame has a fixed cost."""
-    waiting: list[pl.DataFrame] = []
-    height = 0
-    for frame in frames:
-        if waiting and (height + frame.height > rows or frame.dtypes != waiting[0].dtypes):
-            yield pl.concat(waiting, rechunk=True)
-            waiting, height = [], 0
-        if not waiting and 2 * frame.height > rows:
-            yield frame
-        else:
-            waiting.append(frame)
-            height += frame.height
-    if waiting:
-        yield pl.concat(waiting, rechunk=True)
+def locate_among(tables: Sequence[Table], heights: list[int], position: int) -> str:
+    """Where a row of these tables is. `heights` keeps the counts of rows from call to call."""
+    while sum(heights) <= position and len(heights) < len(tables) - 1:
+        heights.append(sum(map(len, tables[len(heights)].frames(()))))
+    index = bisect_right(list(accumulate(heights)), position)
+    table, position = tables[index], position - sum(heights[:index])
+    is_named = len(tables) == 1 or len(table.paths) > 1  # Several files name the one at fault.
+    return table.locate(position) + ("" if is_named else f" of {table.name}")
+
+
+def _types(frame: pl.DataFrame) -> object:
+    return frame.dtypes
 
 
 def _shared_names(tables: Sequence[Table]) -> list[dict[str, str]]:
@@ -122,13 +132,3 @@ def _shared_names(tables: Sequence[Table]) -> list[dict[str, str]]:
         return exact  # One table has names that differ only in case, so case must count.
     first: dict[str, str] = {}
     return [{first.setdefault(name.casefold(), name): name for name in names} for names in exact]
-
-
-def _renamed(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
-    if frame.columns == list(names):
-        return frame
-    return frame.rename(dict(zip(frame.columns, names, strict=True)))
-
-
-def _read_part(part: Part, names: Sequence[str]) -> pl.DataFrame:
-    return _renamed(part(), names)

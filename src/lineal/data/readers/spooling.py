@@ -9,7 +9,7 @@ from typing import IO
 
 from lineal.data.readers.common import reading_errors
 from lineal.data.readers.stream import File
-from lineal.data.table import Table
+from lineal.data.table import Table, TableView
 
 
 def spooled(
@@ -21,7 +21,7 @@ def spooled(
             path = _temporary_path(cleanup)
             with open(path, "wb") as copy:
                 write(copy)
-        table = read(File(path, name, private=True))
+        table = TableView(read(File(path, name)))  # It offers workers no parts: the file is ours.
         weakref.finalize(table, cleanup.pop_all().close)
     return table
 

@@ -59,7 +59,6 @@ class File:
 
     path: str
     name: str  # for messages
-    private: bool = False  # a copy of a stream, which only this process can open
     encoding: str | None = None  # of the bytes that `open` gives; None while only ASCII was seen
     recoding: Recoding | None = None
 

@@ -21,7 +21,7 @@ from lineal.data.readers.heading import SAMPLE_ROWS
 from lineal.data.readers.records import parse
 from lineal.data.readers.stream import Chunk, File
 from lineal.data.reading import Reading
-from lineal.data.table import Part, Table, pick
+from lineal.data.table import HEAD_ROWS, Part, Table, pick
 from lineal.errors import LinealError
 
 Parser = Callable[[Chunk], pl.DataFrame]
@@ -48,21 +48,17 @@ class _ChunkedTable(Table):
         self, columns: Sequence[str], plain_numbers: Collection[str] = ()
     ) -> Iterator[pl.DataFrame]:
         parser = self._parser(columns, plain_numbers)
-        frames = threads.ordered_map(parser, self._chunks())
-        return at_least_one(frames, pl.DataFrame(schema=dict.fromkeys(columns, pl.String)))
+        return at_least_one(threads.ordered_map(parser, self._chunks()), columns)
 
     def head(self) -> pl.DataFrame:
         size = min(max(HEAD_BYTES, 2048 * len(self.columns)), stream.CHUNK_BYTES)
         frames = map(self._parser(self.columns, ()), self._chunks(size))
-        empty = pl.DataFrame(schema=dict.fromkeys(self.columns, pl.String))
-        return next(at_least_one(frames, empty)).head(1000)
+        return next(at_least_one(frames, self.columns)).head(HEAD_ROWS)
 
     def parts(
         self, columns: Sequence[str], plain_numbers: Collection[str] = ()
     ) -> list[Part] | None:
         file, parser = self._file, self._parser(columns, plain_numbers)
-        if file.private:
-            return None
         whole: list[Part] = [partial(_read_whole, self, tuple(columns), tuple(plain_numbers))]
         if not file.direct:
             return whole if file.size <= _WHOLE_PART_BYTES else None
