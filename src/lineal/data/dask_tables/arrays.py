@@ -37,7 +37,7 @@ class _ArrayTable(DistributedTable):
         super().__init__(numbered=True)
         self._matrix, self._shuffles = matrix, shuffles(matrix)
         self._empty = array_table(np.empty((0, matrix.shape[1]), matrix.dtype))
-        self.columns = self._empty.columns
+        self.columns, self._counted = self._empty.columns, list(matrix.chunks[0])
 
     def _head(self) -> pl.DataFrame:
         return self._empty.head()
@@ -48,9 +48,6 @@ class _ArrayTable(DistributedTable):
         # Optimised apart, X and y would each get a copy of any step that they share.
         chunks = self._matrix.to_delayed(optimize_graph=False).ravel()
         return list(chunks), partial(_load, tuple(columns))
-
-    def _lengths(self) -> Sequence[int]:
-        return list(self._matrix.chunks[0])
 
 
 def _load(columns: Sequence[str], chunk: Any) -> Iterator[pl.DataFrame]:

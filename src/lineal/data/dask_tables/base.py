@@ -6,7 +6,7 @@ import copy
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
@@ -14,7 +14,8 @@ import numpy as np
 import polars as pl
 
 from lineal.data.changes import Fingerprint
-from lineal.data.dask_tables.graphs import delayed, is_dask, reduction, shuffles
+from lineal.data.dask_tables.graphs import delayed, reduction, shuffles
+from lineal.data.inputs import is_dask
 from lineal.data.readers.common import frame_rows
 from lineal.data.series import as_column, as_series
 from lineal.data.table import Table, length_mismatch, pick
@@ -22,13 +23,12 @@ from lineal.errors import LinealError
 
 Result = TypeVar("Result")
 Loader = Callable[[Any], Iterator[pl.DataFrame]]  # cuts a computed partition into frames
-Marked = tuple[Result, Fingerprint]
 
 _PARTITION_SPAN = 2**36  # positions set aside for a partition whose length is not counted
 
 
 @dataclass(frozen=True, slots=True)
-class _Beside:
+class _PairedColumn:
     """A column that was given apart from the table, and is paired with its rows by position."""
 
     name: str
@@ -47,18 +47,21 @@ class _Beside:
 
 
 class DistributedTable(Table):
-    """Rows are `numbered` by a pass that counts them.
+    """A table whose partitions are read and worked on by Dask's workers.
 
-    Without that, positions are still distinct and in order, but they depend on the partitions.
+    If rows must be `numbered` as in one process, as for a split, a pass counts them first.
+    Otherwise their positions are distinct and in order, but depend on the partitions.
     """
 
     name = "the table"
     _shuffles: frozenset[str] = frozenset()
+    _can_differ = True  # whether only a fingerprint would show that a pass had other rows
 
     def __init__(self, numbered: bool) -> None:
         self._numbered = numbered
-        self._beside: tuple[_Beside, ...] = ()
+        self._paired_columns: tuple[_PairedColumn, ...] = ()
         self._seen: Fingerprint | None = None
+        self._counted: list[int] | None = None
 
     @abstractmethod
     def _head(self) -> pl.DataFrame:
@@ -70,15 +73,15 @@ class DistributedTable(Table):
     ) -> tuple[list[Any], Loader]:
         """At least one delayed partition, and the way from a computed one to these columns."""
 
-    @abstractmethod
     def _lengths(self) -> Sequence[int]:
-        """The number of rows in each partition that `_partitions` last returned."""
+        """The number of rows in each partition."""
+        if self._counted is None:
+            counts = [delayed(len)(part) for part in self._partitions((), ())[0]]
+            self._counted = self._compute(delayed(counts))
+        return self._counted
 
     def _compute(self, task: Any) -> Any:
         return task.compute()
-
-    def _count(self, partitions: Sequence[Any]) -> list[int]:
-        return list(self._compute(delayed([delayed(len)(part) for part in partitions])))
 
     def with_column(self, name: str, values: Any, role: str) -> Table:
         if shuffles(values) != self._shuffles:
@@ -86,28 +89,28 @@ class DistributedTable(Table):
         values = as_vector(values, role) if is_dask(values) else as_column(values, role)
         table = copy.copy(self)
         table.columns, table._numbered = (*self.columns, name), True
-        table._beside = (*self._beside, _Beside(name, values, role))
+        table._paired_columns = (*self._paired_columns, _PairedColumn(name, values, role))
         return table
 
     def head(self) -> pl.DataFrame:
         head = self._head()
-        if not self._beside:
+        if not self._paired_columns:
             return head
-        return head.clear().hstack([column.sample() for column in self._beside])
+        return head.clear().hstack([column.sample() for column in self._paired_columns])
 
     def _inputs(
         self, columns: Sequence[str], plain_numbers: Collection[str]
     ) -> tuple[Callable[..., Iterator[pl.DataFrame]], list[tuple[Any, ...]]]:
         """A function that gives one partition's frames, and its delayed arguments for each."""
-        beside = [column for column in self._beside if column.name in columns]
-        names = tuple(column.name for column in beside)
+        paired = [column for column in self._paired_columns if column.name in columns]
+        names = tuple(column.name for column in paired)
         own = [name for name in columns if name not in names] or self.columns[:1]
         partitions, load = self._partitions(own, set(plain_numbers) - set(names))
-        pieces = [self._pieces(column) for column in beside]
+        pieces = [self._pieces(column) for column in paired]
         arguments = list(zip(partitions, *pieces, strict=True))
         return partial(_frames, load, names, tuple(columns)), arguments
 
-    def _pieces(self, column: _Beside) -> list[Any]:
+    def _pieces(self, column: _PairedColumn) -> list[Any]:
         lengths = self._lengths()
         if sum(lengths) != len(column.values):
             raise length_mismatch(column.role, len(column.values), self, sum(lengths))
@@ -141,24 +144,18 @@ class DistributedTable(Table):
         starts: Sequence[int] = [_PARTITION_SPAN * (k + 1) for k in range(len(arguments))]
         if self._numbered:
             starts = [0, *accumulate(self._lengths()[:-1])] if len(arguments) > 1 else [0]
-        marked = partial(_marked, work, self._marker())
-        merge_marked = partial(_merge_marked, merge)
+        merge_checked = partial(merge_pairs, merge, Fingerprint.merge)
+        mark = partial(Fingerprint.of, ordered=self._numbered) if self._can_differ else _count_rows
         task = reduction(
-            partial(_reduce_partition, frames, marked, merge_marked),
-            merge_marked,
+            partial(_reduce_partition, frames, work, mark, merge_checked),
+            merge_checked,
             [(start, *row) for start, row in zip(starts, arguments, strict=True)],
         )
-        found: Marked[Result] = self._compute(task)
-        self._require_same(found[1])
-        return found[0]
-
-    def _marker(self) -> Callable[[pl.DataFrame, int], Fingerprint]:
-        return partial(Fingerprint.of, ordered=self._numbered)
-
-    def _require_same(self, fingerprint: Fingerprint) -> None:
-        self._seen = self._seen or fingerprint
-        if not fingerprint.matches(self._seen):
+        found: tuple[Result, Fingerprint] = self._compute(task)
+        self._seen = self._seen or found[1]
+        if not found[1].matches(self._seen):
             raise changed()
+        return found[0]
 
 
 def changed() -> LinealError:
@@ -199,41 +196,37 @@ def cut(frame: pl.DataFrame) -> Iterator[pl.DataFrame]:
 def _frames(
     load: Loader, names: Sequence[str], columns: Sequence[str], partition: Any, *pieces: Any
 ) -> Iterator[pl.DataFrame]:
-    beside = [as_series(piece, name) for name, piece in zip(names, pieces, strict=True)]
+    paired = [as_series(piece, name) for name, piece in zip(names, pieces, strict=True)]
     start = 0
     for frame in load(partition):
-        if any(start + frame.height > len(column) for column in beside):
+        if any(start + frame.height > len(column) for column in paired):
             raise changed()
-        yield pick(frame.hstack([c.slice(start, frame.height) for c in beside]), columns)
+        yield pick(frame.hstack([c.slice(start, frame.height) for c in paired]), columns)
         start += frame.height
 
 
 def _reduce_partition(
     frames: Callable[..., Iterator[pl.DataFrame]],
-    work: Callable[[pl.DataFrame, int], Result],
-    merge: Callable[[Result, Result], Result],
+    work: Callable[[pl.DataFrame, int], Any],
+    mark: Callable[[pl.DataFrame, int], Fingerprint],
+    merge: Callable[[Any, Any], Any],
     start: int,
     *arguments: Any,
-) -> Result:
-    def results() -> Iterator[Result]:
-        position = start
-        for frame in frames(*arguments):
-            yield work(frame, position)
-            position += frame.height
-
-    return reduce(merge, results())
-
-
-def _marked(
-    work: Callable[[pl.DataFrame, int], Result],
-    mark: Callable[[pl.DataFrame, int], Fingerprint],
-    frame: pl.DataFrame,
-    start: int,
-) -> Marked[Result]:
-    return work(frame, start), mark(frame, start)
+) -> Any:
+    """The result of the work on one partition, and the fingerprint of its rows."""
+    result = None
+    for frame in frames(*arguments):
+        found = work(frame, start), mark(frame, start)
+        result, start = found if result is None else merge(result, found), start + frame.height
+    return result
 
 
-def _merge_marked(
-    merge: Callable[[Result, Result], Result], left: Marked[Result], right: Marked[Result]
-) -> Marked[Result]:
-    return merge(left[0], right[0]), left[1].merge(right[1])
+def _count_rows(frame: pl.DataFrame, start: int) -> Fingerprint:
+    return Fingerprint(frame.height, {})
+
+
+def merge_pairs(
+    first: Callable[[Any, Any], Any], second: Callable[[Any, Any], Any], left: Any, right: Any
+) -> Any:
+    """Merge two results that each come with a check. None, which stands for a fault, spreads."""
+    return left and right and (first(left[0], right[0]), second(left[1], right[1]))

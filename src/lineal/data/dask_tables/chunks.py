@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial, reduce
 from itertools import accumulate
+from operator import add
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,8 +14,9 @@ import numpy as np
 from lineal.arrays import Floats, Numbers
 from lineal.data.arrays import ArraySource
 from lineal.data.dask_tables.arrays import as_rows
-from lineal.data.dask_tables.base import as_vector, changed, with_known_chunks
-from lineal.data.dask_tables.graphs import delayed, is_dask, reduction, shuffles
+from lineal.data.dask_tables.base import as_vector, changed, merge_pairs, with_known_chunks
+from lineal.data.dask_tables.graphs import delayed, reduction, shuffles
+from lineal.data.inputs import is_dask
 from lineal.data.source import Census, Origin, Roles, Source, View
 from lineal.summary.block import Block
 
@@ -79,7 +81,7 @@ class _Chunks(View):
     ) -> Result:
         if not self._is_table:
             task = reduction(
-                partial(_checked, work, merge), partial(_merged, merge), self._arguments
+                partial(_checked, work, merge), partial(merge_pairs, merge, add), self._arguments
             )
             found: Checked[Result] = task.compute()
             if found is not None:
@@ -128,11 +130,3 @@ def _checked(
             return None
         results = [reduce(merge, [*results, work(block)])]
     return results[0], [sums]
-
-
-def _merged(
-    merge: Callable[[Result, Result], Result], left: Checked[Result], right: Checked[Result]
-) -> Checked[Result]:
-    if left is None or right is None:
-        return None
-    return merge(left[0], right[0]), left[1] + right[1]

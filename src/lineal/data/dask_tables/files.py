@@ -1,12 +1,11 @@
 """Files that the workers of a Dask scheduler read, under the same paths as the client."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import polars as pl
 
 from lineal import threads
-from lineal.data.changes import Fingerprint
 from lineal.data.dask_tables.base import DistributedTable, Loader, cut
 from lineal.data.dask_tables.graphs import delayed
 from lineal.data.table import Part, Table
@@ -20,12 +19,13 @@ def scheduled_table(table: Table, address: str, numbered: bool = True) -> Table:
 
 
 class _ScheduledTable(DistributedTable):
+    _can_differ = False  # The files' stamps show any change.
+
     def __init__(self, table: Table, address: str, numbered: bool) -> None:
         super().__init__(numbered)
         with needs_extra("dask", option("scheduler")):
             import distributed  # noqa: F401
         self._table, self._address = table, address
-        self._counted: list[int] | None = None
         self.describe_as(table)
         if numbered:
             setattr(self, "locate", table.locate)  # noqa: B010
@@ -36,7 +36,7 @@ class _ScheduledTable(DistributedTable):
     def frames(
         self, columns: Sequence[str], plain_numbers: Collection[str] = ()
     ) -> Iterator[pl.DataFrame]:
-        if self._beside:
+        if self._paired_columns:
             return super().frames(columns, plain_numbers)
         return self._table.frames(columns, plain_numbers)
 
@@ -50,14 +50,6 @@ class _ScheduledTable(DistributedTable):
                 f"leave out {option('scheduler')}."
             )
         return [delayed(_read_part)(delayed(part, traverse=False)) for part in parts], cut
-
-    def _lengths(self) -> Sequence[int]:
-        if self._counted is None:
-            self._counted = self._count(self._partitions((), ())[0])
-        return self._counted
-
-    def _marker(self) -> Callable[[pl.DataFrame, int], Fingerprint]:
-        return _count_rows  # The files' own stamps tell the rest.
 
     def _compute(self, task: Any) -> Any:
         from distributed import Client
@@ -73,10 +65,6 @@ class _ScheduledTable(DistributedTable):
                 return client.compute(task).result()
         finally:
             self._table.require_unchanged()
-
-
-def _count_rows(frame: pl.DataFrame, start: int) -> Fingerprint:
-    return Fingerprint(frame.height, {})
 
 
 def _read_part(part: Part) -> pl.DataFrame:

@@ -29,9 +29,9 @@ def as_frame(data: Any) -> Any:
 
 
 class _FrameTable(DistributedTable):
-    def __init__(self, frame: Any, numbered: bool, paired: bool = False) -> None:
+    def __init__(self, frame: Any, numbered: bool, has_series: bool = False) -> None:
         super().__init__(numbered)
-        self._frame, self._paired, self._shuffles = frame, paired, shuffles(frame)
+        self._frame, self._has_series, self._shuffles = frame, has_series, shuffles(frame)
         empty = to_polars(_without_rows(frame))
         self.columns, self.unnamed = tuple(empty.columns), clean_names(frame.columns)[1]
         self._labels = dict(zip(self.columns, frame.columns, strict=True))
@@ -46,7 +46,6 @@ class _FrameTable(DistributedTable):
         self._empty = _as_undeclared(empty, self._undeclared)
         self._chosen: list[str] = []
         self._delayed: list[Any] = []
-        self._counted: list[int] | None = None
 
     def _head(self) -> pl.DataFrame:
         """Only the types: no row leaves the workers."""
@@ -82,8 +81,8 @@ class _FrameTable(DistributedTable):
         meta = pair(_without_rows(frame), _without_rows(values))
         options = {"align_dataframes": False, "enforce_metadata": False}
         both = dd.map_partitions(pair, frame, values, meta=meta, **options)
-        table = _FrameTable(both, self._numbered, paired=True)
-        table._beside = self._beside
+        table = _FrameTable(both, self._numbered, has_series=True)
+        table._paired_columns = self._paired_columns
         table.columns = (*self.columns, name)
         return table
 
@@ -103,16 +102,11 @@ class _FrameTable(DistributedTable):
         chosen = self._frame[[self._labels[name] for name in columns]]
         # The optimiser could give each side of a pair its own copy of a shuffle, or join their
         # partitions in different ways.
-        with dask.config.set({"optimization.tune.active": False} if self._paired else {}):
-            partitions = chosen.to_delayed(optimize_graph=not (self._paired and self._shuffles))
+        with dask.config.set({"optimization.tune.active": False} if self._has_series else {}):
+            partitions = chosen.to_delayed(optimize_graph=not (self._has_series and self._shuffles))
         if self._shuffles and self._numbered:
             return [delayed(_in_fixed_order)(part, chosen.known_divisions) for part in partitions]
         return list(partitions)
-
-    def _lengths(self) -> Sequence[int]:
-        if self._counted is None:
-            self._counted = self._count(self._delayed)
-        return self._counted
 
 
 def _without_rows(collection: Any) -> Any:

@@ -1,12 +1,12 @@
 """What lineal needs to know about Dask's graphs, and the one graph that it builds: a reduction."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import reduce
-from typing import Any, Generic, TypeVar
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from typing import Any, TypeVar
 
 from lineal import threads
+from lineal.data.inputs import is_dask
 from lineal.errors import on_command_line
 
 Result = TypeVar("Result")
@@ -14,10 +14,6 @@ Result = TypeVar("Result")
 _FAN_IN = 8
 # The tasks that end a shuffle. Their names depend only on what is shuffled.
 _SHUFFLE = re.compile(r"(disk|task|p2p)shuffle|hashjoinp2p|shuffle[-_]p2p")
-
-
-def is_dask(values: object) -> bool:
-    return hasattr(type(values), "__dask_graph__")
 
 
 def delayed(value: Any, traverse: bool = True) -> Any:
@@ -46,37 +42,25 @@ def reduction(
     arguments: Sequence[Sequence[Any]],
 ) -> Any:
     """A delayed result: `work` on each row of arguments, merged in order in a fixed tree."""
-    # The job is one node, so that it is pickled once rather than once a partition.
-    job = delayed(_Job(work, merge), traverse=False)
-    run, merge_some = delayed(_Job.run), delayed(_Job.merge)
-    level = [run(job, *row) for row in arguments]
+    # Each function is one node, so that it is pickled once rather than once a partition.
+    worker = delayed(work, traverse=False)
+    merger = delayed(partial(_merge_all, merge), traverse=False)
+    run = partial(delayed(_on_worker), on_command_line.get())
+    level = [run(worker, *row) for row in arguments]
     while len(level) > 1:
-        level = [merge_some(job, *level[k : k + _FAN_IN]) for k in range(0, len(level), _FAN_IN)]
+        level = [run(merger, *level[k : k + _FAN_IN]) for k in range(0, len(level), _FAN_IN)]
     return level[0]
 
 
-class _Job(Generic[Result]):
-    """The caller's functions, as they run on a worker. Dask would take a dataclass apart."""
+def _merge_all(merge: Callable[[Result, Result], Result], *results: Result) -> Result:
+    return reduce(merge, results)
 
-    def __init__(
-        self, work: Callable[..., Result], merge: Callable[[Result, Result], Result]
-    ) -> None:
-        self._work, self._merge = work, merge
-        self._on_command_line = on_command_line.get()
 
-    @contextmanager
-    def _as_on_the_client(self) -> Iterator[None]:
-        token = on_command_line.set(self._on_command_line)
-        try:
-            with threads.serial():
-                yield
-        finally:
-            on_command_line.reset(token)
-
-    def run(self, *arguments: Any) -> Result:
-        with self._as_on_the_client():
-            return self._work(*arguments)
-
-    def merge(self, *results: Result) -> Result:
-        with self._as_on_the_client():
-            return reduce(self._merge, results)
+def _on_worker(is_command: bool, function: Callable[..., Result], *arguments: Any) -> Result:
+    """Run on the worker's one thread, with refusals that spell options as the client would."""
+    token = on_command_line.set(is_command)
+    try:
+        with threads.serial():
+            return function(*arguments)
+    finally:
+        on_command_line.reset(token)

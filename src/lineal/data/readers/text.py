@@ -1,8 +1,5 @@
-"""Text files as tables: delimited, space-aligned, and JSON Lines."""
+"""Delimited and space-aligned text files as tables, and the chunks that any text is read in."""
 
-import codecs
-import json
-import re
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
@@ -13,15 +10,14 @@ import polars as pl
 
 from lineal import threads
 from lineal.data.readers import stream
-from lineal.data.readers.common import at_least_one, clean_names, reading_errors
-from lineal.data.readers.decoding import as_text
+from lineal.data.readers.common import at_least_one, clean_names
 from lineal.data.readers.dialect import Dialect, sniff, split_lines
 from lineal.data.readers.footer import Body, Edge, find_extent, find_footer
 from lineal.data.readers.heading import SAMPLE_ROWS
 from lineal.data.readers.records import parse
 from lineal.data.readers.stream import Chunk, File
 from lineal.data.reading import Reading
-from lineal.data.table import HEAD_ROWS, Part, Table, pick
+from lineal.data.table import HEAD_ROWS, Part, Table
 from lineal.errors import LinealError
 
 Parser = Callable[[Chunk], pl.DataFrame]
@@ -31,7 +27,7 @@ _TAIL_BYTES = 2**16
 _WHOLE_PART_BYTES = 2**26  # the largest compressed or recoded file that a worker reads whole
 
 
-class _ChunkedTable(Table):
+class ChunkedTable(Table):
     """Rows that are cut into chunks in order, and parsed on any thread or worker."""
 
     def __init__(self, file: File, offset: int, quoting: bool) -> None:
@@ -84,7 +80,7 @@ def _read_whole(table: Table, columns: Sequence[str], numbers: Collection[str]) 
     return pl.concat(frames)
 
 
-class DelimitedTable(_ChunkedTable):
+class DelimitedTable(ChunkedTable):
     def __init__(self, file: File, reading: Reading) -> None:
         dialect, heading, top = sniff(file, reading)
         super().__init__(dialect.file, dialect.start, quoting=True)
@@ -133,70 +129,3 @@ def _last_rows(dialect: Dialect) -> Edge:
         return Edge([], [end])
     offsets = list(accumulate(map(len, lines), initial=end - sum(map(len, lines))))
     return Edge(rows, [offsets[start] for start in starts])
-
-
-class JsonLinesTable(_ChunkedTable):
-    """Opening it takes a pass, since a key or a type may first appear on any line."""
-
-    def __init__(self, file: File, reading: Reading) -> None:
-        file = as_text(file, reading)
-        super().__init__(file, 3 * (file.start(3) == codecs.BOM_UTF8), quoting=False)
-        found: dict[str, set[pl.DataType]] = {}
-        for schema in threads.ordered_map(partial(_json_schema, file), self._chunks()):
-            for key, dtype in schema.items():
-                found.setdefault(key, set()).add(dtype)
-        self.columns, self.unnamed = clean_names(found)
-        self._fields = {
-            name: (key, _common_type(found[key]))
-            for name, key in zip(self.columns, found, strict=True)
-        }
-
-    def _parser(self, columns: Sequence[str], plain_numbers: Collection[str]) -> Parser:
-        schema = dict(self._fields[name] for name in columns or self.columns[:1])
-        return partial(_parse_json, self._file, schema, tuple(columns))
-
-
-def _common_type(dtypes: set[pl.DataType]) -> pl.DataType:
-    dtypes = dtypes - {pl.Null()}
-    if dtypes in ({pl.Int64()}, {pl.Boolean()}):
-        return dtypes.pop()
-    return pl.Float64() if dtypes and dtypes <= {pl.Int64(), pl.Float64()} else pl.String()
-
-
-def _json_schema(file: File, chunk: Chunk) -> pl.Schema:
-    offset, data = chunk
-    if data.isspace():
-        return pl.Schema()
-    with reading_errors(file.name):
-        try:
-            return pl.scan_ndjson(strict_json(data), infer_schema_length=None).collect_schema()
-        except pl.exceptions.PolarsError:
-            for before, line in enumerate(data.split(b"\n")):
-                if line.strip() and not _is_json_object(line):
-                    fault = " is not one JSON object in UTF-8."
-                    raise file.refusal(offset, before, fault) from None
-            raise
-
-
-def strict_json(data: bytes) -> bytes:
-    """Respell the NaN and Infinity that Python writes, and JSON does not have."""
-    if b"NaN" not in data and b"Infinity" not in data:
-        return data
-    spelled = {b"NaN": b"null", b"Infinity": b'"inf"', b"-Infinity": b'"-inf"'}
-    tokens = rb'"(?:[^"\\]++|\\.)*+"|NaN|-?Infinity'
-    return re.sub(tokens, lambda token: spelled.get(token[0], token[0]), data)
-
-
-def _is_json_object(line: bytes) -> bool:
-    try:
-        return isinstance(json.loads(line), dict)
-    except (ValueError, RecursionError):
-        return False
-
-
-def _parse_json(
-    file: File, schema: dict[str, pl.DataType], columns: Sequence[str], chunk: Chunk
-) -> pl.DataFrame:
-    with reading_errors(file.name):
-        frame = pl.read_ndjson(strict_json(chunk[1]), schema=schema)
-    return frame.rename(dict(zip(schema, columns, strict=True))) if columns else pick(frame, ())
