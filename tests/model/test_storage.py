@@ -85,6 +85,34 @@ def test_any_damaged_field_is_refused_or_harmless(shops, tmp_path):
     assert refused > 100
 
 
+@pytest.mark.filterwarnings("ignore::lineal.LinealWarning")
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"formula": "log(price) ~ area", "cluster": "town", "cv": 2, "test_size": 0.2},
+        {"formula": "price ~ 1 | zone | area ~ age + w"},
+        {"formula": "price ~ area", "loss": "quantile", "quantile": 0.3},
+        {"formula": "price ~ area", "loss": "huber"},
+    ],
+)
+def test_edited_stats_are_refused_or_printed(shops, tmp_path, options):
+    path = tmp_path / "a.json"
+    lineal.fit(shops, **options).save(path)
+    saved, printed = json.loads(path.read_text()), 0
+    owners = [saved["stats"], *(v for v in saved["stats"].values() if isinstance(v, dict))]
+    for owner, key in [(part, name) for part in owners for name in part]:
+        intact = owner[key]
+        for edit in ({}, {key: None}, {key: "x"}, {key: []}, {key: 10**400}):
+            owner.pop(key, None)
+            owner.update(edit)
+            path.write_text(json.dumps(saved))
+            with suppress(LinealError):
+                model = lineal.load(path)
+                printed += bool(str(model) and model._repr_html_() and lineal.table([model]))
+        owner[key] = intact
+    assert printed > 10
+
+
 @pytest.mark.parametrize("path", sorted(SAVED.glob("*.json")), ids=lambda path: path.stem)
 def test_files_of_every_released_format_keep_opening(path):
     """The files were fitted on `rows.csv`, and are never written again."""

@@ -189,3 +189,21 @@ def test_alpha_is_chosen_by_folds_with_their_own_bases(visits):
 def test_a_fold_that_cannot_learn_a_basis_is_named(visits):
     with pytest.raises(LinealError, match=r"fold 1 of .*must lie inside"):
         lineal.fit(visits, "y ~ ns(day, knots=[12])", time="day", cv=3)
+
+
+@pytest.mark.parametrize("split", [{"time": "day"}, {"split_by": ["shop"]}])
+def test_frequency_weights_split_as_repeated_rows_do(visits, split):
+    counts = np.where((visits["day"] > 15) | (visits["shop"] < "s2"), 6, 1)
+    options = {"formula": "y ~ x", "test_size": 0.3, "cv": 3, **split}
+    counted = lineal.fit(visits, weights=counts, weight_type="frequency", **options).stats
+    repeated = lineal.fit(visits[np.repeat(np.arange(240), counts)], **options).stats
+    for rows in ("test", "cv"):
+        assert counted[rows]["mse"] == pytest.approx(repeated[rows]["mse"])
+
+
+def test_no_leverage_where_the_held_out_rows_cannot_be_told(visits):
+    x, y = visits["x"].to_numpy(), visits["y"].to_numpy()
+    model = lineal.fit(x, y, test_size=0.3, split_by=visits["shop"].to_numpy())
+    with pytest.warns(lineal.LinealWarning, match="Leverage"):
+        rows = model.diagnostics(x, y)
+    assert rows["leverage"].is_null().all() and not rows["residual"].null_count()

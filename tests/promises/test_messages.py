@@ -41,6 +41,13 @@ def test_arguments_with_one_plain_meaning(frame):
     assert lineal.fit(frame.rename(columns={"y": "y ~ a"}), "y ~ a").terms == ("a", "b")
 
 
+def test_a_formula_may_come_before_a_file(tmp_path):
+    path = tmp_path / "rows.csv"
+    path.write_text("x,y\n1,3\n2,5\n3,7\n")
+    assert lineal.fit("y ~ x", str(path)).coef == pytest.approx([2])
+    assert lineal.compare("y ~ x", path, losses="mse").models["mse"].coef == pytest.approx([2])
+
+
 def test_several_targets(frame):
     with pytest.raises(LinealError, match="fit_targets"):
         lineal.fit(frame, ["y", "b"])

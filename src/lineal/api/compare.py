@@ -15,6 +15,7 @@ import polars as pl
 from lineal.api.fit import fit
 from lineal.api.model import Model
 from lineal.data.inputs import reading_of
+from lineal.data.opening import as_meant
 from lineal.data.readers import open_table
 from lineal.errors import LinealError, LinealWarning, check_choice, check_flag, listed, option, warn
 from lineal.fitting.plan import Plan
@@ -99,6 +100,7 @@ def compare(
     varied = "loss" if losses else "solver"
     plans = _loss_plans(losses, descents) if losses else _solver_plans(descents, textbook)
     _check(plans, Options(options))
+    data, target = as_meant(data, target)
     data = _opened(data, Options(options))
     if not losses:
         load_kernels()
@@ -165,8 +167,12 @@ def _warn_once(caught: list[warnings.WarningMessage], models: Iterable[Model]) -
 def _check(plans: Plans, options: Options) -> None:
     """Refuse bad settings before the first fit, and not after the third."""
     for name in options.given.keys() - CompareOptions.__annotations__.keys():
-        hint = f' Give it to one kind, as in sgd={{"{name}": ...}}.'
-        raise LinealError(f"compare does not take {option(name)}.{hint * (name in _OWN_SETTINGS)}")
+        hint = ""
+        if name in _OWN_SETTINGS:
+            hint = f' Give it to one kind, as in sgd={{"{name}": ...}}.'
+        elif name == "cluster":
+            hint = f" To keep groups whole, use {option('split_by')}."
+        raise LinealError(f"compare does not take {option(name)}.{hint}")
     for settings in plans.values():
         Plan.of(Options(options.given | settings))
 

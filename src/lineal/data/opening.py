@@ -58,7 +58,7 @@ class ColumnNames(tuple[str, ...]):
 
 def open_source(data: Any, target: Any, options: Options, needs: Needs) -> Source:
     """The training rows of arrays, a frame, files or a Dask collection."""
-    data, target = _as_meant(data, target)
+    data, target = as_meant(data, target)
     roles = _roles_of(data, target, options, needs)
 
     def as_table() -> Source:
@@ -88,7 +88,7 @@ def open_source(data: Any, target: Any, options: Options, needs: Needs) -> Sourc
 
 def open_table_source(data: Any, target: Any, options: Options, needs: Needs) -> TableSource:
     """For a caller that needs named columns."""
-    data, target = _as_meant(data, target)
+    data, target = as_meant(data, target)
     return _table_opener(data, target, options, needs, _roles_of(data, target, options, needs))()
 
 
@@ -100,17 +100,17 @@ def array_block(matrix: Any, y: Any, weights: Any) -> Block:
     return Block(matrix, targets[:, None], range(len(targets)), weights)
 
 
-def _as_meant(data: Any, target: Any) -> tuple[Any, Any]:
+def as_meant(data: Any, target: Any) -> tuple[Any, Any]:
     """Allow R's order of arguments, and a list of one name for the target."""
-    if (
-        isinstance(data, str)
-        and "~" in data[1:]
-        and not isinstance(target, str | int | None)
-        and not os.path.exists(data)
-    ):
+    is_formula = isinstance(data, str) and "~" in data[1:] and not os.path.exists(data)
+    if is_formula and _may_be_data(target):
         data, target = target, data
     names = isinstance(target, list | tuple) and len(target) == 1 and isinstance(target[0], str)
     return data, target[0] if names else target
+
+
+def _may_be_data(target: Any) -> bool:
+    return os.path.exists(target) if isinstance(target, str) else not isinstance(target, int | None)
 
 
 def _has_words(target: Any) -> bool:

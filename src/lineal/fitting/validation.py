@@ -28,6 +28,8 @@ class Validation:
         asked = options.build(Validation)
         if asked.time is not None and not isinstance(asked.time, str):
             raise LinealError(f"{option('time')} takes the name of a column.")
+        if isinstance(asked.split_by, list | tuple) and len(asked.split_by) == 1:
+            asked = replace(asked, split_by=str(asked.split_by[0]))
         if asked.split_by is not None and asked.time is not None:
             raise LinealError(f"{option('split_by')} cannot be used with {option('time')}.")
         if not (asked.needs_rows or makes_folds):

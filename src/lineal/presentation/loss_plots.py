@@ -65,7 +65,7 @@ def several_descents(models: Mapping[str, Record]) -> Figure:
 def _label(name: str, model: Record) -> str:
     if faster := acceleration(model.stats):
         return f"{name}, by {faster}"
-    return f"{name}, rate {number(model.stats['learning_rate'])}"
+    return f"{name}, rate {number(model.stats.get('learning_rate'))}"
 
 
 def _curve(label: str, model: Record, unit: float) -> _Curve:

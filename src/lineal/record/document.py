@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from itertools import combinations, pairwise
@@ -17,6 +16,7 @@ from lineal.inference.absorbed import AbsorbedUncertainty, WithinUncertainty
 from lineal.inference.effects import EffectsUncertainty
 from lineal.inference.uncertainty import Uncertainty
 from lineal.record.record import Record, Training
+from lineal.record.saved_stats import read_stats
 from lineal.solvers.solution import Solution
 from lineal.summary.adding import Pairs
 from lineal.summary.block import REFERENCE, Label, Layout
@@ -28,8 +28,6 @@ from lineal.summary.twofold import Twofold
 Document = Mapping[str, Any]
 
 _TERM_FIELDS = ("estimate", "std_error", "centre", "mean", "spread", "share")
-_STATS = ("rows", "dropped_rows", "rank", "mse", "rmse", "r2", "adjusted_r2")
-_INFERENCE_STATS = ("f_statistic", "model_df", "residual_df")
 
 
 def write(record: Record, updatable: bool) -> dict[str, Any]:
@@ -70,10 +68,8 @@ def read(saved: Document) -> Record:
         _floats([row[name] for row in saved["terms"]], count, gaps=name == "std_error")
         for name in _TERM_FIELDS
     )
-    stats, target, intercept = _read_stats(saved["stats"]), saved["target"], saved["intercept"]
-    known = saved["uncertainty"]
-    for name in _STATS + (() if known is None else _INFERENCE_STATS):
-        require(type(stats[name]) in (int, float), name)
+    target, intercept, known = saved["target"], saved["intercept"], saved["uncertainty"]
+    stats = read_stats(saved["stats"], known is not None)
     solution = Solution(
         coef,
         _number(intercept["estimate"]),
@@ -95,9 +91,7 @@ def read(saved: Document) -> Record:
         design,
         _read_training(saved["training"]),
         solution,
-        Profile(
-            layout, typed(stats["rows"], int), weight, mean, spread, shares, y_mean, y_variance
-        ),
+        Profile(layout, stats["rows"], weight, mean, spread, shares, y_mean, y_variance),
         stats,
         tuple(typed(note, str) for note in typed(saved["notes"], list)),
         np.append(_floats(intercept["std_error"], gaps=True), std_errors),
@@ -110,18 +104,8 @@ def _read_training(saved: Document) -> Training:
     notes = tuple(typed(note, str) for note in saved["data_notes"])
     hints = get_type_hints(Training)
     own = {name: typed(saved[name], hints[name]) for name in hints if name != "data_notes"}
+    require(0 <= own["seed"] < 2**64, "the seed")
     return replace(Training(**own), data_notes=notes)
-
-
-def _read_stats(saved: Document) -> dict[str, Any]:
-    def figure(value: Any) -> Any:
-        if isinstance(value, dict):
-            return _read_stats(value)
-        if isinstance(value, list):
-            return [_read_stats(item) for item in value]
-        return math.nan if value is None else float(value) if value in ("inf", "-inf") else value
-
-    return {name: figure(value) for name, value in saved.items()}
 
 
 def _read_path(saved: Document, terms: int) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from lineal.data.source import Source
-from lineal.errors import LinealError, option
+from lineal.errors import LinealError, option, warn
 from lineal.inference.losses import HuberLoss, LossScore
 from lineal.inference.rows import RowFigures, RowModel
 from lineal.inference.scoring import reduce_in_pieces, scores_of
@@ -69,7 +69,8 @@ def scan(
 ) -> Result:
     """Reduce each row's figures. They lack its influence if the model cannot tell that."""
     model = record.row_model
-    if not record.knows_leverage(source.origin.roles.weights is not None):
+    has_weights = source.origin.roles.weights is not None
+    if not record.knows_leverage(has_weights) or _hides_the_split(record, source):
         model = replace(model, uncertainty=None)
     return model.reduce(source, partial(_on_figures, work), merge)
 
@@ -77,7 +78,14 @@ def scan(
 def row_table(record: Record, source: Source) -> pl.DataFrame:
     if record.training.weighted and source.origin.roles.weights is None:
         raise LinealError(f"The model was fitted with an array of {option('weights')}: pass it.")
-    parts = record.row_model.reduce(source, _listed_figures, iadd)
+    model = record.row_model
+    if model.uncertainty and not record.loss and _hides_the_split(record, source):
+        model = replace(model, uncertainty=None)
+        warn(
+            "Leverage and influence are left out: these rows lack the groups or times that tell "
+            "which of them were held out. To get them, split by a column of the table."
+        )
+    parts = model.reduce(source, _listed_figures, iadd)
     rows = source.census.rows
     names = (*_ROW_COLUMNS, "weight") if isinstance(record.loss, HuberLoss) else _ROW_COLUMNS
     columns = {"row": np.arange(rows), **{name: np.full(rows, np.nan) for name in names}}
@@ -86,6 +94,13 @@ def row_table(record: Record, source: Source) -> pl.DataFrame:
             if (values := getattr(figures, name)) is not None:
                 columns[name][figures.positions] = values
     return frame_of(columns)
+
+
+def _hides_the_split(record: Record, source: Source) -> bool:
+    """Whether rows were held out by groups or times that this source does not have."""
+    training, roles = record.training, source.origin.roles
+    by_column = training.split_by is not None or training.time is not None
+    return training.cut is not None and by_column and not (roles.keys or roles.time)
 
 
 def _on_figures(work: Callable[[RowFigures], Result], model: RowModel, block: Block) -> Result:

@@ -120,11 +120,13 @@ class _TimeFolds(_GroupFolds):
 
 
 def _count_lots(source: Source, split: Split) -> ValueCounts:
-    return source.reduce_keys(partial(_lots_of_block, split), ValueCounts.merge)
+    work = partial(_lots_of_block, split, source.origin.roles.frequency)
+    return source.reduce_keys(work, ValueCounts.merge)
 
 
-def _lots_of_block(split: Split, block: Block) -> ValueCounts:
-    return ValueCounts.of(split.lots(block.with_weight()))
+def _lots_of_block(split: Split, frequency: bool, block: Block) -> ValueCounts:
+    block = block.with_weight()
+    return ValueCounts.of(split.lots(block), block.weights if frequency else None)
 
 
 def borders_of(lots: ValueCounts, shares: Floats) -> Floats:
