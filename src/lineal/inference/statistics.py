@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lineal.inference.uncertainty import Uncertainty
+from lineal.inference.uncertainty import Uncertainty, squared_norms
 from lineal.solvers.solution import Solution
 from lineal.summary.equations import Profile
 
@@ -86,6 +86,6 @@ def variance_inflation(profile: Profile, known: Uncertainty, intercept: bool) ->
     centred = intercept or bool(known.effect_levels)
     alone = profile.x_spread if centred else np.hypot(profile.x_spread, profile.x_mean)
     scaled = known.whitener[1:] * alone[known.terms, None]
-    own = np.einsum("ij,ij->i", scaled, scaled) * profile.weight
+    own = squared_norms(scaled) * profile.weight
     inflation[known.terms] = np.where(own > 0, own, np.nan)
     return inflation

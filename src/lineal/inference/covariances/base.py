@@ -66,15 +66,8 @@ def small_sample_factor(known: Uncertainty, groups: int, nested: Sequence[bool] 
 class Covariance:
     """Classical errors. The other kinds derive from this class, and give a `meat`."""
 
-    @property
-    def name(self) -> str:
-        """For `stats["covariance"]`."""
-        return "classical"
-
-    @property
-    def chosen_by(self) -> str | None:
-        """The option that asked for these errors."""
-        return None
+    name: str = "classical"  # for `stats["covariance"]`
+    chosen_by: str | None = None  # the option that asked for these errors
 
     @property
     def needs(self) -> Needs:

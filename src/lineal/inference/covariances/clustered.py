@@ -29,6 +29,9 @@ _MOST_NAMES = 6  # a longer list of distinct words is one label a row
 
 @dataclass(frozen=True)
 class Clustered(Covariance):
+    name = "cluster"
+    chosen_by = "cluster"
+
     ways: Mapping[str, Any]  # for each key of the blocks: a column's name, or one label a row
 
     @staticmethod
@@ -39,14 +42,6 @@ class Clustered(Covariance):
         if not 0 < len(ways) <= len(_KEYS):
             raise LinealError(f"{option('cluster')} takes one to three columns, not {len(ways)}.")
         return Clustered(dict(zip(_KEYS, ways, strict=False)))
-
-    @property
-    def name(self) -> str:
-        return "cluster"
-
-    @property
-    def chosen_by(self) -> str:
-        return "cluster"
 
     @property
     def needs(self) -> Needs:

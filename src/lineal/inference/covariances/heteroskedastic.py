@@ -23,29 +23,23 @@ _LEVERAGE_POWER = {"HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}
 
 @dataclass(frozen=True)
 class Heteroskedastic(Covariance):
-    kind: str
+    chosen_by = "covariance"
+
+    name: str
 
     @staticmethod
     def of(options: Options) -> Covariance | None:
         asked = options.given.get("covariance") in _LEVERAGE_POWER
         return Heteroskedastic(options.take("covariance")) if asked else None
 
-    @property
-    def name(self) -> str:
-        return self.kind
-
-    @property
-    def chosen_by(self) -> str:
-        return "covariance"
-
     def meat(self, source: Source, model: RowModel) -> Meat:
-        known, power = model.known, _LEVERAGE_POWER[self.kind]
+        known, power = model.known, _LEVERAGE_POWER[self.name]
         if power:
-            require_leverage(known, option("covariance", self.kind))
+            require_leverage(known, option("covariance", self.name))
         elif isinstance(known, EffectsUncertainty):
             model = replace(model, uncertainty=replace(known, links=None))  # which saves much work
         matrix, alone = model.reduce(source, partial(_sums, power), _add_pairs)
-        if self.kind == "HC1":
+        if self.name == "HC1":
             matrix *= 1 + known.rank / known.residual_df
         return Meat(matrix, known.residual_df, Findings(notes=full_leverage_notes(alone)))
 

@@ -28,6 +28,9 @@ _GAP = 1.5  # times the usual step, which leaves room for months of unequal leng
 
 @dataclass(frozen=True)
 class Serial(Covariance):
+    name = "HAC"
+    chosen_by = "covariance"
+
     time: str
     lags: int | None
 
@@ -44,14 +47,6 @@ class Serial(Covariance):
             )
         options.take("covariance")
         return options.build(Serial)
-
-    @property
-    def name(self) -> str:
-        return "HAC"
-
-    @property
-    def chosen_by(self) -> str:
-        return "covariance"
 
     @property
     def needs(self) -> Needs:
