@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import lineal
 from lineal import LinealError
 from lineal.formula import Category, Column, full_coding, parse
-from lineal.formula.poly import PolyBasis
+from lineal.formula.poly import Recurrence
 
 
 def evaluated(numeric, columns):
@@ -141,9 +141,9 @@ def test_full_coding(right, expected):
 def test_poly_basis_is_the_qr_of_the_powers(offset, blocks, rng):
     x = np.sort(rng.integers(0, 40, 200)).astype(float)
     q, r = np.linalg.qr(np.vander(x - x.mean(), 6, increasing=True))
-    parts = (PolyBasis.of(part + offset, 5) for part in np.array_split(x, blocks))
+    parts = (Recurrence.of(part + offset, 5) for part in np.array_split(x, blocks))
     (poly,) = parse("y ~ poly(x, 5)").terms()[0].parts
-    learned = json.loads(json.dumps(poly.learn(reduce(PolyBasis.merge, parts))))
+    learned = json.loads(json.dumps(poly.learn(reduce(Recurrence.merge, parts))))
     expected = (q * np.sign(np.diag(r))).T[1:]
     np.testing.assert_allclose(poly.evaluate(x + offset, learned), expected, atol=1e-11)
 

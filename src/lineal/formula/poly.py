@@ -55,10 +55,10 @@ class Poly(Basis):
     def learns(self) -> bool:
         return not self.raw
 
-    def gather(self, values: Floats, counts: Floats | None) -> PolyBasis:
-        return PolyBasis.of(values, self.degree, counts)
+    def gather(self, values: Floats, counts: Floats | None) -> Recurrence:
+        return Recurrence.of(values, self.degree, counts)
 
-    def learn(self, gathered: PolyBasis) -> Mapping[str, Any]:
+    def learn(self, gathered: Recurrence) -> Mapping[str, Any]:
         if not gathered.complete:
             raise LinealError(
                 f"poly of degree {self.degree} needs at least {self.degree + 1} distinct values, "
@@ -95,7 +95,7 @@ class Poly(Basis):
 
 
 @dataclass(frozen=True, slots=True)
-class PolyBasis:
+class Recurrence:
     """Polynomials of degree 1 to `degree`, orthonormal on the values seen and to a constant."""
 
     degree: int
@@ -106,7 +106,7 @@ class PolyBasis:
     off_diagonal: tuple[float, ...] = ()
 
     @classmethod
-    def of(cls, values: Floats, degree: int, counts: Floats | None = None) -> PolyBasis:
+    def of(cls, values: Floats, degree: int, counts: Floats | None = None) -> Recurrence:
         """Learn from finite values, of which there may be none, each repeated `counts` times."""
         if not len(values):
             return cls(degree)
@@ -114,7 +114,7 @@ class PolyBasis:
         center = float(np.average(values, weights=counts))
         return cls._learn(degree, counts.sum(), center, values - center, counts)
 
-    def merge(self, other: PolyBasis) -> PolyBasis:
+    def merge(self, other: Recurrence) -> Recurrence:
         if not (self.count and other.count):
             return self if self.count else other
         count = self.count + other.count
@@ -134,7 +134,7 @@ class PolyBasis:
     @classmethod
     def _learn(
         cls, degree: int, count: float, center: float, points: Floats, weights: Floats
-    ) -> PolyBasis:
+    ) -> Recurrence:
         scale = float(np.abs(points).max()) or 1.0
         points = points / scale
         vectors = np.empty((degree + 1, len(points)))

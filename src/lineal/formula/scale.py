@@ -11,7 +11,7 @@ from lineal.errors import LinealError
 from lineal.formula.arguments import settings_of
 from lineal.formula.numeric import Numeric
 from lineal.formula.parts import Basis
-from lineal.formula.poly import PolyBasis
+from lineal.formula.poly import Recurrence
 from lineal.formula.syntax import Node
 
 
@@ -29,11 +29,11 @@ class Scale(Basis):
     def column_name(self, index: int) -> str:
         return self.name
 
-    def gather(self, values: Floats, counts: Floats | None) -> PolyBasis:
+    def gather(self, values: Floats, counts: Floats | None) -> Recurrence:
         """The recurrence of degree 1 holds the mean and the population standard deviation."""
-        return PolyBasis.of(values, 1, counts)
+        return Recurrence.of(values, 1, counts)
 
-    def learn(self, gathered: PolyBasis) -> Mapping[str, Any]:
+    def learn(self, gathered: Recurrence) -> Mapping[str, Any]:
         if not gathered.complete:
             raise LinealError(f"{self.name!r} needs at least two distinct values.")
         spread = gathered.off_diagonal[0] * (gathered.count / (gathered.count - 1)) ** 0.5
