@@ -175,3 +175,10 @@ def test_mroz_equals_fixest(reference_data):
 def test_a_term_made_from_an_endogenous_column_is_named(table, right):
     with pytest.warns(lineal.LinealWarning, match="made from the endogenous 'd'"):
         lineal.fit(table, formula=f"y ~ {right}")
+
+
+def test_held_out_rows_out_of_range_are_named(table):
+    table = table.assign(t=np.arange(len(table)), y=table.y + np.arange(len(table)) ** 3 / 1e3)
+    table.loc[table.t > 220, "x"] += 1e4
+    model = lineal.fit(table, formula="y ~ x | d ~ z + dose", time="t", test_size=0.2)
+    assert any("outside the training range of 'x'" in note for note in model.notes)

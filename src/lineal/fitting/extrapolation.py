@@ -32,7 +32,7 @@ def extrapolation_notes(
     else:
         return Findings()
     text = f"The predictions do not hold on the {rows} rows: their R² is {r2:.3g}."
-    work, width = partial(_ranges, parts), len(fit.profile.layout.numbers)
+    work, width = partial(_ranges, parts), len(fit.predictor.layout.numbers)
     ranges = reduce_in_pieces(source, work, _widest, _PIECE_CELLS, width)
     if names := _terms_out_of_range(ranges, fit):
         text += f" Some of them lie far outside the training range of {listed(names)}."
@@ -65,10 +65,10 @@ def _widest(first: Floats, second: Floats) -> Floats:
 
 def _terms_out_of_range(ranges: Floats, fit: Fit) -> list[str]:
     """The terms that pass the other parts' range by half its width. The last part only trains."""
-    layout = fit.profile.layout
+    layout, coef = fit.predictor.layout, fit.predictor.coef
     outside = np.zeros(len(layout.numbers), bool)
     for index, own in enumerate(ranges[:-1]):
         others = np.delete(ranges, index, axis=0).max(axis=0)
         outside |= (own - others).max(axis=0) > others.sum(axis=0) / 2
     terms = np.asarray(layout.numbers, np.intp)[outside]
-    return [layout.terms[term] for term in terms if fit.solution.coef[term]]
+    return [layout.terms[term] for term in terms if coef[term]]
