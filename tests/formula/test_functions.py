@@ -149,6 +149,12 @@ def test_a_comparison_takes_any_spelling_of_a_level(test):
     assert model.predict_one({"town": "york", "flag": True}) == pytest.approx(6)
 
 
+def test_a_reference_takes_any_spelling_of_a_level():
+    table = {"town": ["York", "York", "york", "Hull", "Hull", "Bath"], "y": [5, 6, 7, 1, 2, 3]}
+    model = lineal.fit(table, formula='y ~ C(town, ref="york")')
+    assert model.terms == ("town[Bath]", "town[Hull]")
+
+
 def test_levels_of_functions_have_plain_names(table):
     model = lineal.fit(table, formula="y ~ cut(x, [2, 5.5]) + weekday(when)")
     assert model.terms[:3] == (

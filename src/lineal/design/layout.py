@@ -7,7 +7,8 @@ from itertools import count
 from operator import itemgetter
 from typing import Any
 
-from lineal.design.levels import as_number, in_order
+from lineal.design.levels import in_order
+from lineal.design.named_levels import level_named
 from lineal.design.slots import Piece, Slot, asked_reference
 from lineal.errors import LinealError, listed
 from lineal.summary.block import REFERENCE, Label, Layout
@@ -142,12 +143,8 @@ def _dropped_level(piece: Piece, ordered: Sequence[str]) -> str | None:
 
 
 def _named_level(column: str, asked: str, levels: Collection[str]) -> str:
-    if asked in levels:
-        return asked
-    number = as_number(asked)
-    for level in levels:
-        if level == asked.lower() in ("true", "false") or as_number(level) == number is not None:
-            return level
+    if level := level_named(asked, levels):
+        return level
     raise LinealError(
         f"The reference {asked!r} is no level of {column!r}. Its levels are {listed(levels)}."
     )
