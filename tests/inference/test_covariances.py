@@ -112,6 +112,14 @@ def test_lists_of_labels_and_of_vectors(table):
     close(errors([table.firm.to_numpy(), table.year.to_numpy()], (X, y)), by_name("firm", "year"))
 
 
+def test_distinct_labels_of_a_tiny_table_are_no_columns(table):
+    models = [
+        lineal.fit(table[:4], formula="y ~ x", **errors)
+        for errors in ({"cluster": ["k1", "k2", "k3", "k4"]}, {"covariance": "HC1"})
+    ]
+    close(*(model.coefficients()["std_error"] for model in models))
+
+
 def test_a_category_within_the_clusters_gets_a_note(table, tmp_path, pieces):
     files = in_files(table.assign(region=table.firm // 4), tmp_path)
 

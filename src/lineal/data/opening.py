@@ -133,14 +133,20 @@ def _with_target(table: Table, target: Any, roles: Roles) -> tuple[Table, Roles]
         return table, replace(roles, target=None, formula=roles.target)
     if target is None:
         return table, roles
-    names = isinstance(target, list | tuple) and all(isinstance(name, str) for name in target)
-    if names and target and all(matching(name, table.columns) for name in target):
+    if _are_columns(target, table):
         raise LinealError(
             f"A model has one target, and {listed(target)} are several. "
             "lineal.fit_targets fits a model for each."
         )
     table, name = inputs.with_target(table, target)
     return table, replace(roles, target=None if roles.formula else name)
+
+
+def _are_columns(values: Any, table: Table) -> bool:
+    """Whether a list that should hold one value a row names the table's columns instead."""
+    if not isinstance(values, list | tuple) or not values:
+        return False
+    return all(isinstance(name, str) and matching(name, table.columns) for name in values)
 
 
 def _roles_of(data: Any, target: Any, options: Options, needs: Needs) -> Roles:
@@ -197,6 +203,8 @@ def _table_opener(
     array_width = len(table.columns) if positional else None
     table, roles = _with_target(table, target, roles)
     for key, labels in needs.labels.items():
+        if key == "cluster" and _are_columns(labels, table) and len(set(labels)) == len(labels):
+            raise LinealError(f"{option(key)} takes one to three columns, not {len(labels)}.")
         table, name = inputs.with_labels(table, labels, key)
         roles = replace(roles, keys={**roles.keys, key: (name,)})
     table, weights = inputs.with_weights(table, weights)

@@ -24,7 +24,6 @@ from lineal.summary.block import MISSING, REFERENCE, Block
 
 _KEYS = ("cluster", "cluster[1]", "cluster[2]")
 _FEW_CLUSTERS = 30
-_MOST_NAMES = 6  # a longer list of distinct words is one label a row
 
 
 @dataclass(frozen=True)
@@ -69,9 +68,11 @@ class Clustered(Covariance):
 
 
 def _ways_of(cluster: Any) -> Sequence[Any]:
-    """A short list of distinct names, or of vectors, gives several ways. Anything else is one."""
-    if not isinstance(cluster, list | tuple) or len(cluster) > _MOST_NAMES:
+    """A list of vectors, or of up to three distinct names, gives several ways."""
+    if not isinstance(cluster, list | tuple):
         return [cluster]
+    if len(cluster) > len(_KEYS):
+        return cluster if np.ndim(cluster[0]) == 1 else [cluster]
     names = [way for way in cluster if isinstance(way, str)]
     vectors = [way for way in cluster if not isinstance(way, str) and np.ndim(way) == 1]
     return cluster if len(set(names)) + len(vectors) == len(cluster) else [cluster]
