@@ -101,6 +101,21 @@ def test_means_mix_the_effects_as_the_training_rows_do(table, tmp_path, ending):
     close(means["estimate", "std_error"], expected["estimate", "std_error"])
 
 
+@pytest.mark.parametrize("ending", ["", "| d ~ z + dose"])
+def test_a_row_that_mixes_unlinked_sets_is_unseen(table, tmp_path, ending):
+    table = table.assign(year=table.year % 4 + 10 * (table.firm % 3))
+    lineal.fit(table, formula=f"y ~ x | c + year + firm {ending}").save(tmp_path / "model.json")
+    model = lineal.load(tmp_path / "model.json")
+    assert any("3 sets that no row links" in note for note in model.notes)
+    new = table.assign(year=table.year.to_numpy()[::-1])
+    mixed = new.year // 10 != new.firm % 3
+    assert np.array_equal(np.isnan(model.predict(new, unseen="missing")), mixed)
+    assert np.isfinite(model.predict(new, unseen="average")).all()
+    assert model.evaluate(new, unseen="missing")["dropped_rows"] == mixed.sum()
+    with pytest.raises(LinealError, match=r"No training rows link .*'year\[.*'firm\["):
+        model.predict(new)
+
+
 def test_a_very_large_category_nests_whatever_its_reference(table, monkeypatch):
     monkeypatch.setattr(absorbed, "ABSORB_ABOVE", 20)
     small = lineal.fit(table, formula="y ~ x + C(firm, ref=7)")

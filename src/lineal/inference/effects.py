@@ -35,6 +35,7 @@ class EffectsUncertainty(WithinUncertainty):
     within: float  # the target's sum of squares, less what the effects explain
     # For the leverage beside several effects: their links, and each level's number among those.
     links: tuple[Links, Integers] | None = None
+    sets: Floats | None = None  # as `Predictor.sets` describes
 
     @property
     def rank(self) -> int:
@@ -121,4 +122,21 @@ def with_effects(known: Uncertainty, system: AbsorbedEquations, layout: Layout) 
         sizes=tuple(len(layout.levels[factor]) for factor in layout.effects),
         within=system.within_squares,
         links=links,
+        sets=_signed_sets(system, fields["first_term"]),
     )
+
+
+def _signed_sets(system: AbsorbedEquations, first_term: int) -> Floats | None:
+    if (links := system.links) is None:
+        return None
+    largest, *others = np.split(system.level_terms - first_term, np.cumsum(links.sizes[:-1]))
+    rows, start = [], 0
+    for places, (count, sets) in zip(others, links.connected_sets, strict=True):
+        if count > 1:
+            partners = links.across[:, start : start + len(places)]
+            row = np.zeros(len(system.level_terms))
+            # Each of the largest effect's levels lies in the set of any level that it is linked to.
+            row[largest], row[places] = sets[partners.indices[partners.indptr[:-1]]], -sets
+            rows.append(row)
+        start += len(places)
+    return np.array(rows) if rows else None

@@ -30,6 +30,10 @@ class Predictor:
     base: float
     shares: Floats
     spread: Floats
+    # For each pair of absorbed effects whose levels fall into sets that no row links, a row over
+    # all the effects' levels. It holds the number of a level's set for one effect, minus that
+    # number for the other, and else 0. The data decide a prediction if its levels' sum is 0.
+    sets: Floats | None = None
 
     @staticmethod
     def of(solution: Solution, profile: Profile) -> Predictor:
@@ -75,15 +79,30 @@ class Predictor:
                 self._refuse_unseen(index, factor, own == UNSEEN)
             by_row = effects.take(factor.codes)
             result += by_row if factor.values is None else by_row * factor.values
+        if self.sets is not None and unseen != "average":
+            unlinked = self._unlinked_rows(block, terms)
+            if unseen == "error" and unlinked.any():
+                self._refuse_unlinked(block, int(unlinked.argmax()))
+            result[unlinked] = np.nan
         return result
 
     def unseen_rows(self, block: Block) -> Booleans:
-        rows = np.zeros(len(block), bool)
         terms, any_unseen = self._level_terms(block)
+        rows = self._unlinked_rows(block, terms)
         if any_unseen:
             for factor, own in zip(block.factors, terms, strict=True):
                 rows |= (own == UNSEEN)[factor.codes]
         return rows
+
+    def _unlinked_rows(self, block: Block, terms: Sequence[Integers]) -> Booleans:
+        """The rows that take their absorbed levels from different sets."""
+        if self.sets is None:
+            return np.zeros(len(block), bool)
+        total, first = np.zeros((len(self.sets), len(block))), len(self.layout.shown_terms)
+        for index in self.layout.effects:
+            own = self.sets.take(terms[index] - first, axis=1, mode="clip")
+            total += own[:, block.factors[index].codes]
+        return np.asarray(total.any(axis=0))
 
     def _level_terms(self, block: Block) -> tuple[list[Integers], bool]:
         """The terms of each factor's labels, and whether any is unseen."""
@@ -159,3 +178,12 @@ class Predictor:
                 f"did not see in training. Use {option('unseen', 'average')} for the column's mean "
                 f"effect, or {option('unseen', 'missing')} for no prediction."
             )
+
+    def _refuse_unlinked(self, block: Block, row: int) -> None:
+        factors = ((index, block.factors[index]) for index in self.layout.effects)
+        terms = [self.terms_of(index, [own.labels[own.codes[row]]])[0] for index, own in factors]
+        raise LinealError(
+            f"No training rows link {listed(self.layout.terms[term] for term in terms)}, so the "
+            f"data do not decide the sum of their effects. Use {option('unseen', 'average')} to "
+            f"predict all the same, or {option('unseen', 'missing')} for no prediction."
+        )

@@ -138,7 +138,7 @@ def _write_uncertainty(known: Uncertainty, updatable: bool) -> dict[str, Any]:
     if isinstance(known, AbsorbedUncertainty):
         saved["absorbed"] |= {"factor": known.factors[0], "f": known.f, "df": known.f_df}
     elif isinstance(known, EffectsUncertainty):
-        saved["absorbed"] |= {"within": known.within}
+        saved["absorbed"] |= {"within": known.within, "sets": known.sets}
     return saved
 
 
@@ -174,7 +174,9 @@ def _read_uncertainty(saved: Document, layout: Layout) -> Uncertainty:
         f = float(_floats(absorbed["f"], gaps=True))
         return AbsorbedUncertainty(**fields, f=f, f_df=typed(absorbed["df"], int))
     sizes = tuple(len(layout.levels[factor]) for factor in factors)
-    return EffectsUncertainty(**fields, sizes=sizes, within=_number(absorbed["within"]))
+    sets = absorbed["sets"]
+    sets = None if sets is None else _floats(sets, len(sets), len(own))
+    return EffectsUncertainty(**fields, sizes=sizes, within=_number(absorbed["within"]), sets=sets)
 
 
 def _write_summary(summary: Summary) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Everything that a model holds."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,7 @@ from lineal.data.splits import choose_split
 from lineal.data.splits.base import Holdout
 from lineal.design.design import Design
 from lineal.errors import LinealError, option
+from lineal.inference.effects import EffectsUncertainty
 from lineal.inference.losses import Loss, loss_of
 from lineal.inference.predictor import Predictor
 from lineal.inference.rows import RowModel
@@ -112,7 +113,8 @@ class Record:
 
     @cached_property
     def predictor(self) -> Predictor:
-        return Predictor.of(self.solution, self.profile)
+        sets = self.uncertainty.sets if isinstance(self.uncertainty, EffectsUncertainty) else None
+        return replace(Predictor.of(self.solution, self.profile), sets=sets)
 
     @property
     def loss(self) -> Loss | None:

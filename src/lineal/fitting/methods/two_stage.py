@@ -21,6 +21,7 @@ from lineal.fitting.methods.base import Fit, Method
 from lineal.fitting.methods.least_squares import classical_uncertainty, spans_constant
 from lineal.fitting.validation import Validation
 from lineal.inference.covariances.base import Covariance
+from lineal.inference.effects import disconnection_notes
 from lineal.inference.hypotheses import NEGLIGIBLE
 from lineal.inference.instrument_tests import instrument_findings
 from lineal.inference.predictor import Predictor
@@ -65,6 +66,7 @@ class TwoStageLeastSquares(Method):
         known = replace(scoring, whitener=whitener).only(kept, _kept_factors(design))
         found = Findings({"rank": known.rank, "covariance": self.covariance.name})
         found += Findings(notes=[*_aliasing_notes(wide, stages), *_endogeneity_notes(design)])
+        found += Findings(notes=list(disconnection_notes(wide.equations, wide.layout)))
         if meat := self.covariance.meat(source, RowModel(exact.predictor, scoring, frequency)):
             known, robust = meat.applied_to(known, profile.layout)
             found += robust
