@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from lineal.inference.rows import RowFigures
-from lineal.presentation.digest import SAMPLE_ROWS, Digest, Grid, Histogram
+from lineal.presentation.digest import SAMPLE_ROWS, Digest, Histogram, Patches
 
 ROWS = 60_000
 _rng = np.random.default_rng(0)
@@ -20,7 +20,7 @@ INFLUENCE = (LEVERAGE, RESIDUAL, LEVERAGE * RESIDUAL**2)
 
 def digest_of(rows):
     figures = RowFigures(rows, *(c[rows] for c in COLUMNS), None, *(c[rows] for c in INFLUENCE))
-    return Digest.of(Grid(0.0, 2.0, 1.4), True, figures)
+    return Digest.of(Patches(0.0, 2.0, 1.4), True, figures)
 
 
 WHOLE = digest_of(np.arange(ROWS))

@@ -19,12 +19,13 @@ from lineal.solvers.penalised.path import solve_closely
 from lineal.solvers.penalised.problem import CentredRows, Problem
 from lineal.summary.summary import MAX_TERMS
 
-_DENSE_WORK = 4e9  # multiply-adds up to which sparse rows are worth the exact solver
-_NARROW = 64  # columns, likewise
+# Sparse rows go to the exact solver up to this many multiply-adds, or this many columns.
+_DENSE_WORK = 4e9
+_NARROW = 64
 
 
 @dataclass(frozen=True, slots=True)
-class Plane:
+class Estimate:
     coefs: Floats  # targets × terms
     intercepts: Floats
     rank: int | None = None  # of the centred X, if the method finds it
@@ -32,7 +33,7 @@ class Plane:
     paths: Sequence[Path] = ()  # the checks of an iterative method
 
 
-def minimum_norm_least_squares(source: ArraySource) -> Plane:
+def minimum_norm_least_squares(source: ArraySource) -> Estimate:
     block, sparse = source.whole, source.origin.sparse
     rows, width = len(block), block.width
     affordable = not sparse or width <= _NARROW or rows * width**2 <= _DENSE_WORK
@@ -42,21 +43,21 @@ def minimum_norm_least_squares(source: ArraySource) -> Plane:
     if sparse:
         return _unpenalised(problem, positive=False)
     coefs, values = shortest_solution(problem, single_precision=block.matrix().dtype == np.float32)
-    return Plane(coefs, problem.intercepts(coefs), len(values), partial(np.copy, values))
+    return Estimate(coefs, problem.intercepts(coefs), len(values), partial(np.copy, values))
 
 
-def non_negative_least_squares(source: ArraySource) -> Plane:
+def non_negative_least_squares(source: ArraySource) -> Estimate:
     return _unpenalised(prepare(source).problem, positive=True)
 
 
-def _unpenalised(problem: Problem, positive: bool) -> Plane:
+def _unpenalised(problem: Problem, positive: bool) -> Estimate:
     penalty = Penalty.mixed(0.0, np.zeros(len(problem.x_mean)), positive)
     paths = solve_closely(problem, penalty, np.zeros(1), Effort())
     coefs = np.array([path.coefs[0] for path in paths])
-    return Plane(coefs, problem.intercepts(coefs), paths=paths)
+    return Estimate(coefs, problem.intercepts(coefs), paths=paths)
 
 
-def _from_summary(source: ArraySource) -> Plane:
+def _from_summary(source: ArraySource) -> Estimate:
     """Take the exact solver's answer, less its part along the combinations that are constant."""
     fit = fit_exactly(source)
     found = fit.least_squares
@@ -69,7 +70,7 @@ def _from_summary(source: ArraySource) -> Plane:
         slopes = slopes - idle
         intercepts = intercepts + fit.profile.x_mean @ idle
     rank = len(slopes) - len(found.aliased)
-    return Plane(slopes.T.copy(), intercepts, rank, partial(_singular_values, found))
+    return Estimate(slopes.T.copy(), intercepts, rank, partial(_singular_values, found))
 
 
 def _singular_values(found: Solved) -> Floats:

@@ -25,7 +25,7 @@ from lineal.solvers.penalised.problem import Problem
 
 
 def _penalty(problem: Problem, positive: bool = False) -> Penalty:
-    """For alphas that weigh against the sum of squares, and not its mean."""
+    """scikit-learn adds alpha to the sum of squares, and our solvers add it to the mean."""
     return Penalty.mixed(0.0, np.full(len(problem.x_mean), 1 / problem.weight), positive)
 
 

@@ -57,7 +57,7 @@ class Validation:
 
     @property
     def needs_rows(self) -> str | None:
-        """The option, if any, whose result cannot be updated from a summary."""
+        """The option, if any, that keeps some rows from the fit."""
         return "test_size" if self.test_size else "cv" if self.cv else None
 
     def needs(self, makes_folds: bool) -> Needs:

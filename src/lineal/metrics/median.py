@@ -5,14 +5,14 @@ import math
 import numpy as np
 
 from lineal.arrays import Floats
-from lineal.metrics.pairs import BLOCK_ROWS, Pairs
+from lineal.metrics.pairs import BLOCK_ROWS, PairedValues
 from lineal.metrics.totals import absolute_errors
 
 _SAMPLE = 1 << 15
 _MARGIN = 0.011  # four standard errors of the sample median's rank
 
 
-def median_error(pairs: Pairs) -> float:
+def median_error(pairs: PairedValues) -> float:
     """A sample brackets the median, and one pass keeps only the errors inside the bracket."""
     rows, half = len(pairs.actual), pairs.weight() / 2
     if rows > 4 * BLOCK_ROWS:
@@ -30,7 +30,7 @@ def median_error(pairs: Pairs) -> float:
     return _cut(errors, pairs.weights, half) if np.maximum.reduce(errors) < math.inf else math.nan
 
 
-def _bracket(block: Pairs, low: float, high: float) -> tuple[float, Floats, Floats | None]:
+def _bracket(block: PairedValues, low: float, high: float) -> tuple[float, Floats, Floats | None]:
     """The weight of the errors under `low`, and the errors up to `high` with their weights."""
     errors = absolute_errors(block)
     under = errors < low

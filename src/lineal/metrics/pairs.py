@@ -23,35 +23,35 @@ _LOGARITHM_RULE = (
 )
 
 
-class Pairs(NamedTuple):
+class PairedValues(NamedTuple):
     """Arrays of one shape, flat for one output, with one weight a row if any."""
 
     actual: Numbers
     predicted: Numbers
     weights: Floats | None
 
-    def take(self, rows: Any) -> Pairs:
+    def take(self, rows: Any) -> PairedValues:
         weights = None if self.weights is None else self.weights[rows]
-        return Pairs(self.actual[rows], self.predicted[rows], weights)
+        return PairedValues(self.actual[rows], self.predicted[rows], weights)
 
-    def outputs(self) -> list[Pairs]:
+    def outputs(self) -> list[PairedValues]:
         if self.actual.ndim == 1:
             return [self]
         columns = zip(self.actual.T, self.predicted.T, strict=True)
-        return [Pairs(actual, predicted, self.weights) for actual, predicted in columns]
+        return [PairedValues(actual, predicted, self.weights) for actual, predicted in columns]
 
     def errors(self) -> Floats:
         """A new array of actual minus predicted. Small integers do not wrap around."""
         errors: Floats = np.subtract(self.actual, self.predicted, dtype=np.float64)
         return errors
 
-    def magnified(self) -> tuple[Pairs, float]:
+    def magnified(self) -> tuple[PairedValues, float]:
         """Scale up values whose squares would underflow. Return them and the factor used."""
         largest = max(float(np.abs(values).max()) for values in (self.actual, self.predicted))
         if not 0 < largest < 1e-100:
             return self, 1.0
         factor = 2.0**600
-        return Pairs(self.actual * factor, self.predicted * factor, self.weights), factor
+        return PairedValues(self.actual * factor, self.predicted * factor, self.weights), factor
 
     def weight(self) -> float:
         return len(self.actual) if self.weights is None else float(np.add.reduce(self.weights))
@@ -62,7 +62,7 @@ class Pairs(NamedTuple):
     def total_square(self, values: Floats) -> float:
         return float(values.dot(values if self.weights is None else values * self.weights))
 
-    def map(self, work: Callable[[Pairs], Result]) -> list[Result]:
+    def map(self, work: Callable[[PairedValues], Result]) -> list[Result]:
         """`work` on each block, in order. The blocks do not depend on the number of threads."""
         rows = len(self.actual)
         if rows <= BLOCK_ROWS:
@@ -87,8 +87,8 @@ class Pairs(NamedTuple):
         raise LinealError("The errors are too large for float64. Use larger units.")
 
 
-def read_pairs(y_true: Any, y_pred: Any, sample_weight: Any) -> Pairs:
-    """Check everything but the values of `y_true` and `y_pred`, which `Pairs.refuse` does."""
+def read_pairs(y_true: Any, y_pred: Any, sample_weight: Any) -> PairedValues:
+    """Check all but the values of `y_true` and `y_pred`, which `PairedValues.refuse` does."""
     actual, predicted = _read_values(y_true, "y_true"), _read_values(y_pred, "y_pred")
     if actual.shape != predicted.shape:
         axis, noun = (0, "row") if len(actual) != len(predicted) else (1, "output")
@@ -98,9 +98,9 @@ def read_pairs(y_true: Any, y_pred: Any, sample_weight: Any) -> Pairs:
     if actual.ndim > 1:
         _require_same_order(y_true, y_pred)
     if sample_weight is None:
-        return Pairs(actual, predicted, None)
+        return PairedValues(actual, predicted, None)
     weights = read_weights(sample_weight, "sample_weight", len(actual), relative=True)
-    return Pairs(actual, predicted, weights)
+    return PairedValues(actual, predicted, weights)
 
 
 def read_weights(given: Any, name: str, count: int, relative: bool = False) -> Floats:

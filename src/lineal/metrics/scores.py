@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from lineal.errors import LinealError, LinealWarning, listed
 from lineal.metrics import totals
 from lineal.metrics.median import median_error
-from lineal.metrics.pairs import Pairs, read_pairs, read_weights
+from lineal.metrics.pairs import PairedValues, read_pairs, read_weights
 from lineal.metrics.totals import ErrorTotals, Spread
 
 _AVERAGES = ("uniform_average", "raw_values")
@@ -188,22 +188,22 @@ def _also(category: type[Warning]) -> type[Warning]:
     return type(category.__name__, (LinealWarning, category), {})
 
 
-def _one_output(pairs: Pairs, metric: str) -> Pairs:
+def _one_output(pairs: PairedValues, metric: str) -> PairedValues:
     if pairs.actual.ndim > 1:
         raise LinealError(f"{metric} takes one output. Call it on each column.")
     return pairs
 
 
-def _mean(total: Callable[[Pairs], float], output: Pairs) -> float:
+def _mean(total: Callable[[PairedValues], float], output: PairedValues) -> float:
     sums, weights = zip(*output.map(lambda block: (total(block), block.weight())), strict=True)
     return float(sum(sums) / sum(weights))
 
 
-def _mean_squared_logs(pairs: Pairs, name: str) -> list[float]:
+def _mean_squared_logs(pairs: PairedValues, name: str) -> list[float]:
     return _each(pairs, partial(_mean, totals.squared_log_total), logarithmic=name)
 
 
-def _root_mean_square(output: Pairs) -> float:
+def _root_mean_square(output: PairedValues) -> float:
     if not (mean := _mean(totals.squared_total, output)) < _VANISHING:
         return math.sqrt(mean)
     larger, factor = output.magnified()
@@ -212,7 +212,7 @@ def _root_mean_square(output: Pairs) -> float:
 
 @np.errstate(all="ignore")
 def _each(
-    pairs: Pairs, metric: Callable[[Pairs], float], logarithmic: str | None = None
+    pairs: PairedValues, metric: Callable[[PairedValues], float], logarithmic: str | None = None
 ) -> list[float]:
     scores = [metric(output) for output in pairs.outputs()]
     if not math.isfinite(sum(scores)):
@@ -220,16 +220,16 @@ def _each(
     return scores
 
 
-def _squared_errors(block: Pairs) -> Spread:
+def _squared_errors(block: PairedValues) -> Spread:
     """The squared errors as a `Spread` of no weight, so that merging only adds them."""
     return Spread(squares=totals.squared_total(block))
 
 
-def _error_spread(block: Pairs) -> Spread:
+def _error_spread(block: PairedValues) -> Spread:
     return Spread.of(block.errors(), block)
 
 
-def _squares(output: Pairs, unexplained: Callable[[Pairs], Spread]) -> list[float]:
+def _squares(output: PairedValues, unexplained: Callable[[PairedValues], Spread]) -> list[float]:
     """What is left unexplained, and what there was to explain."""
     blocks = output.map(lambda block: (unexplained(block), Spread.of(block.actual, block)))
     return [reduce(Spread.merge, parts).squares for parts in zip(*blocks, strict=True)]
@@ -237,7 +237,10 @@ def _squares(output: Pairs, unexplained: Callable[[Pairs], Spread]) -> list[floa
 
 @np.errstate(all="ignore")
 def _explained(
-    pairs: Pairs, unexplained: Callable[[Pairs], Spread], multioutput: Any, force_finite: bool
+    pairs: PairedValues,
+    unexplained: Callable[[PairedValues], Spread],
+    multioutput: Any,
+    force_finite: bool,
 ) -> Any:
     scores, spreads = [], []
     for output in pairs.outputs():

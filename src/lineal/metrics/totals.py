@@ -10,32 +10,32 @@ from typing import NamedTuple
 import numpy as np
 
 from lineal.arrays import Floats, Numbers
-from lineal.metrics.pairs import Pairs
+from lineal.metrics.pairs import PairedValues
 
 _EPSILON = float(np.finfo(np.float64).eps)
 
 
-def absolute_errors(block: Pairs) -> Floats:
+def absolute_errors(block: PairedValues) -> Floats:
     errors = block.errors()
     return np.abs(errors, out=errors)
 
 
-def absolute_total(block: Pairs) -> float:
+def absolute_total(block: PairedValues) -> float:
     return block.total(absolute_errors(block))
 
 
-def squared_total(block: Pairs) -> float:
+def squared_total(block: PairedValues) -> float:
     return block.total_square(block.errors())
 
 
-def pinball_total(quantile: float, block: Pairs) -> float:
+def pinball_total(quantile: float, block: PairedValues) -> float:
     errors = block.errors()
     too_high = errors * (quantile - 1)
     errors *= quantile
     return block.total(np.maximum(errors, too_high, out=errors))
 
 
-def relative_total(block: Pairs) -> float:
+def relative_total(block: PairedValues) -> float:
     """As in scikit-learn, an actual value of zero counts as machine epsilon."""
     errors, sizes = absolute_errors(block), np.abs(block.actual, dtype=np.float64)
     if np.minimum.reduce(sizes) < _EPSILON:
@@ -43,7 +43,7 @@ def relative_total(block: Pairs) -> float:
     return block.total(np.divide(errors, sizes, out=errors))
 
 
-def squared_log_total(block: Pairs) -> float:
+def squared_log_total(block: PairedValues) -> float:
     # |log(1 + a) - log(1 + b)| = log1p(|a - b| / (1 + min(a, b))), which does not cancel.
     lower = np.minimum(block.actual, block.predicted, dtype=np.float64)
     lower += 1
@@ -53,7 +53,7 @@ def squared_log_total(block: Pairs) -> float:
     return block.total_square(np.log1p(ratios, out=ratios))
 
 
-def largest_error(block: Pairs) -> float:
+def largest_error(block: PairedValues) -> float:
     errors = absolute_errors(block)
     if block.weights is not None:
         errors *= block.weights > 0
@@ -69,7 +69,7 @@ class Spread(NamedTuple):
     squares: float = 0.0
 
     @classmethod
-    def of(cls, values: Numbers, block: Pairs) -> Spread:
+    def of(cls, values: Numbers, block: PairedValues) -> Spread:
         # Subtracting the heaviest row's value avoids cancellation, and makes a constant exactly 0.
         shift = float(values[0 if block.weights is None else block.weights.argmax()])
         shifted = np.subtract(values, shift, dtype=np.float64)
@@ -113,11 +113,12 @@ class ErrorTotals:
             return cls()
         with np.errstate(all="ignore"):
             return reduce(
-                cls.merge, Pairs(y_true, y_pred, weights).map(partial(cls._of_block, ratios=ratios))
+                cls.merge,
+                PairedValues(y_true, y_pred, weights).map(partial(cls._of_block, ratios=ratios)),
             )
 
     @classmethod
-    def _of_block(cls, block: Pairs, ratios: bool = True) -> ErrorTotals:
+    def _of_block(cls, block: PairedValues, ratios: bool = True) -> ErrorTotals:
         rows = len(block.actual) if block.weights is None else int(np.count_nonzero(block.weights))
         errors = block.errors()
         return cls(

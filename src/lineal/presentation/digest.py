@@ -73,7 +73,7 @@ class Histogram:
 
 
 @dataclass(frozen=True, slots=True)
-class Grid:
+class Patches:
     """Cuts the scatter plots into patches, small near the middle and larger far out."""
 
     centre: float  # of the fitted values
@@ -96,14 +96,14 @@ class Digest:
     The outline is the most extreme rows, and one row of each patch that holds any.
     """
 
-    grid: Grid
+    grid: Patches
     rows: int
     positions: Integers  # ascending
     figures: dict[str, Floats]
     residuals: Histogram  # studentised where the model allows it
 
     @staticmethod
-    def of(grid: Grid, influence: bool, rows: RowFigures) -> Digest:
+    def of(grid: Patches, influence: bool, rows: RowFigures) -> Digest:
         names = [name for name in _ENDS if influence or name not in _INFLUENCE]
         figures = {name: getattr(rows, name) for name in names}
         histogram = Histogram.of(figures.get("studentized", rows.residual))
@@ -142,7 +142,7 @@ def digest_rows(model: Record, source: Source) -> Digest:
     """One pass over the data."""
     profile, mse = model.profile, model.solution.mse
     spread = math.sqrt(max(profile.y_variance - mse, 1e-4 * profile.y_variance)) or 1.0
-    grid = Grid(profile.y_mean, spread, max(math.sqrt(mse), 1e-16 * spread))
+    grid = Patches(profile.y_mean, spread, max(math.sqrt(mse), 1e-16 * spread))
     influence = _has_influence(model) and model.knows_leverage(
         source.origin.roles.weights is not None
     )

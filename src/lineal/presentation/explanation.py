@@ -9,7 +9,7 @@ import numpy as np
 
 from lineal.presentation import canvas
 from lineal.presentation.canvas import BLUE, GREY, INK, ORANGE
-from lineal.presentation.fit_plots import _name_rows
+from lineal.presentation.fit_plots import name_rows
 from lineal.presentation.lettering import with_installed_fonts
 from lineal.presentation.wording import number, printable
 
@@ -34,7 +34,7 @@ def explanation_figure(model: Record, row: Mapping[str, float]) -> Figure:
         target = printable(model.design.target)
         figure, axes = canvas.panel("What moved this prediction", target, "")
         _draw_steps(axes, np.cumsum([baseline, *sizes]), sizes)
-        _name_rows(axes, ["baseline", *(name for name, _ in moves), "prediction"])
+        name_rows(axes, ["baseline", *(name for name, _ in moves), "prediction"])
         return with_installed_fonts(figure)
 
 

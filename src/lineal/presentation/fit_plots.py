@@ -48,7 +48,7 @@ def coefficients(model: Record) -> Figure:
     axes.axvline(0, color=INK, linewidth=0.8)
     axes.hlines(places, low, high, colours, linewidth=2)
     axes.scatter(value, places, s=20, c=colours, zorder=3)
-    _name_rows(axes, [model.layout.shown_terms[index] for index in shown])
+    name_rows(axes, [model.layout.shown_terms[index] for index in shown])
     return figure
 
 
@@ -57,7 +57,7 @@ def _largest(values: Floats, count: int) -> Integers:
     return order[np.isfinite(values[order])]
 
 
-def _name_rows(axes: Axes, names: list[str]) -> None:
+def name_rows(axes: Axes, names: list[str]) -> None:
     """Annotations keep their text and fonts, whereas tick labels are remade at every drawing."""
     axes.set_yticks(range(len(names)))
     axes.set_ylim(max(len(names), 1) - 0.4, -0.6)

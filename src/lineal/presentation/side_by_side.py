@@ -24,7 +24,7 @@ Row = Sequence[Entry]
 
 
 @dataclass(frozen=True, slots=True)
-class Comparison:
+class ModelTable:
     header: Row
     sections: Sequence[Sequence[Row]]
     footnote: str
@@ -37,7 +37,7 @@ class Style:
     terms: Sequence[str]  # the terms, columns or formula terms to show; none means all
 
 
-def comparison(models: Mapping[str, Record], style: Style) -> Comparison:
+def comparison(models: Mapping[str, Record], style: Style) -> ModelTable:
     records = list(models.values())
     sections = [
         [_row("Target", [record.design.target for record in records])],
@@ -49,7 +49,7 @@ def comparison(models: Mapping[str, Record], style: Style) -> Comparison:
     if style.thresholds:
         ranked = enumerate(sorted(style.thresholds, reverse=True), 1)
         notes.append(", ".join(f"{'*' * count} p < {level:g}" for count, level in ranked))
-    return Comparison(_row("", list(models)), [own for own in sections if own], " ".join(notes))
+    return ModelTable(_row("", list(models)), [own for own in sections if own], " ".join(notes))
 
 
 def _row(label: str, texts: Sequence[str]) -> Row:

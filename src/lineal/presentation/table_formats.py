@@ -6,7 +6,7 @@ import html
 import re
 from collections.abc import Callable, Iterable, Mapping
 
-from lineal.presentation.side_by_side import Comparison, Entry, Row
+from lineal.presentation.side_by_side import Entry, ModelTable, Row
 from lineal.presentation.text import padded, shown_width
 from lineal.presentation.wording import printable
 
@@ -28,11 +28,11 @@ _LATEX_SIGNS = str.maketrans(
 _MINUS = re.compile(r"^-(?=\d)")
 
 
-def _rows(table: Comparison) -> list[Row]:
+def _rows(table: ModelTable) -> list[Row]:
     return [table.header, *(row for section in table.sections for row in section)]
 
 
-def _aligner(table: Comparison, show: Callable[[Entry], str]) -> Callable[[Row], list[str]]:
+def _aligner(table: ModelTable, show: Callable[[Entry], str]) -> Callable[[Row], list[str]]:
     """A function that shows a row's cells, each padded to the width of its column."""
     columns = zip(*_rows(table), strict=True)
     widths = [max(3, *(shown_width(show(entry)) for entry in column)) for column in columns]
@@ -43,7 +43,7 @@ def _lines(*groups: Iterable[str]) -> str:
     return "\n".join(line for group in groups for line in group)
 
 
-def as_text(table: Comparison) -> str:
+def as_text(table: ModelTable) -> str:
     room = max(1, *(entry.stars for row in _rows(table) for entry in row))
 
     def shown(entry: Entry) -> str:  # stars and closing brackets hang past the last digits
@@ -58,7 +58,7 @@ def as_text(table: Comparison) -> str:
     return _lines(*blocks, filter(None, [table.footnote]))
 
 
-def as_markdown(table: Comparison) -> str:
+def as_markdown(table: ModelTable) -> str:
     def escaped(text: str) -> str:
         return _MARKDOWN_SIGNS.sub(r"\\\g<0>", html.escape(printable(text), quote=False))
 
@@ -70,7 +70,7 @@ def as_markdown(table: Comparison) -> str:
     return _lines(lines, ["", escaped(table.footnote)] if table.footnote else [])
 
 
-def as_html(table: Comparison) -> str:
+def as_html(table: ModelTable) -> str:
     def shown(entry: Entry) -> str:
         stars = f"<sup>{'*' * entry.stars}</sup>" if entry.stars else ""
         return html.escape(printable(entry.text)) + stars
@@ -88,7 +88,7 @@ def as_html(table: Comparison) -> str:
     )
 
 
-def as_latex(table: Comparison) -> str:
+def as_latex(table: ModelTable) -> str:
     """It needs no package."""
 
     def shown(entry: Entry) -> str:
@@ -108,7 +108,7 @@ def as_latex(table: Comparison) -> str:
     )
 
 
-FORMATS: Mapping[str, Callable[[Comparison], str]] = {
+FORMATS: Mapping[str, Callable[[ModelTable], str]] = {
     "text": as_text,
     "markdown": as_markdown,
     "html": as_html,

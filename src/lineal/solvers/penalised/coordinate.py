@@ -48,7 +48,7 @@ class _Sweeps(ABC):
         """The MSE, give or take a constant, where only the chosen terms have coefficients."""
 
     def leap(self, penalty: Penalty, crawling: bool) -> None:  # noqa: B027
-        """Make any moves that are known to take sweeps very long."""
+        """Jump along directions in which one term at a time would converge very slowly."""
 
     def settle(self, penalty: Penalty, chosen: Integers, move: float, most: int) -> int:
         """Sweep over the chosen terms until none moves the fit by `move`. Give the sweeps."""
@@ -82,7 +82,7 @@ class _Sweeps(ABC):
 
 
 class _RowSweeps(_Sweeps):
-    """It keeps the residual, without the offsets' part, which covaries with no centred column."""
+    """Sweeps that update the residual. Its constant part is left out: centring cancels it."""
 
     def __init__(self, problem: CentredRows, target: int, start: Floats) -> None:
         fitted = problem.matrix @ start if start.any() else 0
@@ -109,7 +109,7 @@ class _RowSweeps(_Sweeps):
 
 
 class _CovarianceSweeps(_Sweeps):
-    """It keeps the gradient, without the offset's part."""
+    """Sweeps that update the gradient, less the part that comes from centring the terms."""
 
     def __init__(self, problem: SparseCovariances, target: int, start: Floats) -> None:
         self._problem, self._xy = problem, problem.xy[:, target]
@@ -200,7 +200,8 @@ def descend(
             state.leap(applied, crawling=taken == _ROUND)
             sweeps += taken
             gradient = state.gradient()
-        # Sweeps that ran out will do if they pass as a direct method, and the penalty is not lost.
+        # If the sweeps ran out, accept a solution that is as accurate as a direct method's, as
+        # long as its violation is also far below the smallest penalty.
         if not part.converged[0]:
             least = np.min((applied.l1 * per_spread)[applied.l1 > 0], initial=np.inf) / y_spread
             part = replace(part, converged=part.violations <= min(DIRECT_TOLERANCE, least / 1e4))

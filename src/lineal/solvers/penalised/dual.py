@@ -39,7 +39,7 @@ class RowSpectrum:
         return bool(len(values) and values.sum() < _SQUARING_LIMIT * (values[-1] + penalties.min()))
 
     def multipliers(self, targets: Floats, penalties: Floats) -> Floats:
-        """The mix of the rows that is each solution, as targets × penalties × rows."""
+        """Each solution is a weighted sum of rows. Give the weights: targets × penalties × rows."""
         coordinates = (targets @ self.vectors)[:, None] / (self.values + penalties[:, None])
         return coordinates @ self.vectors.T
 

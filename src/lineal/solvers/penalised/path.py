@@ -59,7 +59,7 @@ def solve_closely(problem: Problem, penalty: Penalty, alphas: Floats, effort: Ef
 def _descend_gradually(
     problem: SparseCovariances, target: int, penalty: Penalty, alphas: Floats, effort: Effort
 ) -> Path:
-    """Come down to the first alpha in steps. A small one moves nested categories very slowly."""
+    """Start at larger alphas, since at a small one nested categories converge very slowly."""
     start = np.zeros(len(penalty.l1))
     largest = (np.abs(problem.xy[:, target]) * reciprocal(penalty.l1)).max()
     steps = largest / 4.0 ** np.arange(1, 16)
@@ -71,7 +71,7 @@ def _descend_gradually(
 def _sparse_solutions(
     problem: CentredRows, target: int, penalty: Penalty, alphas: Floats, effort: Effort
 ) -> Path:
-    """Be exact for as long as few terms are in play, and descend from there."""
+    """Solve exactly at the alphas with few non-zero terms, and by descent at the others."""
     exact = not problem.sparse or len(problem.roots) <= _FEW_ROWS
     parts = wide_path(problem, target, penalty, alphas) if exact else []
     solved = [coef for part in parts for coef in part.coefs]

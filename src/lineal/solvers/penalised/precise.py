@@ -17,8 +17,9 @@ from lineal.solvers.penalised.problem import Covariances, Precise, Problem
 from lineal.solvers.penalised.ties import least_penalty, null_directions
 from lineal.summary.twofold import Twofold, inner, power_of_two_above
 
-_MOST_LOSS = 3e5  # by which rounding in the cross-products may grow in a coefficient
-_MSE_LOSS = 1e7  # likewise, in the MSE
+# How many times rounding in the cross-products may be magnified, in a coefficient and in the MSE.
+_MOST_LOSS = 3e5
+_MSE_LOSS = 1e7
 _NEARLY = 1e-7  # a correlation by which a term may miss its threshold and yet belong in the model
 _FAINT = 1e-19  # a ridge, over its term's variance, that 30 digits cannot follow to ten
 _ROUNDING = 1e-15  # a term that is pulled no harder than this past its threshold stays out
@@ -132,7 +133,7 @@ class _ScaledProducts:
         return cls(
             products + Twofold.of(np.diag(l2)),
             replace(penalty, l1=penalty.l1 * weight * scale[:-1] * scale[-1]),
-            # A ridge tells apart columns that only rounding does.
+            # A ridge determines even an aliased term, so no such term is treated as aliased.
             rounding * (penalty.l2 == 0),
             noise,
             scale[:-1] / scale[-1],
@@ -152,7 +153,7 @@ class _ScaledProducts:
 
 
 def _aliasing_constraint(products: Twofold, l2: Floats, rounding: Floats, noise: Floats) -> Twofold:
-    """A strong penalty that is zero at the ridge's optimum, and so says what a faint ridge would.
+    """A strong penalty that stands in for a ridge too faint to compute with: same optimum.
 
     Along a combination v of aliased terms only the ridge changes, so there Σ vⱼ l2ⱼ bⱼ = 0.
     """
@@ -188,7 +189,7 @@ def _search(system: _ScaledProducts, coef: Floats) -> tuple[Floats | None, bool]
             if length < longest or found.null_vectors:
                 place = blocked[lengths.argmin()] if length < longest else min(found.null_vectors)
                 leaving = active[place]
-                # One that cannot move off zero would enter and leave for ever.
+                # Bar a term that cannot move off zero, or it would enter and leave for ever.
                 coef[leaving], chosen[leaving], barred[leaving] = 0, False, length in (0, longest)
                 continue
             best = found.coef

@@ -102,7 +102,7 @@ def _least_length(start: Floats, null: Floats, signs: Floats) -> Floats:
         residual = limits @ nnls(limits, np.eye(len(limits))[-1])[0]
         point += null @ residual[:-1] / (1 - residual[-1])
     point[np.abs(point) < 1e-11] = 0
-    # Where the signs leave hardly any room, rounding can defeat that fit.
+    # Rounding can give a point with a wrong sign, or a longer one. Then keep the start.
     return point * length if (signs * point).min() >= 0 and point @ point < 1 + 1e-9 else start
 
 
@@ -115,7 +115,7 @@ def best_shift(coef: Floats, l1: Floats, l2: Floats) -> float:
     kinks, total = -coef[order], l1.sum()
     jumps = np.append(0, 2 * np.cumsum(l1[order])) - total  # before, between and after the kinks
     jumps[np.abs(jumps) < 1e-12 * total] = 0
-    # The shift at which the slope would vanish, were each stretch between kinks to go on.
+    # Between two kinks the penalty's slope is a line. These are the zeros of those lines.
     zeros = -(jumps + l2 @ coef) / l2.sum()
     stretch = int(np.count_nonzero(zeros[:-1] > kinks))
     return float(max(zeros[stretch], kinks[stretch - 1]) if stretch else zeros[0])
