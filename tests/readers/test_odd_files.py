@@ -264,6 +264,16 @@ def test_a_row_that_adds_up_is_a_total_whatever_its_label(opened, label, at_top)
     assert len(rows_of(opened(placed((label, SUMS[0], 5000), at_top)))) == len(LONG) + 1
 
 
+@pytest.mark.parametrize("gap", [(), ("", "", "")])
+@pytest.mark.parametrize("header", [("region", 2023, 2024), OTHER[0]])
+def test_a_second_table_far_down_a_text_file(saved, gap, header):
+    path = saved(text_of([HEADER, *LONG, gap, header, *LONG]))
+    with pytest.raises(LinealError, match="line 203 starts another table"):
+        rows_of(open_table(path, Reading()))
+    spaced = saved(text_of([HEADER, *LONG, gap, *LONG]))
+    assert rows_of(open_table(spaced, Reading())) == written(LONG * 2)
+
+
 def test_sizes_that_double_are_data(opened):
     rows = [(f"run {at}", 2**at, 3 * 2**at) for at in range(12)]
     assert rows_of(opened([HEADER, *rows])) == written(rows)

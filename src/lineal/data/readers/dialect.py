@@ -39,6 +39,7 @@ class Dialect:
     width: int  # fields in a data row; those past the columns are empty
     columns: tuple[str, ...]
     header: bytes  # its line, which comes again in files that were joined end to end
+    first_row: Row  # of the data, with which a later row is compared to tell if it is a header
     start: int  # the offset of the first data row
     end: int = FILE_END  # the offset after the last
 
@@ -99,9 +100,10 @@ def sniff(file: File, reading: Reading) -> tuple[Dialect, Heading, Edge]:
     top, first, header = heading.top, heading.first_data, b""
     if heading.labels and sum(map(is_word, rows[top])) > 1:
         header = sample[offsets[top] : offsets[top + 1]].rstrip(b"\r\n")
+    first_row = rows[first] if first < len(rows) else ()
     columns = clean_names(heading.labels or [""] * heading.width)[0]
     return (
-        Dialect(file, separator, heading.width, columns, header, offsets[first]),
+        Dialect(file, separator, heading.width, columns, header, first_row, offsets[first]),
         replace(heading, notes=(*heading.notes, *notes)),
         Edge(rows[first:], offsets[first:]),
     )

@@ -70,7 +70,7 @@ def ask_about_other_tables(sample: Sample, top: int, first_data: int) -> None:
     below = (
         at
         for at in after_gaps
-        if _heads_table(rows[at:], 2, 1) or _is_new_header(rows[top], rows[first_data], rows[at])
+        if _heads_table(rows[at:], 2, 1) or is_new_header(rows[top], rows[first_data], rows[at])
     )
     if (other := next(chain(above, below), None)) is None:
         return
@@ -84,7 +84,7 @@ def ask_about_other_tables(sample: Sample, top: int, first_data: int) -> None:
     )
 
 
-def _is_new_header(header: Row, data: Row, row: Row) -> bool:
+def is_new_header(header: Row, data: Row, row: Row) -> bool:
     """Whether a row starts as the header does, or has names wherever the data has figures."""
     if len(row) != len(data) or filled_length(row) < 2 or not is_word(row[0]):
         return False

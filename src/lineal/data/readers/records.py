@@ -9,18 +9,28 @@ import io
 import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 import polars as pl
 
 from lineal.data.readers.common import blank_rows
 from lineal.data.readers.decoding import check_windows_1252, detect_encoding
-from lineal.data.readers.dialect import SPACES, BadLineError, Dialect, records, wrong_width
+from lineal.data.readers.dialect import (
+    SPACES,
+    BadLineError,
+    Dialect,
+    records,
+    split_lines,
+    wrong_width,
+)
+from lineal.data.readers.doubts import is_new_header
 from lineal.data.readers.stream import QUOTED, Chunk, File, count_byte
 from lineal.data.table import no_columns
 from lineal.errors import option, warn
 
 _COMMENT = re.compile(r"#(?!\d|[A-Z/0]+!|N/A|NAME\?)")  # not #12, nor a spreadsheet's error
+_AFTER_EMPTY_LINE = re.compile(rb"\n[,;\t\r]*+\n(?=([^\r\n]+))")
 _ZERO_PADDED = r"^\s*0\d+$"
 
 
@@ -98,7 +108,22 @@ def _parse_regular(
         frame = frame.with_columns(pl.col(pl.String).replace("", None))
     if any(frame[key].count() for key in spare):
         return None
-    return frame if blank is None else frame.filter(~blank)
+    if blank is None:
+        return frame
+    _refuse_another_table(dialect, data)
+    return frame.filter(~blank)
+
+
+def _refuse_another_table(dialect: Dialect, data: bytes) -> None:
+    """Look for a header after an empty line. The limit spares files with one after every row."""
+    for found in islice(_AFTER_EMPTY_LINE.finditer(data), 100):
+        row = split_lines([dialect.file.decode(found[1])], dialect.separator)[1][0]
+        if is_new_header(dialect.columns, dialect.first_row, row):
+            fault = (
+                f" starts another table. Leave out the lines from there on with "
+                f"{option('skip_lines')}, or read that table with {option('header_line')}."
+            )
+            raise BadLineError(data.count(b"\n", 0, found.start(1)), fault)
 
 
 def _read(
