@@ -51,7 +51,7 @@ def _holds_numbers(array: Any) -> bool:
 
 
 class _Chunks(View):
-    """If a pass finds a gap or a fault, the rows are read as a table from then on."""
+    """Chunks as blocks. Once a pass finds a missing or bad value, they are read as a table."""
 
     def __init__(
         self, matrix: Any, vectors: list[Any], roles: Roles, open_as_table: Callable[[], Source]

@@ -47,7 +47,7 @@ def text_tables(files: Sequence[File], reading: Reading) -> list[Table]:
 
 
 class _Batch(Table):
-    """Files that start with the same bytes as a model, and hold nothing but rows after them."""
+    """Files that start with the same bytes as a model file, and hold only rows after them."""
 
     def __init__(self, model: DelimitedTable, reading: Reading) -> None:
         self.model, self._reading, dialect = model, reading, model.dialect

@@ -1,4 +1,4 @@
-"""The encoding of a text file."""
+"""The encoding of a text file, as chardet finds it."""
 
 import io
 import re

@@ -29,19 +29,19 @@ class Grid:
     def __init__(self, rows: Sequence[Row], width: int) -> None:
         self.rows, self.width = rows, width
         full = [row for row in rows if len(row) == width and not is_comment(row)]
-        self.used = max(map(filled_length, full), default=0)
-        self._typical = sorted(sum(map(bool, row)) for row in full if any(row)) or [0]
+        self.used = max(map(filled_length, full), default=0)  # Later columns are empty.
+        counts = sorted(sum(map(bool, row)) for row in full if any(row)) or [0]
+        self._typical = counts[len(counts) // 2]  # the median number of filled cells
 
     def fits(self, row: Row) -> bool:
+        """Whether a row has a cell for each column, and nothing beyond them."""
         return 0 < filled_length(row) <= self.width and len(row) >= self.used
 
     def top(self) -> int:
         """The first row that is as wide and as full as the table's rows."""
-        typical = self._typical[len(self._typical) // 2]
+        enough_cells = min(self._typical, max(3, self._typical // 2 + 1))
         solid = [
-            self.fits(row)
-            and not is_comment(row)
-            and sum(map(bool, row)) >= min(typical, max(3, typical // 2 + 1))
+            self.fits(row) and not is_comment(row) and sum(map(bool, row)) >= enough_cells
             for row in self.rows
         ]
         top = solid.index(True) if True in solid else 0
@@ -80,6 +80,7 @@ class Grid:
         return self.is_header(at)
 
     def is_header(self, at: int) -> bool:
+        """Whether a row has words over figures, years over other figures, or 0, 1, 2 and so on."""
         row = self.rows[at]
         figures = {place: cell for place, cell in enumerate(row) if is_figure(cell)}
         if not figures or self._words_over_figures(at):
@@ -125,6 +126,7 @@ class Grid:
         return end
 
     def _below(self, at: int, place: int) -> list[str]:
+        """The filled cells of one column, in the 20 rows under this one."""
         rows = self.rows[at + 1 : at + 21]
         return [row[place] for row in rows if place < len(row) and row[place]]
 

@@ -32,6 +32,7 @@ def is_comment(row: Row) -> bool:
 
 
 def is_word(cell: str) -> bool:
+    """Whether a cell is text: neither a figure, nor empty, nor a mark for a missing value."""
     return not is_figure(cell) and not _NOT_A_WORD.fullmatch(cell)
 
 

@@ -85,7 +85,7 @@ def _as_utf8(file: File, data: bytes) -> bytes:
 def _parse_regular(
     dialect: Dialect, data: bytes, wanted: Sequence[str], numbers: set[str]
 ) -> pl.DataFrame | None:
-    """The wanted columns and perhaps others, or None unless every row is known to be right."""
+    """The quick way, by Polars. It gives None if any row may have been misread."""
     quoted = b'"' in data
     if quoted and not _quotes_are_regular(data, dialect.separator):
         return None
@@ -162,8 +162,9 @@ def _rows_are_whole(
     if frame.width == dialect.width and not last.null_count():
         return True  # With no column left out, Polars refuses long rows itself.
     separator = dialect.separator.encode()
+    # If no row can be short, or none can be long, the total count of separators shows any fault.
     one_sided = not last.null_count() or (frame.width == dialect.width and blank is None)
-    if one_sided and b'"' not in data:  # Short and long rows cannot make up for each other.
+    if one_sided and b'"' not in data:
         return count_byte(data, separator) == frame.height * (dialect.width - 1)
     values = np.frombuffer(data, np.uint8)
     separators = np.flatnonzero(values == ord(separator))
@@ -233,7 +234,7 @@ def plain_or_text(cells: pl.Series) -> pl.Series:
 
 
 def _parse_by_line(dialect: Dialect, data: bytes) -> pl.DataFrame:
-    """All columns as text."""
+    """The slow way, by the `csv` module. All columns come as text."""
     if dialect.separator != SPACES and b'" ' in data:  # spaces after a closing quote
         data = re.sub(b"(" + QUOTED + b") +", rb"\1", data)
     width = len(dialect.columns)

@@ -94,6 +94,7 @@ class File:
             yield stream
 
     def start(self, size: int = 4096) -> bytes:
+        """The first bytes that `open` gives."""
         with self.open() as stream:
             return stream.read(size)
 

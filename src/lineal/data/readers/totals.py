@@ -13,7 +13,7 @@ from lineal.data.columns.evidence import FORMS
 from lineal.data.columns.missing import Absent
 from lineal.data.readers.looks import Row, is_figure, is_word
 
-TOTAL = re.compile(
+_TOTAL = re.compile(
     r"(grand |overall )?(totals?|sum|average|mean)|totals? .+|all|overall|totale|totaal|totalt"
     r"|gesamt(summe|ergebnis)?|insgesamt|summe|summa|suma|somme|razem|итого|всего|[合总總][计計]|합계",
     re.I,
@@ -27,7 +27,7 @@ _ROUNDING = 0.005  # A sheet shows fewer digits than it adds up.
 def total_label(row: Row) -> str | None:
     """A word that calls this row of figures a total or a subtotal, if it is the first word."""
     word = next(filter(is_word, row), "")
-    is_label = TOTAL.fullmatch(word.rstrip(":")) or _SUBTOTAL.fullmatch(word)
+    is_label = _TOTAL.fullmatch(word.rstrip(":")) or _SUBTOTAL.fullmatch(word)
     return word if is_label and any(map(is_figure, row)) else None
 
 
