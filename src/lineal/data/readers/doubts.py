@@ -13,7 +13,7 @@ from lineal.data.readers.looks import (
     is_comment,
     is_figure,
     is_word,
-    shown,
+    skip_or_keep,
 )
 from lineal.data.readers.totals import find_subtotals
 from lineal.errors import LinealError, option
@@ -38,22 +38,18 @@ def ask_about_properties(sample: Sample, top: int, first_data: int) -> None:
     if doubtful and all(labels.count(label) == 1 for label in doubtful):
         first, last = sample.lines[first_data], sample.lines[first_data + len(doubtful)] - 1
         lines = f"{first}-{last}" if last > first else first
+        ways = skip_or_keep(sample.rows[first_data], lines, sample.lines[top])
         raise LinealError(
-            f"{sample.name}, line {first:,} may describe the columns or be data: "
-            f"{shown(sample.rows[first_data])}. Use {option('skip_lines', lines)} to leave such "
-            f"rows out, or {option('header_line', sample.lines[top])} to keep them."
+            f"{sample.name}, line {first:,} may describe the columns or be data: {ways}"
         )
 
 
 def ask_about_subtotals(sample: Sample, top: int, first_data: int) -> None:
     if places := [first_data + at for at in find_subtotals(sample.rows[first_data:])]:
         lines = ",".join(str(sample.lines[at]) for at in places[:10]) + ",…" * (len(places) > 10)
-        raise LinealError(
-            f"{sample.name}, line {sample.lines[places[0]]:,} adds up the rows above it: "
-            f"{shown(sample.rows[places[0]])}. Remove such rows, or use "
-            f"{option('skip_lines', lines)} to leave them out, or "
-            f"{option('header_line', sample.lines[top])} to keep them."
-        )
+        line = sample.lines[places[0]]
+        ways = skip_or_keep(sample.rows[places[0]], lines, sample.lines[top])
+        raise LinealError(f"{sample.name}, line {line:,} adds up the rows above it: {ways}")
 
 
 def ask_about_other_tables(sample: Sample, top: int, first_data: int) -> None:

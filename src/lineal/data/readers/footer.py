@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from lineal.data.readers.looks import Row, is_comment, is_figure, is_word, shown
+from lineal.data.readers.looks import Row, is_comment, is_figure, is_word, shown, skip_or_keep
 from lineal.data.readers.totals import AVERAGE, adds_up, stands_out, total_label
 from lineal.errors import LinealError, counted, option
 
@@ -80,10 +80,9 @@ def _keep_or_ask(body: Body, row: Row, place: int, others: Sequence[Row]) -> lis
         return []
     if body.guessed_header_line and stands_out(row, others):
         line = body.line_at(place)
+        ways = skip_or_keep(row, line, body.guessed_header_line)
         raise LinealError(
-            f"{body.name}, line {line:,} looks like a total, but is not the sum of the other rows: "
-            f"{shown(row)}. Use {option('skip_lines', line)} to leave it out (add the lines of "
-            f"any subtotals), or {option('header_line', body.guessed_header_line)} to keep it."
+            f"{body.name}, line {line:,} looks like a total but does not add up: {ways}"
         )
     return [
         f"Kept the row {shown(row)} as data, since its figures are not the sums of the other rows. "

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from lineal.errors import option
+
 Row = Sequence[str]  # trimmed cells
 
 _FIGURE = re.compile(r"[-+−($€£¥<>≤≥ ]*[.,]?\d[\d.,:/'\s-]*([eE][-+]?\d+|T[\d:.+Z-]+)?[%)$€£¥ ]*")
@@ -40,6 +42,14 @@ def shown(row: Row) -> str:
     """The start of a row, by which a note lets the user find it."""
     text = ", ".join(filter(None, row))
     return repr(text if len(text) <= _LONGEST_SHOWN else text[:_LONGEST_SHOWN] + "…")
+
+
+def skip_or_keep(row: Row, lines: int | str, header_line: int) -> str:
+    """The end of a question about rows that may not be data."""
+    return (
+        f"{shown(row)}. Use {option('skip_lines', lines)} to leave such rows out, or "
+        f"{option('header_line', header_line)} to keep them."
+    )
 
 
 def usual_width(rows: Sequence[Row]) -> tuple[int, int]:
