@@ -266,12 +266,10 @@ def test_a_row_that_adds_up_is_a_total_whatever_its_label(opened, label, at_top)
 
 @pytest.mark.parametrize("gap", [(), ("", "", "")])
 @pytest.mark.parametrize("header", [("region", 2023, 2024), OTHER[0]])
-def test_a_second_table_far_down_a_text_file(saved, gap, header):
-    path = saved(text_of([HEADER, *LONG, gap, header, *LONG]))
+def test_a_second_table_far_down(opened, gap, header):
     with pytest.raises(LinealError, match="line 203 starts another table"):
-        rows_of(open_table(path, Reading()))
-    spaced = saved(text_of([HEADER, *LONG, gap, *LONG]))
-    assert rows_of(open_table(spaced, Reading())) == written(LONG * 2)
+        rows_of(opened([HEADER, *LONG, gap, header, *LONG]))
+    assert rows_of(opened([HEADER, *LONG, gap, *LONG])) == written(LONG * 2)
 
 
 def test_sizes_that_double_are_data(opened):

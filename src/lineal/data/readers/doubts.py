@@ -80,6 +80,14 @@ def ask_about_other_tables(sample: Sample, top: int, first_data: int) -> None:
     )
 
 
+def starts_another_table() -> str:
+    """The end of a refusal that names the line, for a table far below the first."""
+    return (
+        f" starts another table. Leave out the lines from there on with {option('skip_lines')}, "
+        f"or read that table with {option('header_line')}."
+    )
+
+
 def is_new_header(header: Row, data: Row, row: Row) -> bool:
     """Whether a row starts as the header does, or has names wherever the data has figures."""
     if len(row) != len(data) or filled_length(row) < 2 or not is_word(row[0]):

@@ -17,6 +17,7 @@ from python_calamine import (
 )
 
 from lineal.data.readers.common import blank_rows, reading_errors
+from lineal.data.readers.doubts import is_new_header, starts_another_table
 from lineal.data.readers.footer import Body, Edge, find_extent
 from lineal.data.readers.heading import SAMPLE_ROWS, Heading, find_heading
 from lineal.data.readers.looks import Row, Sample
@@ -42,6 +43,11 @@ def excel_table(file: File, reading: Reading) -> Table:
     sample = Sample(file.name, _as_text(rows[:SAMPLE_ROWS]), [*lines, lines[-1] + 1], sheet.width)
     heading = find_heading(sample, reading)
     extent = find_extent(_body(sample, rows, heading))
+    for at in range(max(SAMPLE_ROWS, extent.start + 1), extent.end):
+        if rows[at - 1].count(None) < sheet.width:
+            continue  # Only an empty row sets another table apart.
+        if is_new_header(*_as_text([rows[heading.top], rows[extent.start], rows[at]])):
+            raise LinealError(f"{file.name}, line {lines[at]:,}{starts_another_table()}")
     frame = _frame(spread[extent.start : extent.end], sheet.width)
     labels = [""] * sheet.width
     if heading.labels is not None:

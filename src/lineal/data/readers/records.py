@@ -24,7 +24,7 @@ from lineal.data.readers.dialect import (
     split_lines,
     wrong_width,
 )
-from lineal.data.readers.doubts import is_new_header
+from lineal.data.readers.doubts import is_new_header, starts_another_table
 from lineal.data.readers.stream import QUOTED, Chunk, File, count_byte
 from lineal.data.table import no_columns
 from lineal.errors import option, warn
@@ -119,11 +119,7 @@ def _refuse_another_table(dialect: Dialect, data: bytes) -> None:
     for found in islice(_AFTER_EMPTY_LINE.finditer(data), 100):
         row = split_lines([dialect.file.decode(found[1])], dialect.separator)[1][0]
         if is_new_header(dialect.columns, dialect.first_row, row):
-            fault = (
-                f" starts another table. Leave out the lines from there on with "
-                f"{option('skip_lines')}, or read that table with {option('header_line')}."
-            )
-            raise BadLineError(data.count(b"\n", 0, found.start(1)), fault)
+            raise BadLineError(data.count(b"\n", 0, found.start(1)), starts_another_table())
 
 
 def _read(
