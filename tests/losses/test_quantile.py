@@ -80,6 +80,15 @@ def test_a_wild_target_counts_only_by_its_side(route, rng):
     assert_allclose([wild.intercept, *wild.coef], [mild.intercept, *mild.coef], rtol=1e-9)
 
 
+@pytest.mark.parametrize("quantile, limit", [(1e-15, 1e-4), (1e-300, 1e-4), (1 - 1e-16, 1 - 1e-4)])
+def test_a_quantile_beyond_every_row(rng, quantile, limit):
+    X = rng.normal(size=(400, 3))
+    y = X.sum(axis=1) + rng.normal(size=400)
+    model = quantile_fit(X, y, quantile)
+    assert_allclose(model.coef, linear_program(with_constant(X), y, limit)[1][1:], rtol=1e-9)
+    assert not says_not_unique(model)
+
+
 def test_without_an_intercept(route, rng):
     X = rng.random((1500, 2)) + 5
     y = X @ [3, 1] + rng.normal(size=1500) + 4

@@ -28,6 +28,7 @@ FEW_CELLS = 30_000  # are solved as one program
 LEAST_CORE_ROWS = 400
 MOST_ROUNDS = 60
 _SKETCH_WIDTH = 4
+_LEAST_SHARE = 1e-10
 
 
 def minimise(rows: Rows, quantiles: Sequence[float], guess: Floats) -> list[Optimum]:
@@ -38,6 +39,9 @@ def minimise(rows: Rows, quantiles: Sequence[float], guess: Floats) -> list[Opti
     rank = rows.coordinates.rank
     if not rank:
         return [Optimum(guess) for _ in quantiles]
+    # Nearer to 0 or 1, the slopes of the loss are lost in rounding. The plane is beyond every row
+    # by then, and has stopped moving.
+    quantiles = [min(max(quantile, _LEAST_SHARE), 1 - _LEAST_SHARE) for quantile in quantiles]
     rounding, preference = rows.coordinates.rounding, rows.coordinates.mean
     goals = [Goal(quantile, rows.weight, rounding, preference) for quantile in quantiles]
     # Wild targets can carry least squares further off than the flat plane through the origin.
