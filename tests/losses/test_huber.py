@@ -93,6 +93,23 @@ def test_a_level_of_two_distant_rows_is_not_unique(rng):
     assert model.predict(table)[-1] == pytest.approx(10, abs=1e-3)
 
 
+def barely_enough_rows(seed):
+    rng = np.random.default_rng(seed)
+    width = int(rng.integers(1, 12))
+    X = rng.normal(size=(width + 1 + int(rng.integers(1, 2 * width + 3)), width))
+    return X, X.sum(axis=1) + rng.standard_t(2, len(X))
+
+
+def test_of_several_answers_it_gives_that_of_reweighting():
+    X, y = barely_enough_rows(182)
+    check(X, y, lineal.fit(X, y, loss="huber"))
+
+
+def test_a_plane_through_most_of_few_rows_is_a_warning():
+    with pytest.warns(lineal.LinealWarning, match="too few rows for Huber"):
+        assert lineal.fit(*barely_enough_rows(53), loss="huber").stats["scale"] == 0
+
+
 def test_a_shortfall_is_a_warning(monkeypatch):
     monkeypatch.setattr(newton, "MOST_STEPS", 2)
     with pytest.warns(lineal.LinealWarning, match="has not converged.*gap of"):

@@ -19,6 +19,11 @@ _NO_SCALE = Note(
     "Over half of the rows lie exactly on the fitted plane, so the scale is 0. The other rows "
     "get no weight, and there are no standard errors."
 )
+_TOO_FEW_ROWS = Note(
+    "There are too few rows for Huber regression: so many terms can fit over half of any rows "
+    "exactly, and it is arbitrary which ones. Use fewer terms, or least squares.",
+    warn=True,
+)
 _NOT_UNIQUE = Note(
     "The optimum is not unique: some term rests only on rows that are far from the fit on both "
     "sides, as a rare level can, and other values between them have the same loss."
@@ -43,6 +48,8 @@ class HuberRegression(RobustMethod):
             stats["gap"] = found.gap
         if not found.scale:
             notes.append(_NO_SCALE)
+            if 0 < start.residual_df < rows.coordinates.rank:
+                notes.append(_TOO_FEW_ROWS)
         else:
             stats["downweighted_rows"] = round(found.outlying)
         if found.dispersion > 0 and rows.whitener is not None:

@@ -27,6 +27,7 @@ from lineal.solvers.passes.rows import Rows
 
 MOST_STEPS = 1_000
 
+_FEW_ROWS = 300
 _TOLERANCE = 5e-11  # of the scale
 _DAMPING = 1e-7  # keeps Newton's step finite where every row of a level is beyond the corner
 
@@ -63,7 +64,9 @@ class _Iteration:
         self._newton_step: Floats | None = None  # the last step, if it may be taken back
         self._moved = self._scale = self._pull = math.inf
         self._progress = 0.0  # the share of the pull that Newton's last step left
-        self._reweightings = 0  # still to do before Newton's steps are tried again
+        # With very few rows a term, Newton's steps may end at another answer than `rlm` does.
+        has_few_rows = rows.count < min(3 * len(plane), _FEW_ROWS)
+        self._reweightings = MOST_STEPS // 4 if has_few_rows else 0  # before Newton's next step
         self._patience = 1
 
     def run(self, tolerance: float, most_steps: int) -> HuberFit:
