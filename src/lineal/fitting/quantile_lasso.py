@@ -28,7 +28,7 @@ def quantile_lasso(
     matrix: Any = block.matrix()
     targets = block.targets[:, 0].astype(np.float64)
     weights = np.ones(len(targets)) if block.weights is None else block.weights
-    check_rows(int(np.count_nonzero(weights)))
+    check_rows(block.weighted_rows)
     penalty, coef = alpha * float(weights.sum()), np.zeros(block.width)
     # A column's coefficient is zero if even all rows pulling one way cannot outweigh the penalty.
     used = np.arange(block.width)
@@ -71,7 +71,7 @@ def _with_penalty_rows(
     matrix, targets = np.zeros((rows + 2 * width, first + width)), np.zeros(rows + 2 * width)
     centre, origin = np.zeros(width), 0.0
     if intercept:
-        sample = block.where(block.weights > 0)
+        sample = block.with_weight()
         sample = sample.take(slice(None, None, len(sample) // 100 + 1))
         centre, origin = np.median(sample.matrix(), axis=0), float(np.median(sample.targets))
     matrix[:rows, :first], targets[:rows] = 1, block.targets[:, 0] - origin
@@ -121,8 +121,7 @@ def _by_highs(
     if found.status:
         raise LinealError(f"SciPy could not solve the linear program: {found.message}")
     plane = -unit * found.eqlin.marginals + 0.0
-    plane[:width][np.abs(found.x[len(targets) :]) < limits * (1 - 1e-9)] = (
-        0  # a slack limit is free
-    )
+    is_slack = np.abs(found.x[len(targets) :]) < limits * (1 - 1e-9)
+    plane[:width][is_slack] = 0  # a limit that is not reached costs nothing
     constant = origin + float(plane[-1]) if intercept else 0.0
     return plane[:width] / sizes, constant, Optimum(plane, steps=found.nit)

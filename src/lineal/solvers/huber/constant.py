@@ -11,6 +11,7 @@ from lineal.solvers.huber.sums import CORNER
 from lineal.solvers.passes.piece import Piece
 from lineal.solvers.passes.rows import Rows
 from lineal.solvers.passes.selection import quantile_range
+from lineal.summary.quantiles import quantile_range_of
 
 _TOLERANCE = 1e-5  # for the last of Newton's steps, after which the error is about its square
 _MOST_STEPS = 100
@@ -20,9 +21,8 @@ def best_constant(rows: Rows, scale: float, frequency: bool) -> float:
     if not scale:  # as the scale vanishes, the loss becomes the absolute error
         return sum(quantile_range(rows, attrgetter("targets"), 0.5)) / 2
     measure, targets = partial(_measure, CORNER * scale, frequency), rows.sample.targets
-    middle = len(targets) // 2
-    guess = float(np.partition(targets, middle)[middle])
-    spread = float(np.partition(np.abs(targets - guess), middle)[middle])
+    guess = quantile_range_of(targets, None, 0.5)[1]
+    spread = quantile_range_of(np.abs(targets - guess), None, 0.5)[1]
     spread = spread or scale * (1 if frequency else (rows.count / rows.weight) ** 0.5)
     if len(targets) < rows.count:
         guess = _root(lambda constant: measure(constant, rows.sample), guess, spread)
@@ -47,7 +47,7 @@ def _measure(corner: Any, frequency: bool, constant: float, piece: Piece) -> tup
     if piece.weights is not None and not frequency:
         corner = corner / np.sqrt(piece.weights)
     residuals = piece.targets - constant
-    cut = np.maximum(np.minimum(residuals, corner), -corner)
+    cut = residuals.clip(-corner, corner)
     inside = cut == residuals
     if piece.weights is None:
         return cut.sum(), np.count_nonzero(inside)

@@ -24,6 +24,7 @@ from lineal.solvers.huber.sums import (
 )
 from lineal.solvers.passes.piece import Piece
 from lineal.solvers.passes.rows import Rows
+from lineal.summary.quantiles import quantile_range_of
 
 MOST_STEPS = 1_000
 
@@ -154,4 +155,4 @@ class _Iteration:
 
 def _typical_target(sample: Piece) -> float:
     sizes = np.abs(sample.targets[sample.targets != 0])
-    return float(np.partition(sizes, len(sizes) // 4)[len(sizes) // 4]) if len(sizes) else 1.0
+    return quantile_range_of(sizes, None, 0.25)[1] if len(sizes) else 1.0

@@ -94,8 +94,7 @@ class Coordinates:
         return Solution.through(coef[1:], self.shift[1:], base, mse, aliased=aliased)
 
     def piece(self, block: Block) -> Piece:
-        if block.weights is not None:
-            block = block.where(block.weights > 0)
+        block = block.with_weight()
         targets = np.subtract(block.targets[:, 0], self.origin, dtype=np.float64)
         rest = (targets, block.weights, block.position_array())
         if self.in_place:
@@ -106,8 +105,7 @@ class Coordinates:
             return Piece(self._sparse_rows(block, numbers), *rest)
         values = numbers @ self.transform[self._numeric]
         for index, factor in enumerate(block.factors):
-            places = self._places(index, block)
-            by_row = (self.transform[places] * (places > 0)[:, None]).take(factor.codes, axis=0)
+            by_row = self._of_terms.take(self._terms(index, block), axis=0)
             values += by_row if factor.values is None else by_row * factor.values[:, None]
         return Piece(values, *rest)
 
@@ -123,18 +121,20 @@ class Coordinates:
         return transform
 
     @cached_property
-    def _own_columns(self) -> tuple[Integers, Floats]:
-        """In sparse coordinates, each level's column and scale. The scale is 0 if it has none."""
-        columns = self.transform.argmax(axis=1)
-        scales = self.transform[np.arange(len(columns)), columns]
-        scales[0] = 0
-        return columns, scales
+    def _of_terms(self) -> Floats:
+        """Each term's coordinates, and last the zeros of a level that has no term."""
+        return np.vstack([self.transform[1:], np.zeros(self.rank)])
 
-    def _places(self, factor: int, block: Block) -> Integers:
-        """The place of each of a factor's labels among `[1, terms]`, or 0 if it has no term."""
-        terms = self.layout.levels[factor]
-        labels = block.factors[factor].labels
-        return 1 + np.array([terms.get(label, REFERENCE) for label in labels], np.intp)
+    @cached_property
+    def _own_columns(self) -> tuple[Integers, Floats]:
+        """In sparse coordinates, each level's one column, and its value there."""
+        terms = self.transform[1:]
+        return np.append(terms.argmax(axis=1), 0), np.append(terms.max(axis=1), 0)
+
+    def _terms(self, index: int, block: Block) -> Integers:
+        """Each row's term in one of the block's factors, or REFERENCE."""
+        factor = block.factors[index]
+        return np.maximum(self.layout.terms_of(index, factor.labels)[factor.codes], REFERENCE)
 
     def _sparse_rows(self, block: Block, numbers: Floats) -> Matrix:
         from scipy.sparse import csr_array
@@ -146,8 +146,8 @@ class Coordinates:
         values[:, :first], columns[:, :first] = numbers @ numeric[:, :first], np.arange(first)
         own, scales = self._own_columns
         for index, factor in enumerate(block.factors):
-            places = self._places(index, block)[factor.codes]
-            columns[:, first + index], values[:, first + index] = own[places], scales[places]
+            terms = self._terms(index, block)
+            columns[:, first + index], values[:, first + index] = own[terms], scales[terms]
             if factor.values is not None:
                 values[:, first + index] *= factor.values
         starts = np.arange(len(block) + 1, dtype=np.int32) * width

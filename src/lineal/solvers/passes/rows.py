@@ -19,6 +19,7 @@ from lineal.solvers.passes.coordinates import Coordinates
 from lineal.solvers.passes.piece import Piece, dense, joined
 from lineal.summary.block import Block
 from lineal.summary.equations import Profile
+from lineal.summary.quantiles import quantile_range_of
 
 Result = TypeVar("Result")
 
@@ -36,7 +37,7 @@ class Rows:
     weight: float
     kept: list[Piece] | None
     sample: Piece  # each row is as likely to be in it as any other
-    plane: Floats | None = None  # to take off the targets of the rows that are read again
+    plane: Floats | None = None  # still to be taken off the sample, and the rows that are not kept
 
     @staticmethod
     def of(source: Source, coordinates: Coordinates, profile: Profile) -> Rows:
@@ -56,13 +57,10 @@ class Rows:
         )
         if coordinates.transform[0].any():
             # The mean would not do: one wild target would take the digits of all the others.
-            middle = len(sample) // 2
-            origin = float(np.partition(sample.targets, middle)[middle])
+            origin = quantile_range_of(sample.targets, None, 0.5)[1]
             coordinates = replace(coordinates, origin=origin)
             pieces = [replace(piece, targets=piece.targets - origin) for piece in pieces]
             sample = replace(sample, targets=sample.targets - origin)
-        if len(pieces) == 1 and step <= 1:
-            sample = pieces[0]
         kept = pieces if keep else None
         return Rows(source, coordinates, profile.rows, profile.weight, kept, sample)
 
@@ -73,11 +71,8 @@ class Rows:
 
     def less(self, plane: Floats) -> Rows:
         """The rows with their residuals from a plane as targets, which saves work in each pass."""
-        sample, kept = self.sample.less(plane), None
-        if self.kept is not None:
-            whole = self.kept[0] is self.sample
-            kept = [sample] if whole else self.reduce(lambda piece: [piece.less(plane)], add)
-        return Rows(self.source, self.coordinates, self.count, self.weight, kept, sample, plane)
+        kept = self.kept and self.reduce(lambda piece: [piece.less(plane)], add)
+        return replace(self, kept=kept, plane=plane)
 
     def reduce(
         self, work: Callable[[Piece], Result], merge: Callable[[Result, Result], Result]
@@ -87,8 +82,6 @@ class Rows:
             if self.plane is not None:
                 work = partial(_on_residuals, self.plane, work)
             return self.source.reduce(partial(_in_pieces, self.coordinates, work, merge), merge)
-        if len(self.kept) == 1:
-            return work(self.kept[0])
         return reduce(merge, threads.ordered_map(work, self.kept))
 
     def sums(self, work: Callable[[Piece], tuple[Any, ...]]) -> tuple[Any, ...]:
@@ -116,12 +109,8 @@ def _in_pieces(
     merge: Callable[[Result, Result], Result],
     block: Block,
 ) -> Result:
-    # Each piece looks all of the block's labels up, so it needs enough rows to pay for that.
-    labels = sum(len(factor.labels) for factor in block.factors)
-    rows = max(PIECE_CELLS // (coordinates.stored_width + 4), 4 * (labels + coordinates.rank))
-    if len(block) <= rows:
-        return work(coordinates.piece(block))
-    pieces = block.pieces(rows)
+    # Each piece's products are a matrix of all terms, so it needs enough rows to pay for that.
+    pieces = block.pieces(max(PIECE_CELLS // (coordinates.stored_width + 4), 8 * coordinates.rank))
     return reduce(merge, threads.ordered_map(lambda part: work(coordinates.piece(part)), pieces))
 
 

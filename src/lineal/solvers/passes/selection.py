@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from operator import add
 from typing import Any
 
 import numpy as np
@@ -17,28 +16,27 @@ import numpy as np
 from lineal.arrays import Floats, Integers
 from lineal.solvers.passes.piece import Piece
 from lineal.solvers.passes.rows import Rows
+from lineal.summary.quantiles import SLACK, quantile_range_of
 
 Figure = Callable[[Piece], Floats]
 Weighed = Callable[[Piece], tuple[Floats, Floats]]  # some values and their weights
 
 MOST_VALUES = 1_000_000
 _BINS = 4096
-_SLACK = 1e-13  # ten weights of 0.1 must split as ten of 1 do, whatever their sum's rounding
 _ALL_KEYS = (-0x7FF0_0000_0000_0000, 0x7FF0_0000_0000_0000)  # those of the infinities
 
 
 def quantile_range(
     rows: Rows, figure: Figure, share: float, weighted: bool = True
 ) -> tuple[float, float]:
-    """The least and the greatest value that has this share of the weight on its lower side."""
+    """`quantile_range_of` for a figure of all the rows."""
     weights = rows.sample.weights if weighted else None
-    if rows.kept is not None and len(rows.kept) == 1:
-        [piece] = rows.kept
-        return quantile_range_of(figure(piece), piece.weights if weighted else None, share)
     if rows.kept is not None and weights is None:
-        values = np.concatenate(rows.reduce(lambda piece: [figure(piece)], add))
-        return quantile_range_of(values, None, share)
-    sampled, total = figure(rows.sample), rows.weight if weighted else rows.count
+        return quantile_range_of(np.concatenate([*map(figure, rows.kept)]), None, share)
+    sampled = figure(rows.sample if rows.plane is None else rows.sample.less(rows.plane))
+    if len(sampled) == rows.count:
+        return quantile_range_of(sampled, weights, share)
+    total = rows.weight if weighted else rows.count
     margin = 4 * (share * (1 - share) / len(sampled)) ** 0.5 + 4 / len(sampled)
     ends = [quantile_range_of(sampled, weights, share + side)[0] for side in (-margin, margin)]
     low, high = _keys(np.array(ends)).tolist()
@@ -46,7 +44,7 @@ def quantile_range(
     first = _Bracket.read(rows, weighed, low, high)
     least, greatest = (
         _value_at(rows, weighed, first, share * total * (1 + side), _ALL_KEYS)
-        for side in (-_SLACK, _SLACK)
+        for side in (-SLACK, SLACK)
     )
     return least, greatest
 
@@ -61,23 +59,6 @@ def first_reaching(rows: Rows, weighed: Weighed, weight: float, limit: float) ->
     if not 0 < weight <= found.bins.sum():
         return limit if weight > 0 else 0.0
     return _value_at(rows, weighed, found, weight, bounds)
-
-
-def quantile_range_of(values: Floats, weights: Floats | None, share: float) -> tuple[float, float]:
-    """`quantile_range` for values in memory. A share outside [0, 1] gives the nearer end."""
-    last = len(values) - 1
-    if weights is None:
-        lower, upper = (
-            min(max(int(share * len(values) * (1 + side)), 0), last) for side in (-_SLACK, _SLACK)
-        )
-        ordered = np.partition(values, upper)
-        least = ordered[:upper].max() if lower < upper else ordered[upper]
-        return float(least), float(ordered[upper])
-    order = values.argsort()
-    reached = weights[order].cumsum()
-    places = reached.searchsorted(share * reached[-1] * np.array([1 - _SLACK, 1 + _SLACK]))
-    least, greatest = values[order[np.minimum(places, last)]].tolist()
-    return least, greatest
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from lineal.arrays import Floats, Integers
+from lineal.data.splits.random import uniform
 from lineal.solvers.passes.piece import Matrix, Piece, stacked
 
 _MOST_REMOTE = 1e4
 _SLOPE_ROUNDING = 4e-15
 _WALLS = -2  # and below: the positions of rows that are not the source's
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_JITTER = 13  # keeps the jitter independent of splits, folds and samples
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,8 +129,4 @@ def remoteness(rows: Matrix) -> Floats:
 
 def jitter(positions: Integers) -> Floats:
     """A number in [-1, 1) for each row, which no column is likely to explain."""
-    state = (positions.astype(np.uint64) + _GOLDEN) * _GOLDEN
-    for _ in range(2):
-        state ^= state >> np.uint64(29)
-        state *= _GOLDEN
-    return np.multiply(state.view(np.int64), 2.0**-63, dtype=np.float64)
+    return 2 * uniform(positions, 0, _JITTER) - 1

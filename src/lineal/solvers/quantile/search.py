@@ -8,7 +8,7 @@ band's program is the optimum of all rows.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from functools import partial
 
 import numpy as np
 
@@ -52,18 +52,14 @@ def minimise(rows: Rows, quantiles: Sequence[float], guess: Floats) -> list[Opti
     candidates = partial(Candidates.of, _sketch(rows), rows.weight / rows.count)
     searches = _searches(rows, goals, guess, candidates(rows.sample))
     searches[0].checks_uniqueness = True
-    kept = None if rows.kept is None else list(threads.ordered_map(candidates, rows.kept))
     for _ in range(MOST_ROUNDS):
         active = [search for search in searches if search.optimum is None]
         if not active:
             break
         requests = [search.request() for search in active]
-        if kept is None:
-            bands = rows.reduce(partial(_read_bands, requests, candidates), _merge_bands)
-        else:
-            bands = reduce(_merge_bands, threads.ordered_map(partial(_bands, requests), kept))
+        bands = rows.reduce(partial(_bands, requests, candidates), _merge_bands)
         # A line search may read the source again, which is no work for the pool's threads.
-        each = map if kept is None else threads.ordered_map
+        each = map if rows.kept is None else threads.ordered_map
         list(each(_advance, zip(active, bands, strict=True)))
     return [search.optimum or search.shortfall() for search in searches]
 
@@ -175,13 +171,10 @@ def _advance(round_: tuple[_Search, Band]) -> None:
     search.advance(band.compacted())
 
 
-def _read_bands(
+def _bands(
     requests: list[Request], candidates: Callable[[Piece], Candidates], piece: Piece
 ) -> list[Band]:
-    return _bands(requests, candidates(piece))
-
-
-def _bands(requests: list[Request], rows: Candidates) -> list[Band]:
+    rows = candidates(piece)
     return [Band.of(request, rows) for request in requests]
 
 

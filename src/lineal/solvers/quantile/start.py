@@ -17,6 +17,7 @@ from lineal.solvers.passes.piece import Piece
 from lineal.solvers.passes.rows import Rows
 from lineal.solvers.quantile.direct import solve
 from lineal.solvers.quantile.program import Goal, Program, Vertex
+from lineal.summary.quantiles import quantile_range_of
 
 _MOST_STEPS = 20
 _FAR = 0.08  # the share of the rows that are on the wrong side, roughly
@@ -83,10 +84,8 @@ def _descend(rows: Rows, quantile: float, plane: Floats, tolerable_rows: float) 
 def _sparsity(sample: Piece, quantile: float, plane: Floats) -> float:
     """One over the density of the residuals, about this quantile of theirs."""
     residuals, room = sample.residuals(plane), min(quantile, 1 - quantile) / 4
-    lower, upper = (int((quantile + side) * (len(sample) - 1)) for side in (-room, room))
-    residuals.partition(upper)
-    residuals[: upper + 1].partition(lower)
-    return float(residuals[upper] - residuals[lower]) / (2 * room)
+    lower, upper = (quantile_range_of(residuals, None, quantile + s)[1] for s in (-room, room))
+    return (upper - lower) / (2 * room)
 
 
 def _pull(quantile: float, plane: Floats, piece: Piece) -> Floats:
