@@ -158,3 +158,13 @@ def test_quotes_in_a_name(dialect):
 def test_refusals(columns, formula, dialect, message):
     with pytest.raises(lineal.LinealError, match=message):
         fit(columns, formula).to_sql(dialect)
+
+
+@each_dialect
+def test_a_row_that_mixes_unlinked_sets_of_effects_gets_no_prediction(dialect):
+    rows = np.arange(48)
+    model = fit({"x": rows**0.5, "firm": rows % 6, "year": rows % 8}, "y ~ x | firm + year")
+    new = {"x": [1.0] * 4, "firm": [0, 0, 1, 1], "year": [0, 1, 0, 1]}
+    assert_agrees(dialect, model, new)
+    each = [model.predict_one(row, unseen="missing") for row in pl.DataFrame(new).to_dicts()]
+    assert np.isnan(each).tolist() == [False, True, True, False]

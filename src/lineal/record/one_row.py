@@ -32,7 +32,7 @@ class RowPredictor:
 
     def __init__(self, record: Record) -> None:
         design, plane = record.design, Plane.of(record)
-        self._record, self._design = record, design
+        self._record, self._design, self._set_checks = record, design, plane.set_checks
         self._levels = [(name, LevelReader(design, name)) for name in design.category_columns]
         self._inverse = design.response.inverse() if design.transforms_target else None
         # A slot that is just a column, or the flag of its gaps, needs no computing.
@@ -89,13 +89,16 @@ class RowPredictor:
             raise NeedsTable
         for name, effects in self._bare_effects:
             total += _effect(effects, levels[name], unseen)
-        if self._slopes or self._effects:
+        if self._slopes or self._effects or self._set_checks:
             by_name = dict(zip(self._numbers.names, numbers, strict=True))
             total += self._computed(_RowValues(self._design, by_name, levels), unseen)
         return total
 
     @np.errstate(all="ignore")
     def _computed(self, values: _RowValues, unseen: str) -> float:
+        for check in self._set_checks if unseen != "average" else ():
+            if sum(own.of_level.get(values.label(own.slot), 0.0) for own in check):
+                raise NeedsTable
         total = 0.0
         for slope in self._slopes:
             total += slope.coef * (float(values.of_slot(slope.slot)) - slope.centre)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,6 +38,8 @@ class Plane:
     base: float
     slopes: tuple[Slope, ...]
     effects: tuple[Effects, ...]
+    # The data decide a prediction only if each of these sums is 0. See `Predictor.sets`.
+    set_checks: tuple[tuple[Effects, ...], ...]
 
     @staticmethod
     def of(record: Record) -> Plane:
@@ -56,7 +58,21 @@ class Plane:
             *own, average = predictor.effects(index, terms).tolist()
             effects.append(Effects(slot, dict(zip(labels, own, strict=True)), average))
         centres_of_levels = float(np.delete(predictor.centre * predictor.coef, numbers).sum())
-        return Plane(float(predictor.base) - centres_of_levels, tuple(slopes), tuple(effects))
+        base, checks = float(predictor.base) - centres_of_levels, _set_checks(record)
+        return Plane(base, tuple(slopes), tuple(effects), tuple(checks))
+
+
+def _set_checks(record: Record) -> Iterator[tuple[Effects, ...]]:
+    sets, layout = record.predictor.sets, record.layout
+    slots = [slot for slot in record.design.slots if slot.categories]
+    first = len(layout.shown_terms)
+    for row in [] if sets is None else sets.tolist():
+        check = []
+        for index in layout.effects:
+            numbers = {label: row[term - first] for label, term in layout.levels[index].items()}
+            if any(numbers.values()):
+                check.append(Effects(slots[index], numbers, 0.0))
+        yield tuple(check)
 
 
 def bare_column(slot: Slot) -> str | None:

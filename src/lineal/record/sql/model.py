@@ -43,7 +43,11 @@ def to_sql(request: PredictionRequest, dialect: str) -> str:
         terms.append(_shallow(values.of_effects(effects, default), effects.slot.owner))
     total = Plain(exp.cast(trees.chained(exp.Add, terms), "DOUBLE", copy=False))
     result = tree_of(design.response.inverse()(total) if request.rescales else total)
-    if needs := values.needs(_passing_null_on(plane, request.unseen)):
+    needs = values.needs(_passing_null_on(plane, request.unseen))
+    for check in plane.set_checks if request.unseen != "average" else ():
+        numbers = [tree_of(values.of_effects(effects, 0.0)) for effects in check]
+        needs.append(binary(exp.EQ, trees.chained(exp.Add, numbers), literal(0.0)))
+    if needs:
         result = trees.case([(trees.chained(exp.And, needs), result)])
     return result.sql(dialect, copy=False)
 
