@@ -10,8 +10,9 @@ import numpy as np
 
 from lineal.arrays import Floats
 from lineal.data.source import Source
-from lineal.summary.block import REFERENCE, Block, Factor, Layout
-from lineal.summary.levels import place_labels, seen_levels
+from lineal.summary.block import REFERENCE, Block, Layout
+from lineal.summary.joining import join_blocks
+from lineal.summary.levels import seen_levels
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,30 +43,15 @@ def gather(source: Source) -> Gathered:
 
 
 def joined(blocks: Sequence[Block]) -> Block:
-    """Several blocks as one."""
-    first = blocks[0]
-    return Block(
-        np.vstack([block.matrix() for block in blocks]),
-        np.vstack([block.targets for block in blocks]),
-        np.concatenate([block.position_array() for block in blocks]),
-        _joined_values([block.weights for block in blocks]),
-        tuple(map(_joined_factor, zip(*(block.factors for block in blocks), strict=True))),
-        {name: _joined_factor([block.keys[name] for block in blocks]) for name in first.keys},
-        _joined_values([block.times for block in blocks]),
+    """Several blocks as one, with a matrix of numbers and only the levels that its rows have."""
+    whole = join_blocks(blocks)
+    return replace(
+        whole,
+        numbers=whole.matrix(),
+        positions=whole.position_array(),
+        factors=tuple(map(seen_levels, whole.factors)),
+        keys={name: seen_levels(key) for name, key in whole.keys.items()},
     )
-
-
-def _joined_values(parts: Sequence[Any]) -> Floats | None:
-    return None if parts[0] is None else np.concatenate(parts)
-
-
-def _joined_factor(parts: Sequence[Factor]) -> Factor:
-    labels, codes = parts[0].labels, []
-    for part in parts:
-        labels, places = place_labels(labels, part.labels)
-        codes.append(places[part.codes])
-    values = _joined_values([part.values for part in parts])
-    return seen_levels(Factor(np.concatenate(codes), labels, values))
 
 
 def _with_levels(block: Block, layout: Layout) -> Any:
