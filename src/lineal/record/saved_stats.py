@@ -14,9 +14,9 @@ _COUNTS = {
     *("rows", "dropped_rows", "rank", "folds", "model_df", "residual_df"),
     *("clusters", "lags", "epochs", "downweighted_rows"),
 }
-_NEVER_NEGATIVE = {"mse", "scale", "learning_rate", "epoch"}
+_NEVER_NEGATIVE = {"scale", "learning_rate", "epoch"}
 _NUMBERS = {
-    *("mae", "rmse", "r2", "adjusted_r2", "within_r2", "uncentered_r2", "total_weight"),
+    *("mae", "mse", "rmse", "r2", "adjusted_r2", "within_r2", "uncentered_r2", "total_weight"),
     *("mean_pinball_loss", "mean_huber_loss", "quantile", "gap", "residual_std_error"),
     *("f_statistic", "f_p_value", "log_likelihood", "aic", "bic", "statistic", "p_value"),
     *("durbin_watson", "first_stage_f", "sargan", "sargan_p_value"),
