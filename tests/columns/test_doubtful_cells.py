@@ -101,6 +101,17 @@ def test_points_that_may_group_thousands_raise_a_question(shape):
     assert values(cells, decimal=",") == [950, 1100, 2350]
 
 
+@pytest.mark.parametrize("shape", ["€ {}", "{}"])
+def test_other_columns_do_not_make_fractions_of_thousands(shape, tmp_path):
+    path, amounts = tmp_path / "rents.csv", ["950", "1.100", "2.350", "870"]
+    rows = [f"{place}.5,{shape.format(amount)}" for place, amount in enumerate(amounts)]
+    path.write_text("\n".join(["y,x", *rows]), "utf-8")
+    with pytest.raises(LinealError, match="may separate thousands or decimals"):
+        lineal.fit(path, "y")
+    model = lineal.fit(path, "y", decimal=".")
+    assert model.predict(path).tolist() == model.predict({"x": [950, 1.1, 2.35, 870]}).tolist()
+
+
 def test_points_that_are_plainly_decimal():
     assert values(["$3.459", "$3.299"]) == [3.459, 3.299]
     assert values(["12", "1.125", "2.375"]) == [12, 1.125, 2.375]
@@ -133,6 +144,11 @@ def test_codes_in_text_and_at_both_ends():
     assert "value -99 is" in notes and "value 999 is" in notes
 
 
+def test_two_codes_at_one_end():
+    notes = encoded({"x": [1, 2, 3, 4, 5, 98, 99] * 3}).notes
+    assert "value 98 is" in notes and "value 99 is" in notes
+
+
 def test_ordinary_repeated_values_are_no_codes(rng):
     some = rng.random(500) < 0.3
     data = {
@@ -142,6 +158,8 @@ def test_ordinary_repeated_values_are_no_codes(rng):
         "dose": rng.choice([0, 1, 10, 100, 1000], 500),
         "capped": np.minimum(rng.exponential(30, 500), 99),
         "season": rng.choice([95, 96, 97, 99], 500),
+        "steps": rng.choice([0, 1, 2, 5, 10, 500, 1000], 500),
+        "millions": rng.choice([0.58, 0.62, 0.73, 1.06, 1.34, 39.51], 500),
         "count": rng.poisson(0.3, 500),
         "year": rng.choice([1990, 2000, 2001, 2002, 2003, 2004], 500),
     }

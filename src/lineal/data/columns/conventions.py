@@ -69,7 +69,13 @@ class Conventions:
             return "boolean"
         if kind == "date" and (first := self._year_first(name, evidence)) is not False:
             return "year_first" if first else None
-        return _only(self.asked, kind) or evidence.leaning(kind) or self.shared(kind)
+        if own := _only(self.asked, kind) or evidence.leaning(kind):
+            return own
+        shared = self.shared(kind)
+        # Beside 950, 1.100 is hardly a fraction, even if other columns have decimal points.
+        if shared == "point" and shared not in self.trained and self.looks_grouped(evidence):
+            return None
+        return shared
 
     def form(self, name: str, evidence: Evidence, kind: Kind) -> Form:
         """The form to read a column in, which is a guess if there is a `doubt`."""
@@ -179,14 +185,17 @@ class Conventions:
             )
         return None
 
-    def _may_group(self, evidence: Evidence) -> bool:
-        """Whether points in this column look like those of € 1.100, or of 1.100 beside 950."""
-        if self.rules.format_1 or "." not in evidence.examples:
+    def looks_grouped(self, evidence: Evidence) -> bool:
+        """Whether the column has 1.100 beside 950, or € 1.125 beside € 950."""
+        if self.rules.format_1 or not {".", "hundreds"} <= evidence.examples.keys():
             return False
-        money = evidence.symbols - {"%"}
-        if "hundreds" in evidence.examples:
-            return bool(money) or "padded" in evidence.examples
-        return bool(money - set("$£¥₹"))
+        is_odd = "padded" in evidence.examples or bool(evidence.symbols - {"%"})
+        return is_odd and evidence.leaning("number") is None
+
+    def _may_group(self, evidence: Evidence) -> bool:
+        """Whether its points look grouped, or stand in a currency that is often written so."""
+        foreign = not self.rules.format_1 and bool(evidence.symbols - set("%$£¥₹"))
+        return self.looks_grouped(evidence) or (foreign and "." in evidence.examples)
 
     def _grouped_across_files(self, name: str, evidence: Evidence) -> str | None:
         """A cell that would be read as thousands, perhaps on the word of an unlike file."""

@@ -8,7 +8,7 @@ from lineal.arrays import Floats
 
 SAMPLE = 1024
 _REPEATS = 3  # Fewer equal values can be chance, unless they look like a code.
-_LOOKS_LIKE_A_CODE = re.compile(r"-?(9+|9*[89]8|9+7|777+|888+|999\.25|9+\.9+|32767|32768|65535)")
+_USUAL_CODES = re.compile(r"-?(9+|9*[89]8|9+7|777+|888+|999\.25|9+\.9+|32767|32768|65535)")
 
 
 def stands_out(mean: float, sample: Floats) -> bool:
@@ -39,32 +39,41 @@ def merged_samples(one: Floats, other: Floats) -> Floats:
 
 
 def find_codes(sample: Floats) -> list[float]:
-    """The lowest value, the highest or both, if they are repeated far from the others."""
+    """The values at either end that are repeated far from the others."""
     sample = np.sort(sample)
     if len(sample) < 6 or (sample[0] != sample[1] and sample[-1] != sample[-2]):
         return []
-    low, high = float(sample[0]), float(sample[-1])
-    start, stop = int(sample.searchsorted(low, "right")), int(sample.searchsorted(high))
-    if start >= stop:
+    values, counts = np.unique(sample, return_counts=True)
+    # A code leaves a gap of a good part of the whole range, which few columns have.
+    if len(values) < 3 or np.diff(values / 2).max() < values[-1] / 16 - values[0] / 16:
         return []
-    ends = {low: start, high: len(sample) - stop}
-    inner = sample[start:stop]
-    # With a code at each end, neither is among the other's ordinary values.
-    if inner[0] != inner[-1] and all(_is_code(*end, inner) for end in ends.items()):
-        return [low, high]
-    others = {low: sample[start:], high: sample[:stop]}
-    return [value for value, count in ends.items() if _is_code(value, count, others[value])]
+    # Codes can come together, as 98 beside 99 or one at each end, and would hide each other.
+    for low, high in ((2, 2), (1, 2), (2, 1), (0, 2), (2, 0), (1, 1), (1, 0), (0, 1)):
+        others = values[low : max(len(values) - high, 0)]
+        places = [*range(low), *range(-high, 0)]
+        found = [float(values[at]) for at in places]
+        if len(others) < 2 or (2 in (low, high) and not all(map(_looks_like_a_code, found))):
+            continue
+        if all(_is_code(float(values[at]), counts[at], others) for at in places):
+            return found
+    return []
+
+
+def _looks_like_a_code(value: float) -> bool:
+    return _USUAL_CODES.fullmatch(f"{value:.7g}") is not None
 
 
 def _is_code(value: float, count: int, others: Floats) -> bool:
+    """`others` are the distinct ordinary values, in order."""
     low, high = float(others[0]), float(others[-1])
     gap, spread = max(low - value, value - high), high - low
     # Zero is a true value in a great many columns.
     if value == 0 or count < 2 or gap < spread / 2:
         return False
-    if _LOOKS_LIKE_A_CODE.fullmatch(f"{value:.7g}") and gap > 9:
+    if _looks_like_a_code(value) and gap > 9:
         return gap >= spread or value < 0 <= low
-    distinct = np.count_nonzero(others[1:] != others[:-1]) + 1
-    if count < _REPEATS or distinct < 5:  # Doses of 0, 1, 10 and 100 hold no code.
+    # Doses of 0, 1, 10 and 100 hold no code. Nor is one a figure such as 39.51, which a panel
+    # repeats for its largest member.
+    if count < _REPEATS or len(others) < 5 or value % 1:
         return False
     return bool(value < 0 <= low or gap > 10 * spread)

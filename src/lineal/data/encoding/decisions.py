@@ -94,13 +94,8 @@ class Decider:
             if name in known:
                 findings[name] = Evidence(frozenset([series.dtype]), 0)
                 continue
-            # Plain numbers can prove nothing but the decimal point, and parsing them is slow.
-            if (
-                hurried
-                and series.dtype == pl.String
-                and ("point" in self._proven or _is_whole(series))
-            ):
-                series = plain_or_text(series.alias(""))
+            if hurried and series.dtype == pl.String:
+                series = _without_parsing(series.alias(""), "point" in self._proven)
             cells = self._head_cells[name] = cells_of(series, declared(self._na))
             sampled = self.training and self.sees_all_rows
             findings[name] = cells.evidence(math.inf if is_text(cells.dtype) else 0, sampled)
@@ -268,7 +263,8 @@ class Decider:
         numbers = (
             n for n in findings if (reader.kinds.get(n) or findings[n].likeliest) == "number"
         )
-        return frozenset(numbers) - reader.labelled
+        sure = (name for name in numbers if not conventions.looks_grouped(findings[name]))
+        return frozenset(sure) - reader.labelled
 
 
 def _first_rules(roles: Roles, reading: Reading, like: Design | None) -> ColumnRules:
@@ -282,8 +278,19 @@ def _first_rules(roles: Roles, reading: Reading, like: Design | None) -> ColumnR
     return replace(like.rules, spellings=reading.spellings, joined=joined)
 
 
-def _is_whole(texts: pl.Series) -> bool:
-    return texts.cast(pl.Int64, strict=False).null_count() == texts.null_count()
+def _without_parsing(texts: pl.Series, point_is_proven: bool) -> pl.Series:
+    """Plain numbers as Float64 where their spelling can prove nothing new, as parsing is slow."""
+    plain = plain_or_text(texts)
+    if plain is texts:
+        return texts
+    if not point_is_proven:
+        whole = texts.cast(pl.Int64, strict=False).null_count() == texts.null_count()
+        return plain if whole else texts
+    numbers = np.abs(plain.to_numpy())
+    fractions = numbers > np.floor(numbers)
+    beside_hundreds = fractions.any() and (numbers[~fractions] >= 10).any()
+    may_group = beside_hundreds and texts[int(fractions.argmax())][-4:-3] == "."
+    return texts if may_group else plain
 
 
 def check_weight_count(weights: str | Floats | None, rows: int) -> None:
