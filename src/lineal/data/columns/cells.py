@@ -77,16 +77,29 @@ def is_readable(dtype: pl.DataType) -> bool:
 
 
 class Cells(ABC):
+    series: pl.Series
+    dtype: pl.DataType
+    calendar = USUAL_CALENDAR
     by_level = True
 
+    @abstractmethod
+    def values(self, form: Form) -> Values: ...
+
+    @abstractmethod
+    def evidence(self, most_levels: float = 0, sampled: bool = False) -> Evidence:
+        """With the rows of each level, if there are at most so many, and a sample of numbers."""
+
+    @abstractmethod
+    def factor(self, kind: Kind) -> Factor:
+        """The column as a category of this kind."""
+
+
+class _SeriesCells(Cells):
     def __init__(
         self, series: pl.Series, dtype: pl.DataType, absent: Absent, calendar: Calendar
     ) -> None:
         self.series, self.dtype, self.calendar, self._absent = series, dtype, calendar, absent
         self._factors: dict[Kind, Factor] = {}
-
-    @abstractmethod
-    def values(self, form: Form) -> Values: ...
 
     @abstractmethod
     def _evidence(self, sampled: bool) -> Evidence: ...
@@ -95,7 +108,6 @@ class Cells(ABC):
     def _absent_levels(self, kind: Kind) -> Booleans | None: ...
 
     def evidence(self, most_levels: float = 0, sampled: bool = False) -> Evidence:
-        """With the rows of each level, if there are at most so many, and a sample of numbers."""
         evidence = self._evidence(sampled)
         evidence.most_levels = most_levels
         if most_levels and self.by_level:
@@ -106,7 +118,6 @@ class Cells(ABC):
         return evidence
 
     def factor(self, kind: Kind) -> Factor:
-        """The column as a category of this kind, all of whose levels are used."""
         if kind not in self._factors:
             self._factors[kind] = self._factor(kind)
         return self._factors[kind]
@@ -134,7 +145,7 @@ class Cells(ABC):
         return self._labelling[0]
 
 
-class _TypedCells(Cells):
+class _TypedCells(_SeriesCells):
     @property
     def _kind(self) -> Kind:
         return _STORED_KINDS.get(type(self.dtype), "number")
@@ -199,7 +210,7 @@ class _TypedCells(Cells):
         return self._is_absent(self._distinct[1].cast(pl.Float64).to_numpy())
 
 
-class _TextCells(Cells):
+class _TextCells(_SeriesCells):
     """Parses its distinct values if `by_level`, and otherwise every cell. These are its texts."""
 
     @lazily

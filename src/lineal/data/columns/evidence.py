@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from itertools import repeat
 from operator import add, or_
 from typing import Literal, TypeAlias, TypeVar
 
@@ -47,15 +47,16 @@ class Evidence:
     short_dates: Mapping[Form, frozenset[int]] = field(default_factory=dict)
     samples: Mapping[Form, Floats] = field(default_factory=dict)  # to find codes for missing in
     # Rows by label, or None if they were not counted or there are more than `most_levels`.
-    levels: Mapping[str, int] | None = None
+    levels: dict[str, int] | None = None
     most_levels: float = 0
 
     def merge(self, other: Evidence) -> Evidence:
         """Takes over this one's count of levels, as a copy for each frame would be slow."""
         levels = None
         if self.levels is not None and other.levels is not None:
-            levels = self.levels if isinstance(self.levels, Counter) else Counter(self.levels)
-            levels.update(other.levels)
+            levels, more = self.levels, other.levels
+            totals = map(add, map(levels.get, more, repeat(0)), more.values())
+            levels.update(zip(more, totals, strict=True))
         return Evidence(
             dtypes=self.dtypes | other.dtypes,
             rows=self.rows + other.rows,

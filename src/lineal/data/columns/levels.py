@@ -10,8 +10,9 @@ from lineal.data.columns.labels import BLANKS, tidied
 from lineal.summary.block import Factor, Label
 
 # Among labels that are joined by bars, these show one that has to be tidied.
-_UNTIDY = (" |", "| ", "||", ".0|", ",0|", ".00|", ",00|")
-_FIRST_ROWS = 512
+# They go by a character that they contain, which is much quicker to look for.
+_UNTIDY = {" ": (" |", "| "), ".": (".0|", ".00|"), ",": (",0|", ",00|"), "|": ("||",)}
+_FIRST_ROWS = 1024
 _EXACT = 2.0**53
 
 
@@ -25,7 +26,13 @@ def factorise(series: pl.Series) -> tuple[Integers, pl.Series]:
 
 def _factorise_text(series: pl.Series) -> tuple[Integers, pl.Series]:
     """The first rows usually hold every value, so only the cells that they miss are searched."""
-    distinct = pl.Series(list(dict.fromkeys(series.head(_FIRST_ROWS).to_list())), dtype=pl.String)
+    first = series.head(_FIRST_ROWS).to_list()
+    places = {text: place for place, text in enumerate(dict.fromkeys(first))}
+    distinct = pl.Series(list(places), dtype=pl.String)
+    if len(first) == len(series):
+        return np.fromiter(map(places.__getitem__, first), np.intp, len(first)), distinct
+    if len(places) > _FIRST_ROWS // 2:
+        return _by_keys(series, _first_rows(series))
     coded = series.cast(pl.Enum(distinct), strict=False).to_physical()
     if not coded.null_count():
         return coded.to_numpy().astype(np.intp), distinct
@@ -105,7 +112,8 @@ def as_labels(values: pl.Series) -> tuple[list[str], bool]:
     elif dtype.is_integer():
         return labels, True
     joined = f"|{'|'.join(labels)}|"
-    if joined.isascii() and joined.isprintable() and not any(map(joined.__contains__, _UNTIDY)):
+    signs = (sign for mark, own in _UNTIDY.items() if mark in joined for sign in own)
+    if joined.isascii() and joined.isprintable() and not any(map(joined.__contains__, signs)):
         return labels, True
     return list(map(tidied, labels)), False
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from lineal import threads
 from lineal.arrays import Floats
 from lineal.data.columns.cells import FEW_ROWS, Cells, cells_of, is_text
 from lineal.data.columns.conventions import Conventions, asked_forms, votes
@@ -33,6 +34,8 @@ from lineal.errors import LinealError, warn
 from lineal.notes import Note
 
 _AMBIGUOUS = frozenset([",", ".", "date", "year"])  # the examples that another column may settle
+_MANY_FIRST_LEVELS = 50
+_MOST_WHOLE_CELLS = 12_000_000  # Their codes take about 100 MB.
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +78,7 @@ class Decider:
         # Then the first decisions are final, and the cells that they rest on serve every pass.
         self.sees_all_rows = head.height == table.rows
         self._head_cells: dict[str, Cells] = {}
+        self._whole: dict[str, Cells] = {}
 
         self._plan = like or Designer(choose(table, roles), roles, self._head)
         needed = self._plan.columns + (like.response.columns if like and with_target else ())
@@ -104,7 +108,28 @@ class Decider:
         if isinstance(self._plan, Design):
             for name in findings:
                 check_scale(name, self._head[self._sources[name]], findings[name], self._plan)
-        return self.decide(findings, None)
+        decisions = self.decide(findings, None)
+        if self.training and self._table.rows and not self.sees_all_rows:
+            self._label_whole_columns(decisions.reader, self._table.rows)
+        return decisions
+
+    def _label_whole_columns(self, reader: RowReader, rows: int) -> None:
+        """Of the categories whose first rows promise many levels, as far as memory allows."""
+        names = [
+            name
+            for name in self._sources
+            if name in reader.labelled
+            and name not in reader.forms
+            and len(self._head_cells[name].factor("text").labels) > _MANY_FIRST_LEVELS
+        ][: _MOST_WHOLE_CELLS // rows]
+
+        def label(name: str) -> Cells:
+            parts = [frame.to_series() for frame in self._table.frames([self._sources[name]])]
+            cells = cells_of(pl.concat(parts, rechunk=False), reader.absent, labelled=True)
+            cells.factor(reader.kinds[name])  # Now, before several threads ask for it at once.
+            return cells
+
+        self._whole.update(zip(names, threads.ordered_map(label, names), strict=True))
 
     def all_cells(self, reader: RowReader) -> dict[str, Cells]:
         """The cells of a table whose rows were all seen. Those that were parsed then are reused."""
@@ -167,6 +192,7 @@ class Decider:
             missing=missing if self.learns or missing == "error" else "drop",
             locate=self._table.locate,
             has_lines=self._table.separator is not None,
+            whole=self._whole,
         )
         counted, capped = self._to_count(findings, words)
         plain = self._plain(findings, reader, conventions).difference(counted)

@@ -48,7 +48,7 @@ class Pass(Generic[Result]):
     abandoned_at: float = math.inf
 
     def __call__(self, frame: pl.DataFrame, start: int) -> Outcome[Result]:
-        cells = self.reader.cells(frame, left_out_too=self.provisional)
+        cells = self.reader.cells(frame, start, left_out_too=self.provisional)
         findings = {
             name: own.evidence(self.counted.get(name, 0), self.sampled)
             for name, own in cells.items()

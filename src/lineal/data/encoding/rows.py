@@ -19,6 +19,7 @@ from lineal.data.columns.levels import crossed
 from lineal.data.columns.missing import Absent
 from lineal.data.columns.times import USUAL_CALENDAR, Calendar
 from lineal.data.columns.values import Values
+from lineal.data.columns.whole import PartOfWhole
 from lineal.data.encoding.categories import as_trained, by_the_rules
 from lineal.data.encoding.counts import RowCounts, count_rows
 from lineal.design.design import Design
@@ -79,6 +80,7 @@ class RowReader:
     missing: str
     locate: Callable[[int], str]
     has_lines: bool  # whether the table is a file whose lines can be skipped
+    whole: Mapping[str, Cells]  # the categories that are labelled once for all frames
 
     def reads_like(self, other: RowReader) -> bool:
         ours = self.design, self.kinds, self.forms, self.calendars
@@ -99,9 +101,11 @@ class RowReader:
         weights = [self.weights] if isinstance(self.weights, str) else []
         return frozenset(filled) - {*self.targets, *weights}
 
-    def cells(self, frame: pl.DataFrame, left_out_too: bool = False) -> dict[str, Cells]:
+    def cells(
+        self, frame: pl.DataFrame, start: int, left_out_too: bool = False
+    ) -> dict[str, Cells]:
         series = {column.name: column for column in frame.get_columns()}
-        return {
+        cells = {
             name: cells_of(
                 series[self.sources[name]],
                 self.absent,
@@ -110,6 +114,9 @@ class RowReader:
             )
             for name in (self.sources if left_out_too else self.kinds)
         }
+        for name in self.whole.keys() & cells:
+            cells[name] = PartOfWhole(cells[name], self.whole[name], start)
+        return cells
 
     def read(self, cells: Mapping[str, Cells], start: int, height: int) -> UsableRows:
         values = {name: self._values(name, cells[name], start) for name in self.forms}

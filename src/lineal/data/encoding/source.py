@@ -115,7 +115,7 @@ class TableSource(Source):
             self.reduce(len, max)
         start = 0
         for frame in self._table.frames(*self._request()):
-            yield encode(self._reader, self._reader.cells(frame), start, frame.height)
+            yield encode(self._reader, self._reader.cells(frame, start), start, frame.height)
             start += frame.height
 
     def encoder(self) -> Callable[[pl.DataFrame, int], Block]:
@@ -243,7 +243,7 @@ def _encode_unless_in_doubt(
         frame = pl.DataFrame(
             {s.name: plain_or_text(s.alias("")) if s.name in plain else s for s in frame}
         )
-    cells = reader.cells(frame)
+    cells = reader.cells(frame, start)
     for name in guessed:
         if doubt := conventions.doubt(name, cells[name].evidence(), reader.kinds[name]):
             raise LinealError(doubt)
