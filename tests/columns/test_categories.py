@@ -9,6 +9,10 @@ from hypothesis import strategies as st
 
 import lineal
 from lineal import LinealError, LinealWarning
+from lineal.data.encoding import decisions
+from lineal.data.readers import memory
+from lineal.data.readers.opening import open_table
+from lineal.data.reading import Reading
 from lineal.design.levels import merged_order
 from tests.columns.support import encoded
 
@@ -192,3 +196,33 @@ def test_a_name_is_never_a_pattern(dtype, categorical):
     frame = pl.DataFrame([column, pl.Series("y", [1, 3, 0, 3, 1, 3])])
     model = lineal.fit(frame, "y", categorical=categorical, missing="drop")
     assert model.coef == pytest.approx([2])
+
+
+@pytest.mark.parametrize("dtype", ["object", "string[python]", "string[pyarrow]", "category"])
+def test_pandas_text_reads_as_it_does_in_polars(rng, dtype):
+    choices = ["Bath", "York", "york ", "a\0b", "a\0c", "", "2. Married", None]
+    # Half of the cells are objects of their own, and half share theirs with other cells.
+    cells = [choices[place] for place in rng.integers(len(choices), size=200)]
+    cells[::2] = [cell and cell.encode().decode() for cell in cells[::2]]
+    y = rng.normal(size=200)
+    frame = pd.DataFrame({"x": pd.Series(cells, dtype=dtype), "y": y})[::-1]
+    ours, theirs = lineal.fit(frame, "y"), lineal.fit(pl.DataFrame({"x": cells, "y": y}), "y")
+    assert len(ours.terms) == len(theirs.terms) == 5
+    np.testing.assert_allclose(ours.predict(frame)[::-1], theirs.predict({"x": cells}), atol=1e-12)
+
+
+def test_objects_that_are_not_all_text_keep_their_meaning():
+    frame = pd.DataFrame({"x": pd.Series([1, 2.5, "4", np.nan, 8], dtype=object)})
+    assert encoded(open_table(frame.assign(y=1.0), Reading())).columns == {"x": [1, 2.5, 4, 8]}
+
+
+def test_many_levels_in_memory_are_those_of_a_table_read_in_frames(rng, monkeypatch):
+    monkeypatch.setattr(decisions, "FEW_ROWS", 0)
+    monkeypatch.setattr(decisions, "_MOST_ROWS_AT_ONCE", 0)
+    monkeypatch.setattr(memory, "_frame_rows", lambda height, width: 1_500)
+    people = [f"p{number}" for number in rng.integers(1_200, size=6_000)]
+    data = {"p": [*people[:-2], "P7", None], "y": rng.normal(size=6_000)}
+    whole = encoded(open_table(data, Reading()), categorical=("p",))
+    in_frames = encoded(data, size=1_500, categorical=("p",))
+    assert whole.columns == in_frames.columns and whole.notes == in_frames.notes
+    assert len({id(block.factors[0].labels[0]) for block in whole.source.blocks()}) == 1

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import polars as pl
 
 from lineal import progress, threads
+from lineal.data.coded import Coded
 from lineal.data.series import Column, as_column, named
 from lineal.errors import LinealError, counted
 
@@ -55,6 +56,10 @@ class Table(ABC):
         It may have no rows, if the types say enough or the rows are costly to fetch.
         """
         return next(self.frames(self.columns)).head(HEAD_ROWS)
+
+    def column(self, name: str) -> Column | Coded:
+        """All the rows of one column, in whichever form is quickest. For tables in memory."""
+        return pl.concat([frame.to_series() for frame in self.frames([name])], rechunk=False)
 
     def with_column(self, name: str, values: Any, role: str) -> Table:
         """This table and one more column, which the user gave apart from it as `role`."""
@@ -116,6 +121,9 @@ class TableView(Table):
     def head(self) -> pl.DataFrame:
         return self._table.head()
 
+    def column(self, name: str) -> Column | Coded:
+        return self._table.column(name)
+
     def locate(self, position: int) -> str:
         return self._table.locate(position)
 
@@ -162,6 +170,9 @@ class _Extended(TableView):
 
     def head(self) -> pl.DataFrame:
         return self._extend(self._table.head().head(len(self._values)), 0)
+
+    def column(self, name: str) -> Column | Coded:
+        return self._values if name == self._column else self._table.column(name)
 
     def _extend(self, frame: pl.DataFrame, start: int) -> pl.DataFrame:
         return frame.hstack([named(self._column, self._values[start : start + frame.height])])

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import cast
+from functools import cache
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
 
 from lineal.arrays import Booleans, Floats, Integers
+from lineal.data.coded import Coded
 from lineal.data.columns.evidence import FORMS, MOST_LEVELS, Evidence, Form, Kind
 from lineal.data.columns.labels import SPELLINGS
 from lineal.data.columns.lazily import lazily
-from lineal.data.columns.levels import as_labels, factorise, relabelled, trimmed
+from lineal.data.columns.levels import as_labels, factorise, relabelled, tidy_labels, trimmed
 from lineal.data.columns.missing import Absent
 from lineal.data.columns.parsing import Parsed, may_hold_values
 from lineal.data.columns.times import USUAL_CALENDAR, Calendar
 from lineal.data.columns.values import Values, values_of
+from lineal.data.series import Column, named
 from lineal.errors import LinealError, option
 from lineal.summary.block import MISSING, Factor
 
@@ -40,21 +43,39 @@ _STORED_KINDS: dict[type, Kind] = {
 
 
 def cells_of(
-    series: pl.Series, absent: Absent, labelled: bool = False, calendar: Calendar = USUAL_CALENDAR
+    column: Column | Coded,
+    absent: Absent,
+    labelled: bool = False,
+    calendar: Calendar = USUAL_CALENDAR,
 ) -> Cells:
     """Only cells that are `labelled` or few can be asked for their levels."""
-    dtype, name = series.dtype, series.name
+    dtype = dtype_of(column)
+    if isinstance(column, pl.Series):  # A late frame can have another type than the first.
+        require_readable(column.name, dtype)
+    if isinstance(column, Coded):
+        return _CodedCells(column, dtype, absent, calendar)
+    if not is_text(dtype):
+        return _TypedCells(column, dtype, absent, calendar)
+    cells = _TextCells(column, dtype, absent, calendar)
+    cells.by_level = labelled or dtype != pl.String or not _is_mostly_distinct(cells.series)
+    return cells
+
+
+def dtype_of(column: Column | Coded) -> pl.DataType:
+    return _polars_type(column.dtype) if isinstance(column, np.ndarray) else column.dtype
+
+
+@cache
+def _polars_type(dtype: np.dtype[Any]) -> pl.DataType:
+    return named("", np.empty(0, dtype)).dtype
+
+
+def require_readable(name: str, dtype: pl.DataType) -> None:
     if not is_readable(dtype):
         raise LinealError(
             f"Column {name!r} holds {dtype}, not numbers, dates or text. "
             f"Convert it, or leave it out with {option('exclude')}."
         )
-    series = series.alias("")  # Polars would take a name such as ^a$ for a pattern.
-    if not is_text(dtype):
-        return _TypedCells(series, dtype, absent, calendar)
-    cells = _TextCells(series, dtype, absent, calendar)
-    cells.by_level = labelled or type(dtype) is not pl.String or not _is_mostly_distinct(series)
-    return cells
 
 
 def is_text(dtype: pl.DataType) -> bool:
@@ -95,11 +116,13 @@ class Cells(ABC):
 
 
 class _SeriesCells(Cells):
-    def __init__(
-        self, series: pl.Series, dtype: pl.DataType, absent: Absent, calendar: Calendar
-    ) -> None:
-        self.series, self.dtype, self.calendar, self._absent = series, dtype, calendar, absent
+    def __init__(self, column: Any, dtype: pl.DataType, absent: Absent, calendar: Calendar) -> None:
+        self._column, self.dtype, self.calendar, self._absent = column, dtype, calendar, absent
         self._factors: dict[Kind, Factor] = {}
+
+    @lazily
+    def series(self) -> pl.Series:  # type: ignore[override]
+        return named("", self._column)  # Polars would take a name such as ^a$ for a pattern.
 
     @abstractmethod
     def _evidence(self, sampled: bool) -> Evidence: ...
@@ -125,12 +148,12 @@ class _SeriesCells(Cells):
     def _factor(self, kind: Kind) -> Factor:
         (labels, distinct), absent = self._labelling, self._absent_levels(kind)
         if distinct and absent is None and kind != "boolean":
-            return Factor(self._distinct[0], labels)
+            return Factor(self._codes, labels)
         if kind == "boolean":
             labels = [label.lower() for label in labels]
         if absent is not None:
             labels = [MISSING if gap else label for label, gap in zip(labels, absent, strict=True)]
-        return relabelled(self._distinct[0], labels)
+        return relabelled(self._codes, labels)
 
     @lazily
     def _distinct(self) -> tuple[Integers, pl.Series]:
@@ -139,6 +162,10 @@ class _SeriesCells(Cells):
     @lazily
     def _labelling(self) -> tuple[list[str], bool]:
         return as_labels(self._distinct[1])
+
+    @property
+    def _codes(self) -> Integers:
+        return self._distinct[0]
 
     @property
     def _labels(self) -> list[str]:
@@ -161,12 +188,15 @@ class _TypedCells(_SeriesCells):
 
     @lazily
     def _values(self) -> Values:
-        series, dtype = self.series, self.dtype
-        if getattr(dtype, "time_zone", None) and self.calendar.local:
-            series = series.dt.replace_time_zone(None)
-        if dtype.is_temporal():
-            return Values(series.to_physical().cast(pl.Float64).to_numpy() / self._ticks())
-        values = values_of(series if type(dtype) is pl.Float64 else series.cast(pl.Float64))
+        column, dtype = self._column, self.dtype
+        if isinstance(column, np.ndarray):
+            values = Values(np.require(column, np.float64, "CA"))
+        elif dtype.is_temporal():
+            local = getattr(dtype, "time_zone", None) and self.calendar.local
+            series = self.series.dt.replace_time_zone(None) if local else self.series
+            values = Values(series.to_physical().cast(pl.Float64).to_numpy() / self._ticks())
+        else:
+            values = values_of(self.series.cast(pl.Float64))
         if self._absent.numbers and self._kind == "number":
             absent = self._is_absent(values.numbers)
             return Values(np.where(absent, np.nan, values.numbers)) if absent.any() else values
@@ -187,7 +217,7 @@ class _TypedCells(_SeriesCells):
         return a_second * (86_400 if self._kind == "date" else 3_600)
 
     def _evidence(self, sampled: bool) -> Evidence:
-        rows, kind, values = len(self.series), self._kind, self._values
+        rows, kind, values = len(self._column), self._kind, self._values
         missing = values.missing
         fits = dict.fromkeys(FORMS[kind], rows - missing)
         evidence = Evidence(frozenset([self.dtype]), rows, missing, fits)
@@ -254,7 +284,7 @@ class _TextCells(_SeriesCells):
 
     @lazily
     def _counts(self) -> Integers:
-        return np.bincount(self._distinct[0])
+        return np.bincount(self._codes)
 
     def _rows_where(self, chosen: Booleans) -> int:
         texts = int(np.count_nonzero(chosen))
@@ -271,12 +301,12 @@ class _TextCells(_SeriesCells):
         numbers = np.where(self._declared, np.nan, numbers)
         if not self.by_level:
             return Values(numbers, _first(misfits))
-        codes = self._distinct[0]
+        codes = self._codes
         misfit = _first(misfits.take(codes)) if misfits.any() else None
         return Values(numbers.take(codes), misfit)
 
     def _evidence(self, sampled: bool) -> Evidence:
-        dtypes, rows, parsed = frozenset([self.dtype]), len(self.series), self._parsed
+        dtypes, rows, parsed = frozenset([self.dtype]), len(self._column), self._parsed
         missing = self._rows_where(self._missing)
         if parsed is None:
             return Evidence(dtypes, rows, missing, {}, _KINDS if rows > missing else frozenset())
@@ -305,6 +335,26 @@ class _TextCells(_SeriesCells):
         if kind != "text":
             return self._missing
         return self._declared if self._absent.texts else None
+
+
+class _CodedCells(_TextCells):
+    """Its distinct values are known, so mere words never go through Polars."""
+
+    @lazily
+    def series(self) -> pl.Series:  # type: ignore[override]
+        return self._distinct[1].gather(self._codes)
+
+    @lazily
+    def _distinct(self) -> tuple[Integers, pl.Series]:
+        return self._codes, pl.Series(self._column.texts, dtype=pl.String)
+
+    @lazily
+    def _labelling(self) -> tuple[list[str], bool]:
+        return tidy_labels(self._column.texts)
+
+    @property
+    def _codes(self) -> Integers:
+        return cast("Coded", self._column).codes
 
 
 def _first(chosen: Booleans) -> int | None:

@@ -43,10 +43,12 @@ def find_codes(sample: Floats) -> list[float]:
     sample = np.sort(sample)
     if len(sample) < 6 or (sample[0] != sample[1] and sample[-1] != sample[-2]):
         return []
-    values, counts = np.unique(sample, return_counts=True)
     # A code leaves a gap of a good part of the whole range, which few columns have.
-    if len(values) < 3 or np.diff(values / 2).max() < values[-1] / 16 - values[0] / 16:
+    halves = sample / 2  # Their differences cannot overflow.
+    widest, reach = (halves[1:] - halves[:-1]).max(), halves[-1] - halves[0]
+    if not reach / 4 <= widest < reach:
         return []
+    values, counts = np.unique(sample, return_counts=True)
     # Codes can come together, as 98 beside 99 or one at each end, and would hide each other.
     for low, high in ((2, 2), (1, 2), (2, 1), (0, 2), (2, 0), (1, 1), (1, 0), (0, 1)):
         others = values[low : max(len(values) - high, 0)]

@@ -21,7 +21,7 @@ def factorise(series: pl.Series) -> tuple[Integers, pl.Series]:
     if series.dtype == pl.String:
         return _factorise_text(series.fill_null("") if series.null_count() else series)
     keys = _small_keys(series)
-    return _by_keys(series, _first_rows(series) if keys is None else keys)
+    return _by_keys(series, _hashed_keys(series) if keys is None else keys)
 
 
 def _factorise_text(series: pl.Series) -> tuple[Integers, pl.Series]:
@@ -32,13 +32,13 @@ def _factorise_text(series: pl.Series) -> tuple[Integers, pl.Series]:
     if len(first) == len(series):
         return np.fromiter(map(places.__getitem__, first), np.intp, len(first)), distinct
     if len(places) > _FIRST_ROWS // 2:
-        return _by_keys(series, _first_rows(series))
+        return _by_keys(series, _hashed_keys(series))
     coded = series.cast(pl.Enum(distinct), strict=False).to_physical()
     if not coded.null_count():
         return coded.to_numpy().astype(np.intp), distinct
     missed, codes = coded.is_null(), coded.fill_null(0).to_numpy().astype(np.intp)
     rest = series.filter(missed)
-    more_codes, more = _by_keys(rest, _first_rows(rest))
+    more_codes, more = _by_keys(rest, _hashed_keys(rest))
     codes[missed.to_numpy()] = more_codes + len(distinct)
     return codes, distinct.append(more)
 
@@ -52,11 +52,14 @@ def _by_keys(series: pl.Series, keys: Integers) -> tuple[Integers, pl.Series]:
     return codes, series[example[used]]
 
 
-def _first_rows(series: pl.Series) -> Integers:
-    """For each cell, the first row that has its value."""
+def _hashed_keys(series: pl.Series) -> Integers:
+    """For each cell, a small whole number that only equal cells share."""
     from lineal.data.readers.forking import refuse_if_stuck  # The readers import this file.
 
     refuse_if_stuck()
+    if series.dtype == pl.String:  # Arrow is twice as fast at this.
+        codes: Integers = series.to_arrow().dictionary_encode().indices.to_numpy()
+        return codes.astype(np.intp)
     rows = series.to_frame("cell").with_row_index("row")
     return rows.select(pl.col("row").first().over("cell")).to_series().to_numpy().astype(np.intp)
 
@@ -108,9 +111,12 @@ def as_labels(values: pl.Series) -> tuple[list[str], bool]:
         texts = texts.str.replace(r"( 00:00:00)?\.0+$", "")
     labels: list[str] = texts.to_list()
     if texts.null_count():
-        labels = [label or "" for label in labels]
-    elif dtype.is_integer():
-        return labels, True
+        return tidy_labels([label or "" for label in labels])
+    return (labels, True) if dtype.is_integer() else tidy_labels(labels)
+
+
+def tidy_labels(labels: list[str]) -> tuple[list[str], bool]:
+    """`as_labels` for texts."""
     joined = f"|{'|'.join(labels)}|"
     signs = (sign for mark, own in _UNTIDY.items() if mark in joined for sign in own)
     if joined.isascii() and joined.isprintable() and not any(map(joined.__contains__, signs)):

@@ -1,5 +1,6 @@
 """Numbers as people write them, under either decimal mark."""
 
+import re
 from functools import cache
 
 import numpy as np
@@ -21,6 +22,7 @@ _LOOK_ALIKES = {
     "’": "'",
     **dict(zip("０１２３４５６７８９．，％", "0123456789.,%", strict=True)),
 }
+_FEW = 100  # texts, for which a Python loop beats the overhead of a Polars call
 _GROUPED_BY_POINT = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 
 
@@ -35,14 +37,17 @@ def read_numbers(texts: pl.Series) -> tuple[Floats, Floats]:
     rest = np.flatnonzero(plain.is_null().to_numpy())
     if len(rest):
         written = texts.gather(rest)
-        if written.str.contains(r"[^\x00-\x7f]").any():
+        if matches(written, r"[^\x00-\x7f]").any():
             written = written.str.replace_many(_LOOK_ALIKES)
         point[rest], comma[rest] = _formatted(written, "."), _formatted(written, ",")
     return point, comma
 
 
 def matches(texts: pl.Series, pattern: str) -> Booleans:
-    return texts.str.contains(pattern).to_numpy()
+    if len(texts) > _FEW:
+        return texts.str.contains(pattern).to_numpy()
+    found = map(re.compile(pattern).search, texts.to_list())
+    return np.fromiter(map(bool, found), bool, len(texts))
 
 
 def _formatted(texts: pl.Series, decimal: str) -> Floats:

@@ -19,13 +19,19 @@ from lineal.data.columns.times import (
     read_dates,
     read_hours,
 )
-from lineal.summary.block import MISSING
 
 _STARTS = "|".join([*(month[:3] for month in MONTHS), WEEKDAYS, "q[1-4]", CURRENCY_WORDS])
 # Most words fail the first of these or pass the second, which spares them every parser.
 _MAY_BE_VALUE = rf"(?i)^(?:[^a-z<>]|inf|true$|false$|[a-z]{{1,2}}\$|(?:{_STARTS}).*[0-9])"
 _RANGE = r"^[0-9]{1,3}(?:\+|-[0-9]{1,3})$"
-_FEW = 200  # texts, for which a Python loop beats the overhead of a Polars call
+_NAMES = "|".join(name for month in MONTHS for name in (month, month[:4], month[:3]))
+# The words of three letters or more that a number, a date, a time or a boolean can contain.
+_VALUE_WORD = re.compile(
+    rf"(?i)(?:st|nd|rd|th|[ap]?m)?(?:{_NAMES}|(?:{WEEKDAYS}).*|{CURRENCY_WORDS}|utc|gmt|z|q)"
+    "|inf|infinity|true|false"
+)
+_WORD_OR_STRANGER = re.compile(r"[A-Za-z]{3,}|[_<>=&\[\]]")
+_MOST_LOOKED_AT = 2_000  # labels; Polars is quicker for more
 
 # The keys of `Evidence.examples`. First those for a cell that two forms read differently, with
 # these forms and a pattern that the cell must also match.
@@ -48,10 +54,14 @@ _YEAR_AT_EITHER_END = r"^[0-9]{2}[-/.][0-9]{1,2}[-/.][0-9]{2}(?:$|[^0-9])"
 
 
 def may_hold_values(labels: Sequence[str]) -> bool:
-    if len(labels) > _FEW:
+    """False if the labels are surely mere words, such as `2. Married`, `0_no` or `18-24`."""
+    if len(labels) > _MOST_LOOKED_AT:
         return True
-    hopeful = filter(re.compile(_MAY_BE_VALUE).match, labels)
-    return any(label != MISSING and not re.match(_RANGE, label) for label in hopeful)
+    return any(
+        all(map(_VALUE_WORD.fullmatch, _WORD_OR_STRANGER.findall(label)))
+        and not re.match(_RANGE, label)
+        for label in filter(re.compile(_MAY_BE_VALUE).match, labels)
+    )
 
 
 class Parsed:

@@ -3,11 +3,9 @@
 from collections.abc import Mapping
 
 import numpy as np
-import polars as pl
 
-from lineal.data.columns.cells import cells_of
+from lineal.data.columns.cells import Cells
 from lineal.data.columns.evidence import AllEvidence, Evidence, Form
-from lineal.data.columns.missing import Absent
 from lineal.design.design import Design
 from lineal.errors import LinealError, warn
 
@@ -24,11 +22,11 @@ def share_columns(forms: Mapping[str, Form], findings: AllEvidence) -> tuple[str
     )
 
 
-def check_scale(name: str, first_rows: pl.Series, evidence: Evidence, design: Design) -> None:
+def check_scale(name: str, cells: Cells, evidence: Evidence, design: Design) -> None:
     """Keep new data from being a hundred times off the training data."""
     trained, signed = design.kinds.get(name), "%" in evidence.symbols
     if trained == "number" and signed:
-        text = f"Column {first_rows.name!r} has percent signs, and the training data had none."
+        text = f"Column {name!r} has percent signs, and the training data had none."
         if name in design.rules.shares:
             raise LinealError(
                 f"{text} It had numbers such as 0.58, which may mean 58% or 0.58%. Write the new "
@@ -36,10 +34,9 @@ def check_scale(name: str, first_rows: pl.Series, evidence: Evidence, design: De
             )
         warn(f"{text} 58% is read as 58.")
     elif trained == "percent" and not signed:
-        cells = cells_of(first_rows, Absent())
         sizes = np.abs(cells.values(evidence.leaning("number") or "point").numbers)
         if 0 < np.nanmax(sizes, initial=0) <= 1:
             raise LinealError(
-                f"The model was fitted on percentages in {first_rows.name!r}, with 58% as 58, but "
+                f"The model was fitted on percentages in {name!r}, with 58% as 58, but "
                 "here the column seems to hold shares of 1. Write them as text with a percent sign."
             )

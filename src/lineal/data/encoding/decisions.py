@@ -11,7 +11,8 @@ import polars as pl
 
 from lineal import threads
 from lineal.arrays import Floats
-from lineal.data.columns.cells import FEW_ROWS, Cells, cells_of, is_text
+from lineal.data.coded import Coded
+from lineal.data.columns.cells import FEW_ROWS, Cells, cells_of, dtype_of, is_text, require_readable
 from lineal.data.columns.conventions import Conventions, asked_forms, votes
 from lineal.data.columns.evidence import MOST_LEVELS, AllEvidence, Evidence, Form, Kind
 from lineal.data.columns.kinds import kind_of, numeric_kind
@@ -23,8 +24,10 @@ from lineal.data.encoding.designing import Designer
 from lineal.data.encoding.remarks import notes_of_codes, with_times
 from lineal.data.encoding.roles import choose, find_column, with_side_columns
 from lineal.data.encoding.rows import RowReader
+from lineal.data.readers.common import frame_rows
 from lineal.data.readers.records import plain_or_text
 from lineal.data.reading import Reading
+from lineal.data.series import Column
 from lineal.data.source import Roles
 from lineal.data.table import Table
 from lineal.design.design import Design
@@ -34,6 +37,7 @@ from lineal.errors import LinealError, warn
 from lineal.notes import Note
 
 _AMBIGUOUS = frozenset([",", ".", "date", "year"])  # the examples that another column may settle
+_MOST_ROWS_AT_ONCE = 50_000  # of a table in memory; more are shared among threads
 _MANY_FIRST_LEVELS = 50
 _MOST_WHOLE_CELLS = 12_000_000  # Their codes take about 100 MB.
 
@@ -72,17 +76,19 @@ class Decider:
         self._rules, self._asked = _first_rules(roles, reading, like), asked_forms(reading)
         self._na = tuple(dict.fromkeys([*(like.na if like else ()), *map(str, reading.na)]))
         self._proven: frozenset[Form] = frozenset()
-        few = table.rows is not None and table.rows < FEW_ROWS and training
-        head = next(table.frames(table.columns)) if few else table.head()
-        self._head = {series.name: series for series in head.get_columns()}
         # Then the first decisions are final, and the cells that they rest on serve every pass.
-        self.sees_all_rows = head.height == table.rows
+        self.sees_all_rows = table.rows is not None and table.rows <= max(
+            FEW_ROWS, min(_MOST_ROWS_AT_ONCE, frame_rows(len(table.columns)))
+        )
+        head = [] if self.sees_all_rows else table.head().get_columns()
+        self._first_rows: dict[str, Column | Coded] = {series.name: series for series in head}
         self._head_cells: dict[str, Cells] = {}
         self._whole: dict[str, Cells] = {}
 
-        self._plan = like or Designer(choose(table, roles), roles, self._head)
+        self._plan = like or Designer(choose(table, roles), roles, self._dtype)
         needed = self._plan.columns + (like.response.columns if like and with_target else ())
-        self._sources = {n: n if n in self._head else find_column(table, n) for n in needed}
+        exact = set(table.columns)
+        self._sources = {n: n if n in exact else find_column(table, n) for n in needed}
         self._weights = [roles.weights] if isinstance(roles.weights, str) else []
         self._times = [] if roles.time is None else [roles.time]
         self._sources |= {name: name for name in (*self._weights, *roles.key_columns, *self._times)}
@@ -90,24 +96,35 @@ class Decider:
             for note in table.notes:
                 warn(note)
 
+    def _head(self, source: str) -> Column | Coded:
+        """The rows of a column that the first decisions rest on."""
+        if source not in self._first_rows:
+            self._first_rows[source] = self._table.column(source)
+        return self._first_rows[source]
+
+    def _dtype(self, source: str) -> pl.DataType:
+        return dtype_of(self._head(source))
+
     def first_decisions(self) -> Decisions:
         known, findings = self._known_columns(), {}
         hurried = self.training and not self.sees_all_rows and "comma" not in self._asked
         for name, own in self._sources.items():
-            series = self._head[own]
+            column, dtype = self._head(own), self._dtype(own)
+            require_readable(own, dtype)
             if name in known:
-                findings[name] = Evidence(frozenset([series.dtype]), 0)
+                findings[name] = Evidence(frozenset([dtype]), 0)
                 continue
-            if hurried and series.dtype == pl.String:
-                series = _without_parsing(series.alias(""), "point" in self._proven)
-            cells = self._head_cells[name] = cells_of(series, declared(self._na))
+            if hurried and isinstance(column, pl.Series) and dtype == pl.String:
+                column = _without_parsing(column.alias(""), "point" in self._proven)
+            labelled = isinstance(self._plan, Design) or not self._plan.is_optional(name)
+            cells = self._head_cells[name] = cells_of(column, declared(self._na), labelled)
             sampled = self.training and self.sees_all_rows
             findings[name] = cells.evidence(math.inf if is_text(cells.dtype) else 0, sampled)
             # A pass that reads plain numbers as such no longer sees what the first rows prove.
             self._proven |= votes([findings[name]], self._rules)
         if isinstance(self._plan, Design):
             for name in findings:
-                check_scale(name, self._head[self._sources[name]], findings[name], self._plan)
+                check_scale(name, self._cells(name), findings[name], self._plan)
         decisions = self.decide(findings, None)
         if self.training and self._table.rows and not self.sees_all_rows:
             self._label_whole_columns(decisions.reader, self._table.rows)
@@ -124,8 +141,7 @@ class Decider:
         ][: _MOST_WHOLE_CELLS // rows]
 
         def label(name: str) -> Cells:
-            parts = [frame.to_series() for frame in self._table.frames([self._sources[name]])]
-            cells = cells_of(pl.concat(parts, rechunk=False), reader.absent, labelled=True)
+            cells = cells_of(self._table.column(self._sources[name]), reader.absent, labelled=True)
             cells.factor(reader.kinds[name])  # Now, before several threads ask for it at once.
             return cells
 
@@ -133,13 +149,14 @@ class Decider:
 
     def all_cells(self, reader: RowReader) -> dict[str, Cells]:
         """The cells of a table whose rows were all seen. Those that were parsed then are reused."""
+        return {n: self._cells(n, reader.calendars.get(n, USUAL_CALENDAR)) for n in reader.kinds}
+
+    def _cells(self, name: str, calendar: Calendar = USUAL_CALENDAR) -> Cells:
         cells = self._head_cells
-        for name in reader.kinds:
-            calendar = reader.calendars.get(name, USUAL_CALENDAR)
-            if name not in cells or cells[name].calendar != calendar:
-                series = self._head[self._sources[name]]
-                cells[name] = cells_of(series, reader.absent, True, calendar)
-        return cells
+        if name not in cells or cells[name].calendar != calendar:
+            column = self._head(self._sources[name])
+            cells[name] = cells_of(column, declared(self._na), True, calendar)
+        return cells[name]
 
     def _known_columns(self) -> set[str]:
         """The columns that need no look: a trained design's, unless some have to be parsed."""
@@ -147,7 +164,7 @@ class Decider:
             return set()
         kinds = self._plan.kinds
         typed = (own for name, own in self._sources.items() if kinds.get(name) != "text")
-        parsed = any(is_text(self._head[own].dtype) for own in typed)
+        parsed = any(is_text(self._dtype(own)) for own in typed)
         return set() if parsed else kinds.keys() - {*self._weights, *self._times}
 
     def is_proven(self, decisions: Decisions) -> bool:
@@ -252,7 +269,8 @@ class Decider:
     def _conventions(self, findings: AllEvidence, read: Mapping[str, Kind]) -> Conventions:
         if self._in_doubt(findings, read):  # Then the columns that are not used have a say.
             used, absent = set(self._sources.values()), declared(self._na)
-            others = [s for n, s in self._head.items() if s.dtype == pl.String and n not in used]
+            unused = (name for name in self._table.columns if name not in used)
+            others = [self._head(name) for name in unused if self._dtype(name) == pl.String]
             self._proven |= votes((cells_of(s, absent).evidence() for s in others), self._rules)
         habits = self._plan.habits if isinstance(self._plan, Design) else frozenset()
         return self._conventions_given(findings, habits)
@@ -276,7 +294,8 @@ class Decider:
         if isinstance(self._plan, Design):
             return dict.fromkeys(words, math.inf), frozenset()
         counted: dict[str, float] = dict.fromkeys(self._plan.to_count(findings), MOST_LEVELS)
-        capped = frozenset(name for name in words if self._plan.may_leave_out(name, findings[name]))
+        optional = filter(self._plan.is_optional, words)
+        capped = frozenset(name for name in optional if not findings[name].categorical)
         return counted | {name: math.inf for name in words if name not in capped}, capped
 
     @staticmethod

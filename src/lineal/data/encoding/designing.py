@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import polars as pl
 
 from lineal.data.columns.cells import is_readable
@@ -26,11 +28,13 @@ from lineal.notes import Note
 class Designer:
     """Gives each chosen column its kind, or leaves it out."""
 
-    def __init__(self, choice: Choice, roles: Roles, head: dict[str, pl.Series]) -> None:
+    def __init__(
+        self, choice: Choice, roles: Roles, dtype_of: Callable[[str], pl.DataType]
+    ) -> None:
         self._choice, self._roles = choice, roles
         self._left_out = dict.fromkeys(choice.row_labels, "it labels the rows")
         for name in choice.candidates:
-            if name in choice.optional and not is_readable(dtype := head[name].dtype):
+            if name in choice.optional and not is_readable(dtype := dtype_of(name)):
                 self._left_out[name] = f"it holds {dtype}"
         candidates = [name for name in choice.candidates if name not in self._left_out]
         parts = [part for term in terms_of(choice.formula, candidates) for part in term.parts]
@@ -42,9 +46,9 @@ class Designer:
         self._undecided = {name for name, as_category in uses if as_category is None}
         self._undecided -= self._numeric | choice.categorical
 
-    def may_leave_out(self, name: str, evidence: Evidence) -> bool:
-        """Whether the column goes if it proves to have too many levels."""
-        return name in self._choice.optional and not evidence.categorical
+    def is_optional(self, name: str) -> bool:
+        """Whether the column may be left out, as the user did not name it."""
+        return name in self._choice.optional
 
     def to_count(self, findings: AllEvidence) -> list[str]:
         """The columns whose kind or fate depends on their distinct values."""

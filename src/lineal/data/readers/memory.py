@@ -10,6 +10,7 @@ import polars as pl
 
 from lineal import threads
 from lineal.arrays import as_numbers, require_aligned
+from lineal.data.coded import Coded, coded
 from lineal.data.readers.common import clean_names, frame_rows
 from lineal.data.series import (
     Column,
@@ -66,6 +67,9 @@ class MemoryTable(Table):
 
     def head(self) -> pl.DataFrame:
         return self._slice(self._columns(self.columns), HEAD_ROWS, 0)
+
+    def column(self, name: str) -> Column | Coded:
+        return self._loaded[name] if name in self._loaded else self._load(self._places[name])
 
     def whole(self) -> pl.DataFrame:
         return self._slice(self._columns(self.columns), self._height, 0)
@@ -155,10 +159,16 @@ class _PandasTable(MemoryTable):
         self._frame, labels = frame, frame.columns.tolist()
         by_label = frame.columns.is_unique and set(map(type, labels)) == {str}
 
-        def load(place: int) -> Column:  # pandas finds a column twice as fast by its label.
-            return from_pandas(frame[labels[place]] if by_label else frame.iloc[:, place])
+        def series(place: int) -> Any:  # pandas finds a column twice as fast by its label.
+            return frame[labels[place]] if by_label else frame.iloc[:, place]
 
-        super().__init__([_flat_label(label) for label in labels], load, len(frame))
+        self._series = series
+        names = [_flat_label(label) for label in labels]
+        super().__init__(names, lambda place: from_pandas(series(place)), len(frame))
+
+    def column(self, name: str) -> Column | Coded:
+        series = self._series(self._places[name])
+        return coded(series) or from_pandas(series)
 
     def head(self) -> pl.DataFrame:
         """Text is costly to convert, and a long table may have much that the model never uses."""

@@ -1,0 +1,72 @@
+"""A pandas column of words as codes into its distinct texts, which is how a model needs it.
+
+pandas finds these much faster than it hands each cell to Polars.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from lineal.arrays import Integers
+
+
+@dataclass(frozen=True, slots=True)
+class Coded:
+    codes: Integers
+    texts: list[str]  # distinct and all in use; a missing cell is empty
+    dtype: pl.DataType  # an Enum if the column declares the order of its levels
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+
+def coded(column: Any) -> Coded | None:
+    """A pandas series of text, or of categories that are text. None for any other."""
+    values = column.values
+    if isinstance(values, np.ndarray):
+        return _of_objects(values) if values.dtype.kind == "O" else None
+    if values.dtype.name == "category":
+        return _of_categories(values)
+    if not values.dtype.name.startswith("str"):
+        return None
+    if getattr(values.dtype, "storage", None) != "pyarrow":
+        return _of_objects(np.asarray(values, object))
+    encoded = values.__arrow_array__().combine_chunks().dictionary_encode("encode")
+    return _merged(encoded.indices.to_numpy(), encoded.dictionary.to_pylist(), pl.String())
+
+
+def _of_objects(objects: Any) -> Coded | None:
+    """Equal cells are mostly the very same object, and addresses are quick to compare."""
+    import pandas as pd
+
+    codes, addresses = pd.factorize(np.frombuffer(objects.tobytes(), np.intp))
+    examples = np.empty(len(addresses), np.intp)
+    examples[codes] = np.arange(len(codes))
+    distinct = objects[examples]
+    distinct[pd.isna(distinct)] = None
+    return _merged(codes, distinct.tolist(), pl.String())
+
+
+def _of_categories(values: Any) -> Coded | None:
+    levels = values.dtype.categories.tolist()
+    if set(map(type, levels)) != {str}:
+        return None
+    codes = values.codes.astype(np.intp) + 1  # pandas gives a missing cell the code -1.
+    used = np.bincount(codes, minlength=len(levels) + 1) > 0
+    texts = [text for text, is_used in zip([None, *levels], used.tolist(), strict=True) if is_used]
+    return _merged((used.cumsum() - 1).take(codes), texts, pl.Enum(levels))
+
+
+def _merged(codes: Integers, texts: list[Any], dtype: pl.DataType) -> Coded | None:
+    """With one code for equal texts. None if some are no text."""
+    if not set(map(type, texts)) <= {str, type(None)}:
+        return None
+    places: dict[str, int] = {}
+    merged = [places.setdefault(text or "", len(places)) for text in texts]
+    if len(places) < len(texts):
+        codes = np.array(merged).take(codes)
+    return Coded(codes.astype(np.intp, copy=False), list(places), dtype)
