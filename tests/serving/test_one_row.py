@@ -54,6 +54,7 @@ CELLS = [
     *("1,250", "1.250", "1.25", "1,5", "$3", "40%", "1e3", "true", "TRUE", "yes", "-", "gone"),
     *("york", " YORK. ", "Ｙｏｒｋ", "Leeds", "2024-01-02", "2024-01-02T23:30:00Z", "2024-02-30"),
     *("2024-01-02 23:30:00+02:00", "13/01/2024", "01/02/2024", "2 Jan 2024", "01:30", "20240102"),
+    *("2024-01-02T23:30:00.123Z", "2024-01-02T23:30", "2024-01-02T23:30:00.5-0500", "01:30:00.25"),
     *(date(2024, 1, 2), datetime(2024, 1, 2), datetime(2024, 1, 2, 0, 30, 1, 5), time(7, 1, 2, 3)),
     *(datetime(2024, 1, 2, 0, 30, tzinfo=EAST), pd.Timestamp("2024-01-02 10:00", tz="Asia/Tokyo")),
     *(np.datetime64("2024-01-02"), timedelta(minutes=90), np.timedelta64(90, "m")),
@@ -163,7 +164,8 @@ def test_a_fresh_process_loads_neither_polars_nor_numba(tmp_path):
     model = lineal.fit(training(), formula=formula, **options)
     model.save(tmp_path / "model.json")
     rows = [ROW, {**ROW, "x": None, "town": "Leeds", "rooms": 9.0}, {**ROW, "town": " bath"}]
-    rows.append({**ROW, "x": "2.5", "day": "2024-03-01"})
+    rows.append({**ROW, "x": "2.5", "day": "2024-03-01", "flag": "false", "took": "01:30:00"})
+    rows.append({**ROW, "day": "2024-03-01T23:30:00.123Z", "at": "2024-03-01T23:30+05:30"})
     program = (
         "import datetime, sys, lineal; model = lineal.load('model.json');"
         f"print(*map(model.predict_one, {rows!r}));"

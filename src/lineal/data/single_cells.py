@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Collection, Hashable, Mapping, Sequence
-from datetime import UTC, date, datetime, time, timedelta, timezone
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cached_property, lru_cache
 from itertools import compress, count
@@ -39,7 +39,11 @@ _EPOCH = datetime(1970, 1, 1)
 _DAY, _HOUR = timedelta(days=1), timedelta(hours=1)
 # A point before exactly three digits may separate thousands.
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,15}(\.(?![0-9]{3}$)[0-9]+)?")
-_ISO_DATE = re.compile(r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:[0-9]{2}:[0-9]{2}Z?)?")
+_ISO_DAY = r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}"
+_ISO_CLOCK = r"([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9](\.[0-9]{1,9})?)?"
+_ISO_OFFSET = r"Z|[+-](0[0-9]|1[0-4])(:?[0-5][0-9])?"
+_ISO_DATE = re.compile(f"{_ISO_DAY}([ T]{_ISO_CLOCK}({_ISO_OFFSET})?)?")
+_WHOLE_SECONDS = re.compile(f"{_ISO_DAY}( [0-9:]{{8}})?")
 
 
 class NeedsTable(Exception):
@@ -95,9 +99,13 @@ class NumberReader:
             raise NeedsTable
         return number
 
-    def _typed(self, text: str) -> float | datetime:
+    def _typed(self, text: str) -> float | datetime | time:
         if self._takes_points and _PLAIN_NUMBER.fullmatch(text):
             return float(text)
+        if self._kind == "boolean" and text.lower() in ("true", "false"):
+            return text.lower() == "true"
+        if re.fullmatch(_ISO_CLOCK, text):
+            return time.fromisoformat(text)
         if not _ISO_DATE.fullmatch(text):
             raise NeedsTable
         try:
@@ -134,8 +142,6 @@ def _days(value: Any, is_local: bool) -> float:
     if isinstance(value, np.datetime64):
         value = value.astype("datetime64[us]").item()
     if isinstance(value, datetime):
-        if is_local and value.utcoffset() and isinstance(value.tzinfo, timezone):
-            raise NeedsTable  # A bare offset is no zone that a table's column can have.
         moment = value.replace(tzinfo=None) if is_local else value
         return (moment - (_EPOCH.replace(tzinfo=UTC) if moment.tzinfo else _EPOCH)) / _DAY
     if isinstance(value, date):
@@ -188,7 +194,7 @@ class LevelReader:
                 return self.gap
             return self._level(str(number).removesuffix(".0"), "number")
         # A time zone or a fraction of a second has to be spelled as Polars spells it.
-        if isinstance(value, date) and _ISO_DATE.fullmatch(str(value)):
+        if isinstance(value, date) and _WHOLE_SECONDS.fullmatch(str(value)):
             return self._level(str(value).removesuffix(" 00:00:00"), "text")
         raise NeedsTable
 
