@@ -44,7 +44,7 @@ def assert_agrees(dialect, model, columns):
         "y ~ exp(-x ** 2) + exp(x)",
         "y ~ clip(log(x), -1, 1) + I(1 / x > 1)",
         "y ~ ns(log(x), df=2) + cut(sqrt(x), [1])",
-        "y ~ poly(x, 12)",
+        "y ~ poly(x, 9)",
         "log(y) ~ x",
         "sqrt(y) ~ x",
         "I(1 / y) ~ x",
@@ -56,6 +56,13 @@ def test_a_value_outside_a_domain_never_stops_the_query(dialect, formula):
     model = fit({"x": np.linspace(0.2, 3, 40)}, formula)
     far = [] if "x ** x" in formula else [1e5, -1e5]
     assert_agrees(dialect, model, {"x": [1.5, 0.0, -1.0, -0.5, 40.0, None, np.nan, *far]})
+
+
+@each_dialect
+def test_a_polynomial_of_a_column_with_an_outlier(dialect):
+    columns = {"x": [*np.linspace(-2, 2, 40), 1e4]}
+    model = fit(columns, "y ~ poly(x, 6)")
+    assert_agrees(dialect, model, {"x": columns["x"][-3:]})
 
 
 @each_dialect
@@ -153,6 +160,7 @@ def test_quotes_in_a_name(dialect):
         ({"c": ["a\0b", "c"] * 2}, None, "duckdb", r"'a\\x00b' has a character"),
         ({"c": [timedelta(1), timedelta(2)] * 2}, "y ~ C(c)", "duckdb", "durations in 'c'"),
         ({"x": [1, 2, 4]}, f"y ~ I({' + '.join('x' * 300)})", "sqlite", "nested too deeply"),
+        ({"x": range(30)}, "y ~ poly(x, 13)", "duckdb", "limit is degree 12"),
     ],
 )
 def test_refusals(columns, formula, dialect, message):

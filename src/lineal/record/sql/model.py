@@ -15,7 +15,7 @@ from lineal.data.single_cells import declared_numbers
 from lineal.design.design import Design
 from lineal.design.values import TermValues, is_on_the_clock
 from lineal.errors import LinealError, check_choice
-from lineal.formula import Basis, Bins, Part
+from lineal.formula import Basis, Bins, Part, Poly
 from lineal.formula.numeric import whole_days
 from lineal.formula.splines import pick
 from lineal.record.plane import Effects, Plane, bare_column
@@ -27,6 +27,9 @@ from lineal.record.sql.symbols import Plain, closed, tree_of
 from lineal.record.sql.trees import Tree, binary, call, literal
 
 _MOST_DEPTH = 200
+# Each orthogonal polynomial repeats the two before it, so the text grows by 60% with each degree.
+# A shorter form would round differently, and that changes the predictions for outlying values.
+_MOST_DEGREE = 12
 
 
 @np.errstate(all="ignore")
@@ -104,7 +107,11 @@ class _SqlValues(TermValues):
         return closed(values)
 
     def of_basis(self, basis: Basis, values: Any, learned: Mapping[str, Any]) -> Sequence[Any]:
-        return [closed(column) for column in basis.written_out(values, learned)]
+        if isinstance(basis, Poly) and basis.learns and basis.degree > _MOST_DEGREE:
+            raise LinealError(
+                f"{basis.name!r} is too long for SQL: the limit is degree {_MOST_DEGREE}."
+            )
+        return [closed(column) for column in super().of_basis(basis, values, learned)]
 
     def calendar(self, name: str, function: str) -> Any:
         if function != "month":
