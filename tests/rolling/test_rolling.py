@@ -204,3 +204,16 @@ def test_refusals(rng, options, message):
 def test_a_window_longer_than_the_table_warns(rng):
     with pytest.warns(LinealWarning, match="min_rows"):
         assert lineal.fit_rolling(*make(rng, 30), window=10**30)["x0"].null_count() == 30
+
+
+@pytest.mark.parametrize("form", ["integers", "nanoseconds"])
+@pytest.mark.parametrize("in_a_file", [False, True])
+def test_times_that_a_float_cannot_tell_apart(rng, tmp_path, form, in_a_file):
+    (X, y), steps = make(rng, 300), rng.permutation(300) // 2
+    wanted = lineal.fit_rolling(table_of(X, y, t=steps), "y", window=10, time="t")
+    ticks = pl.Series(1_700_000_000_000_000_000 + 3 * steps)
+    data = table_of(X, y, t=ticks if form == "integers" else ticks.cast(pl.Datetime("ns")))
+    if in_a_file:
+        data.write_csv(tmp_path / "ticks.csv")
+        data = tmp_path / "ticks.csv"
+    assert lineal.fit_rolling(data, "y", window=10, time="t").equals(wanted)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+import polars as pl
 
 from lineal import threads
 from lineal.arrays import Booleans, Floats, Integers
@@ -69,7 +70,34 @@ def read_timeline(source: TableSource, table: Table, reading: Reading) -> Timeli
         return Timeline(layout, terms, values, weights, predictable, None, None)
     whole = joined([_only_sides(block) for block in placed])
     groups = whole.keys[GROUP].codes if roles.keys else None
-    return Timeline(layout, terms, values, weights, predictable, groups, whole.times)
+    times = whole.times
+    if roles.time and times is not None:
+        times = _with_exact_ties(times, table, roles.time)
+    return Timeline(layout, terms, values, weights, predictable, groups, times)
+
+
+def _with_exact_ties(times: Floats, table: Table, name: str) -> Floats:
+    """Numbers in the order of the times, which are equal only where the times are.
+
+    A float cannot tell apart nanoseconds, or integers of 19 digits. Such rows would share a window,
+    and so the fit of each would see the later ones.
+    """
+    if pl.Series(times).n_unique() == len(times):
+        return times
+    exact = pl.concat([_as_integers(frame[name]) for frame in table.frames([name])])
+    keys = pl.DataFrame({"rounded": times, "exact": exact})
+    if exact.null_count() or keys.n_unique() == keys["rounded"].n_unique():
+        return times
+    return keys.to_struct().rank("dense").to_numpy().astype(np.float64)
+
+
+def _as_integers(cells: pl.Series) -> pl.Series:
+    """Whole numbers as they are, and times in their smallest unit. Other text gives nulls."""
+    if cells.dtype != pl.String:
+        return cells.to_physical().cast(pl.Int64, strict=False)
+    # The part of a second is enough to order two times that are all but equal.
+    nanoseconds = cells.str.extract(r":\d\d\.(\d{1,9})").str.pad_end(9, "0")
+    return nanoseconds.fill_null(cells.str.strip_chars()).cast(pl.Int64, strict=False)
 
 
 def _fill(
