@@ -97,6 +97,16 @@ def test_a_file_with_odd_columns(rng, tmp_path):
     check(tmp_path / "rows.csv", tmp_path, na="-9999")
 
 
+@pytest.mark.parametrize("terms", ["poly(x, 2) * kind", "x | kind", ". - z"])
+def test_a_formula_without_a_left_side(rng, terms):
+    table = make(rng, 90).rename({"b": "b ~ 2"}).drop("c", "d")
+    models = lineal.fit_targets(table, ["a", "b ~ 2"], formula=f" ~ {terms}")
+    for name, other in (("a", "b ~ 2"), ("b ~ 2", "a")):
+        own = lineal.fit(table.drop(other), formula=f"`{name}` ~ {terms}")
+        assert models[name].terms == own.terms
+        np.testing.assert_allclose(models[name].coef, own.coef)
+
+
 def test_a_large_category_and_an_update(rng, tmp_path):
     table = make(rng, 4000).with_columns(kind=pl.Series(np.arange(4000) % 1100))
     model = check(table, tmp_path, categorical="kind", diagnose=False)["a"].update(table[:50])
@@ -132,7 +142,7 @@ def test_one_pass_and_one_factorisation(rng, monkeypatch, gap):
         (None, {}, "names of columns"),
         (["a", "nope"], {}, "no column 'nope'"),
         (["a", "kind"], {}, "'kind' must hold"),
-        (["a", "b"], {"formula": "a ~ x"}, "formula"),
+        (["a", "b"], {"formula": "a ~ x"}, "no left side"),
         (["a", "b"], {"features": ["x", "b"]}, "'b' cannot be both"),
         (["a", "b"], {"exclude": "b"}, "'b' cannot be both"),
     ],

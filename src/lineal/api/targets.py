@@ -13,6 +13,7 @@ from lineal.data.encoding.sharing import SharedRows
 from lineal.data.opening import Needs, open_table_source
 from lineal.data.readers.forking import refuse_if_stuck
 from lineal.data.source import Roles
+from lineal.design.design import bare
 from lineal.errors import LinealError, listed, option
 from lineal.fitting.describe import describe
 from lineal.fitting.methods.least_squares import LeastSquares
@@ -31,12 +32,12 @@ def fit_targets(data: Any, targets: Names, **keywords: Unpack[FitOptions]) -> di
     """Fit a model to each of a table's `targets`, none of which is a feature of another.
 
     Each equals its own `fit`. Least-squares fits that have the same rows share one pass.
+    A `formula` has no left side, as in `"~ area + C(zip)"`.
     """
     options = Options(keywords)
-    if "formula" in options.given:
+    if not options.given.get("formula", "~").lstrip().startswith("~"):
         raise LinealError(
-            f"{option('formula')} names one target, so it cannot be used with several. Choose the "
-            f"columns with {option('features')}, {option('exclude')} and {option('categorical')}."
+            f"With several targets, {option('formula')} has no left side: write it as '~ a + b'."
         )
     is_list = isinstance(targets, Iterable) and not isinstance(targets, str)
     typed: list[Any] = list(targets) if is_list else [targets]
@@ -68,7 +69,8 @@ class _Call:
         options = Options(self._for(names))
         plan = Plan.of(options)
         method, validation = plan.method, plan.validation
-        if len(names) == 1 or type(method) is not LeastSquares or validation.needs_rows:
+        alone = len(names) == 1 or validation.needs_rows or self.keywords.get("formula")
+        if alone or type(method) is not LeastSquares:
             yield from self._fit_each(names)
             return
         try:
@@ -88,7 +90,11 @@ class _Call:
             yield source.name, Model(describe(result, plain, SplitRows(source, source)))
 
     def _fit_each(self, names: Sequence[str]) -> Iterator[tuple[str, Model]]:
-        return ((name, fit(self.table, name, **self._for([name]))) for name in names)
+        for name in names:
+            keywords = self._for([name])
+            if right_side := keywords.get("formula"):
+                keywords["formula"] = f"{bare(name).tree} {right_side}"
+            yield name, fit(self.table, None if right_side else name, **keywords)
 
     def _for(self, names: Sequence[str]) -> FitOptions:
         """The keywords that fit the first of these targets, with the rest as features."""
