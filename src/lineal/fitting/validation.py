@@ -38,7 +38,7 @@ class Validation:
                     f"{option('time' if asked.time else 'split_by')} says how rows are held out, "
                     f"so it needs {option('test_size')} or {option('cv')}."
                 )
-            return replace(asked, time=None)
+            return replace(asked, time=None) if asked.time else asked
         if asked.split_by is None and asked.time is None:
             # Whole clusters stay together. A method's first key is its first way of clustering.
             clusters = method_needs.keys.values() if "cluster" in options.given else ()

@@ -63,7 +63,8 @@ class LeastSquares(Method):
 
     def fit(self, source: Source, validation: Validation) -> Fit:
         exact, fold_fits = fit_with_folds(source, validation.folds(source))
-        return replace(self.with_inference(exact, source, validation), fold_fits=fold_fits)
+        fit = self.with_inference(exact, source, validation)
+        return replace(fit, fold_fits=fold_fits) if fold_fits else fit
 
     def with_inference(self, exact: ExactFit, source: Source, validation: Validation) -> Fit:
         """The source's exact fit with its standard errors, checks and advice."""
