@@ -13,7 +13,7 @@ from lineal.arrays import require_aligned
 from lineal.data import inputs
 from lineal.data.arrays import ArraysOrTable, ArraySource, as_matrix, as_vector, is_sparse
 from lineal.data.cached import Cached
-from lineal.data.source import Result, Roles, Source, View
+from lineal.data.source import Result, Roles, Source, View, WorkInPlace
 from lineal.errors import LinealError, listed, option
 from lineal.keywords import Options
 from lineal.names import matching, names_of
@@ -234,6 +234,11 @@ class _Reopenable(View):
         self, work: Callable[[Block], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
         return self.source.reduce_keys(work, merge)
+
+    def reduce_in_place(
+        self, work: WorkInPlace[Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        return self.source.reduce_in_place(work, merge)
 
     def reopened(self) -> Source:
         return _Reopenable(self._new_source, self._local)

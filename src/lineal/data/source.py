@@ -17,6 +17,8 @@ from lineal.summary.block import Block
 
 Result = TypeVar("Result")
 Selection: TypeAlias = Callable[[Block], Booleans]  # says which of a block's rows to keep
+# It gets a block, and the rows of it that do not count and may hold anything, if there are any.
+WorkInPlace: TypeAlias = Callable[[Block, Booleans | None], Result]
 
 SMALL_CELLS = 2_000_000
 _SMALL_BYTES = 100_000_000
@@ -117,6 +119,12 @@ class Source(ABC):
         """Like `reduce`, for work that needs no terms, so that nothing has to be learned first."""
         return self.reduce(work, merge)
 
+    def reduce_in_place(
+        self, work: WorkInPlace[Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        """Like `reduce`, for work that can skip rows, so that dropping them need copy nothing."""
+        return self.reduce(partial(_skipping_none, work), merge)
+
     def learn_from(self, keep: Selection) -> None:  # noqa: B027
         """Let only these rows shape what the design learns. Call it before the first `reduce`."""
 
@@ -127,6 +135,10 @@ class Source(ABC):
     def matrix_block(self) -> Block | None:
         """All rows as one block of the user's own matrix, which may be sparse, if there is one."""
         return None
+
+
+def _skipping_none(work: WorkInPlace[Result], block: Block) -> Result:
+    return work(block, None)
 
 
 def _listed(work: Callable[[Block], Result], block: Block) -> list[Result]:

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from lineal.data.source import Source, check_rows
 from lineal.errors import LinealError
-from lineal.summary.summary import Backend, Summary, summarise
+from lineal.summary.summary import Backend, Summary, summarise, summarise_except
 
 Result = TypeVar("Result")
 
@@ -37,6 +37,9 @@ def with_enough_digits(source: Source, attempt: Callable[[Backend], Result | Non
 
 
 def summarise_source(source: Source, backend: Backend) -> Summary:
-    summary = source.reduce(partial(summarise, backend=backend), Summary.merge)
+    if backend is Backend.KERNEL:
+        summary = source.reduce_in_place(summarise_except, Summary.merge)
+    else:
+        summary = source.reduce(partial(summarise, backend=backend), Summary.merge)
     check_rows(summary.rows)
     return summary.settled()

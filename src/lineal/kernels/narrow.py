@@ -11,7 +11,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 
-from lineal.arrays import Floats, Integers
+from lineal.arrays import Booleans, Floats, Integers
 from lineal.kernels.compiler import kernel
 from lineal.kernels.vectors import (
     DOUBLE,
@@ -97,6 +97,7 @@ def add_narrow_panel(
     size: int,
     span: tuple[int, int, int],
     roots: Floats,
+    skipped: Booleans,
     buffer: Floats,
     partial: Floats,
 ) -> None:
@@ -124,5 +125,9 @@ def add_narrow_panel(
     for i in range(rows, length):
         for j in range(size):
             buffer[j * length + i] = 0.0
+    for i in range(rows if len(skipped) else 0):
+        if skipped[row + i]:
+            for j in range(size):
+                buffer[j * length + i] = 0.0
     partial_at, padded = np.int64(partial.ctypes.data), (size + LANES - 1) // LANES * LANES
     _add_triangle((size, length // LANES, buffer_at, 8 * length, partial_at, 8 * padded))

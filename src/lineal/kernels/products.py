@@ -13,7 +13,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 
-from lineal.arrays import Floats, Integers
+from lineal.arrays import Booleans, Floats, Integers
 from lineal.kernels.compiler import kernel
 from lineal.kernels.narrow import MOST_COLUMNS, add_narrow_panel
 from lineal.kernels.vectors import (
@@ -123,6 +123,7 @@ def accumulate(
     features: int,
     order: int,
     weights: Integers,
+    skipped: Booleans,
     shift: Floats,
     first: int,
     last: int,
@@ -136,7 +137,8 @@ def accumulate(
     `columns` has four rows: each column's address, stride and item size, then the addresses of
     the features alone, padded with a repeat so that whole vectors can be read. The `features`
     come first, share an item size and lie in `order`; the rest are targets. `shift` is padded
-    too. `weights` is an address and a stride, or zeros. `scratch` has `scratch_size` zeros.
+    too. `weights` is an address and a stride, or zeros. `skipped` is empty, or marks the rows to
+    leave out, whatever they hold. `scratch` has `scratch_size` zeros.
     """
     size = len(high)
     groups = (size + LANES - 1) // LANES
@@ -162,7 +164,8 @@ def accumulate(
                 roots[i] = np.sqrt(roots[i])
 
         if size <= MOST_COLUMNS:
-            add_narrow_panel(columns, shift, size, (row, rows, last), roots, buffer, partial)
+            span = row, rows, last
+            add_narrow_panel(columns, shift, size, span, roots, skipped, buffer, partial)
         else:
             squared = 0 if order == STRIDED else rows - rows % LANES
             across, down = (features + LANES - 1) // LANES, squared // LANES
@@ -195,6 +198,11 @@ def accumulate(
                 for i in range(squared if j < features else 0, rows):
                     value = read_float(address + i * step, item)
                     out[np.uint64(i * LANES)] = (value - centre) * roots[np.uint64(i)]
+            for i in range(rows if len(skipped) else 0):
+                if skipped[row + i]:
+                    for j in range(groups):
+                        for lane in range(LANES):
+                            buffer[np.uint64(j * group_size + i * LANES + lane)] = 0.0
 
             for j in range(0, groups, _TILE_VECTORS):
                 for i in range(j, groups):

@@ -7,7 +7,7 @@ from operator import add
 import numpy as np
 
 from lineal import threads
-from lineal.arrays import Floats, Numbers
+from lineal.arrays import Booleans, Floats, Numbers
 from lineal.summary import twofold
 from lineal.summary.block import Block
 from lineal.summary.twofold import Twofold
@@ -72,7 +72,7 @@ def kernel_can_read(block: Block) -> bool:
     return CAN_COMPILE and all(map(_is_native, matrices))
 
 
-def by_kernel(block: Block, shift: Floats) -> Twofold:
+def by_kernel(block: Block, shift: Floats, skipped: Booleans | None = None) -> Twofold:
     from lineal.kernels import narrow, products, vectors
 
     size, width = len(shift), block.width
@@ -94,6 +94,7 @@ def by_kernel(block: Block, shift: Floats) -> Twofold:
         order = products.STRIDED
     weights = block.weights
     weights_at = np.array([0, 0] if weights is None else [weights.ctypes.data, weights.strides[0]])
+    marks = np.zeros(0, bool) if skipped is None else skipped
     padded_shift = np.zeros(columns.shape[1])
     padded_shift[: size - 1] = shift[1:]
     panel = products.panel_rows(size)
@@ -104,7 +105,7 @@ def by_kernel(block: Block, shift: Floats) -> Twofold:
     def work(index: int) -> None:
         rows, scratch = shares[index], np.zeros(products.scratch_size(size, panel))
         products.accumulate(
-            columns, width, order, weights_at, padded_shift,
+            columns, width, order, weights_at, marks, padded_shift,
             rows.start, rows.stop, panel, scratch, *parts[index],
         )  # fmt: skip
 

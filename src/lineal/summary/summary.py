@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from lineal import threads
-from lineal.arrays import Floats
+from lineal.arrays import Booleans, Floats
 from lineal.errors import LinealError, option
 from lineal.summary import products
 from lineal.summary.block import Block, Label, NotFinite
@@ -20,6 +20,7 @@ from lineal.summary.twofold import Twofold, congruence, exact_sum, power_of_two_
 MAX_TERMS = 5_000  # in a matrix of terms by terms
 
 _SAMPLE_ROWS = 64
+_LARGEST_SQUARE = 1e280
 
 
 class Backend(Enum):
@@ -131,7 +132,7 @@ def summarise(
         else:
             sums, error = products.by_blas(block, shift), products.BLAS_ERROR
     squares = sums.high.diagonal()
-    if not squares.max() < 1e280:
+    if not squares.max() < _LARGEST_SQUARE:
         raise NotFinite
     rows, logs, whole = (
         (len(block), 0.0, True) if block.weights is None else count_weights(block.weights)
@@ -144,6 +145,25 @@ def summarise(
         parts, error = (levels,), max(error, level_error)
     noise = np.sqrt(error * squares)
     return Summary(rows, block.targets.shape[1], shift, sums, noise, precise, logs, whole, parts)
+
+
+def summarise_except(block: Block, skipped: Booleans | None) -> Summary:
+    """By the kernel, and without copying the other rows to leave out those that are `skipped`."""
+    if skipped is None:
+        return summarise(block, Backend.KERNEL)
+    step = len(block) // (4 * _SAMPLE_ROWS) + 1
+    sample = np.flatnonzero(~skipped[::step])
+    is_plain = block.weights is None and not block.factors
+    if len(sample) < _SAMPLE_ROWS or not (is_plain and products.kernel_can_read(block)):
+        return summarise(block.where(~skipped), Backend.KERNEL)
+    check_terms(block.width)
+    shift = choose_shift(block.take(slice(None, None, step)).take(sample))
+    sums = products.by_kernel(block, shift, skipped)
+    squares = sums.high.diagonal()
+    if not squares.max() < _LARGEST_SQUARE:
+        raise NotFinite
+    rows, noise = round(sums.high[0, 0]), np.sqrt(products.KERNEL_ERROR * squares)
+    return Summary(rows, block.targets.shape[1], shift, sums, noise, precise=False)
 
 
 def check_terms(count: int) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -21,7 +22,8 @@ class Values:
         self._numbers = numbers
         self.misfit = misfit  # the first cell that is neither a number nor missing
         # One pass shows whether all are finite, and hints at outliers.
-        self._total = float(np.einsum("i,i", numbers, numbers))  # BLAS would start its threads.
+        hopeless = len(numbers) > _SEARCHED_ROWS and np.isnan(numbers[:SAMPLE]).any()
+        self._total = math.nan if hopeless else _sum_of_squares(numbers)
         self.finite = math.isfinite(self._total)  # If true, nothing is missing or infinite.
 
     @property
@@ -36,11 +38,17 @@ class Values:
 
     @lazily
     def infinities(self) -> int:
-        return 0 if self.finite else int(np.count_nonzero(np.isinf(self.numbers[self.gaps])))
+        if self.finite:
+            return 0
+        return int(np.count_nonzero(np.isinf(self.numbers.take(np.flatnonzero(self.gaps)))))
 
     @property
     def missing(self) -> int:
         return 0 if self.finite else int(np.count_nonzero(self.gaps)) - self.infinities
+
+    def in_place(self) -> Values:
+        """The same without a copy, at the price that `numbers` may hold anything in the gaps."""
+        return self
 
     def where(self, keep: pl.Series) -> Floats:
         return pl.Series(self.numbers).filter(keep).to_numpy()
@@ -79,6 +87,16 @@ class NullableValues(Values):
     def missing(self) -> int:
         return self._series.null_count()
 
+    def in_place(self) -> Values:
+        array, stored = self._series.to_arrow(), NullableValues(self._series, self._total)
+        rows = slice(array.offset, array.offset + len(array))
+        present, numbers = array.buffers()
+        stored.numbers = np.frombuffer(numbers, np.float64, rows.stop)[rows]
+        bits = np.frombuffer(present, np.uint8)[rows.start // 8 : rows.stop // 8 + 1]
+        absent = np.unpackbits(~bits, bitorder="little")
+        stored.gaps = absent[rows.start % 8 :][: len(array)].view(bool)
+        return stored
+
     def where(self, keep: pl.Series) -> Floats:
         return self._series.filter(keep).to_numpy()
 
@@ -86,7 +104,7 @@ class NullableValues(Values):
         rows = len(self._series)
         if rows <= _SEARCHED_ROWS:
             return Values(self.numbers).sample()
-        sample = self._series.gather_every(_step(rows)).to_numpy()
+        sample = self._series[_sampled_rows(rows)].to_numpy()
         sample = sample[~np.isnan(sample)]
         search = stands_out(self._total / max(rows - self.missing, 1), sample)
         return with_outliers(sample, self.numbers) if search else sample
@@ -97,6 +115,15 @@ def values_of(series: pl.Series) -> Values:
     if series.null_count() and math.isfinite(total := float(series.sum())):
         return NullableValues(series, total)
     return Values(series.to_numpy())
+
+
+def _sum_of_squares(numbers: Floats) -> float:
+    return float(np.einsum("i,i", numbers, numbers))  # BLAS would start its threads.
+
+
+@lru_cache(maxsize=4)
+def _sampled_rows(rows: int) -> pl.Series:
+    return pl.Series(np.arange(0, rows, _step(rows), dtype=np.uint32))
 
 
 def _step(rows: int) -> int:

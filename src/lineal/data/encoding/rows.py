@@ -43,6 +43,7 @@ class UsableRows:
     weights: Floats | None
     positions: range | Integers
     tally: RowCounts
+    skipped: Booleans | None = None  # rows that are not usable after all; see `RowReader.in_place`
 
     def bare_block(self) -> Block:
         """A block of these rows with no terms and no target, which is all that a split needs."""
@@ -81,6 +82,7 @@ class RowReader:
     locate: Callable[[int], str]
     has_lines: bool  # whether the table is a file whose lines can be skipped
     whole: Mapping[str, Cells]  # the categories that are labelled once for all frames
+    in_place: bool = False  # whether plain numbers' rows with gaps are marked, and not removed
 
     def reads_like(self, other: RowReader) -> bool:
         ours = self.design, self.kinds, self.forms, self.calendars
@@ -121,6 +123,9 @@ class RowReader:
     def read(self, cells: Mapping[str, Cells], start: int, height: int) -> UsableRows:
         values = {name: self._values(name, cells[name], start) for name in self.forms}
         weights = self._weights(values, start, height)
+        in_place = self.in_place and self.design.is_plain and weights is None and self.time is None
+        if in_place:
+            values = {name: own.in_place() for name, own in values.items()}
         # A row to predict needs no weight, so whatever it has is passed on.
         weighted = None
         if weights is not None and self.with_target and not (weights > 0).all():
@@ -143,8 +148,9 @@ class RowReader:
         tally = count_rows(height, categories, gaps, weighted, keep, self.targets)
         times = None if self.time is None else values[self.time].numbers
         rows = UsableRows({}, categories, keys, times, weights, positions, tally)
-        if keep is None:
-            return replace(rows, numbers={name: own.numbers for name, own in values.items()})
+        if keep is None or in_place:
+            numbers = {name: own.numbers for name, own in values.items()}
+            return replace(rows, numbers=numbers, skipped=None if keep is None else ~keep)
         mask = pl.Series(keep)
         numbers = {name: own.where(mask) for name, own in values.items()}
         return replace(rows.take(np.flatnonzero(keep)), numbers=numbers)

@@ -19,7 +19,7 @@ from lineal.data.encoding.passes import Merge, Outcome, Pass, Work
 from lineal.data.encoding.rows import RowReader, UsableRows
 from lineal.data.readers.records import plain_or_text
 from lineal.data.reading import Reading
-from lineal.data.source import Census, Origin, Roles, Selection, Source, merge_each
+from lineal.data.source import Census, Origin, Roles, Selection, Source, WorkInPlace, merge_each
 from lineal.data.table import Table
 from lineal.design.design import Design
 from lineal.errors import LinealError
@@ -109,6 +109,12 @@ class TableSource(Source):
         self._needs_means = False
         return result
 
+    def reduce_in_place(self, work: WorkInPlace[Result], merge: Merge[Result]) -> Result:
+        self._learn()
+        if self._needs_means:
+            return super().reduce_in_place(work, merge)
+        return self._run(partial(_on_block_in_place, work), merge, in_place=True)[0]
+
     def blocks(self) -> Iterator[Block]:
         self._learn()
         if self._needs_means or not self._settled:
@@ -175,24 +181,28 @@ class TableSource(Source):
         keep = self._learns_from
         return work if keep is None else partial(_on_kept_rows, keep, work)
 
-    def _run(self, work: Work[Result], merge: Merge[Result]) -> tuple[Result, RowCounts]:
+    def _run(
+        self, work: Work[Result], merge: Merge[Result], in_place: bool = False
+    ) -> tuple[Result, RowCounts]:
         if self._decider.sees_all_rows:
             cells = self._decider.all_cells(self._reader)
             rows = self._reader.read(cells, 0, self._table.rows or 0)
             result, tally = work(self._reader, rows), rows.tally
         else:
-            result, tally = self._confirmed_pass(work, merge)
+            result, tally = self._confirmed_pass(work, merge, in_place)
         check_weight_count(self._reader.weights, tally.rows)
         if self._decider.training:
             tally.refuse_if_depleted(self._table.name, self.design.target)
         self._tally = tally
         return result, tally
 
-    def _confirmed_pass(self, work: Work[Result], merge: Merge[Result]) -> tuple[Result, RowCounts]:
+    def _confirmed_pass(
+        self, work: Work[Result], merge: Merge[Result], in_place: bool
+    ) -> tuple[Result, RowCounts]:
         while True:
             counted, capped = self._decisions.counted, self._decisions.capped
-            sampled = self._decider.training
-            one = Pass(self._reader, work, merge, not self._settled, counted, capped, sampled)
+            sampled, reader = self._decider.training, replace(self._reader, in_place=in_place)
+            one = Pass(reader, work, merge, not self._settled, counted, capped, sampled)
             outcome = self._table.reduce(*self._request(), one, one.merge)
             if self._settled or self._confirm(outcome):
                 break
@@ -218,6 +228,10 @@ class TableSource(Source):
 
 def _on_block(work: Callable[[Block], Result], reader: RowReader, rows: UsableRows) -> Result:
     return work(Terms(reader, rows).block())
+
+
+def _on_block_in_place(work: WorkInPlace[Result], reader: RowReader, rows: UsableRows) -> Result:
+    return work(Terms(reader, rows).block(), rows.skipped)
 
 
 def _on_bare_block(work: Callable[[Block], Result], reader: RowReader, rows: UsableRows) -> Result:
