@@ -67,6 +67,7 @@ def test_blas_has_its_threads_while_nested_maps_are_suspended(monkeypatch):
 
 def test_blas_has_its_threads_while_predict_frames_is_suspended(rng, tmp_path, monkeypatch):
     monkeypatch.setattr(threads, "thread_count", lambda: 2)
+    monkeypatch.setattr("lineal.data.readers.several.frame_rows", lambda _: 20)  # one for each file
     table = pl.DataFrame({"x": rng.random(20), "y": rng.random(20)})
     for index in range(8):
         table.write_parquet(tmp_path / f"{index}.parquet")

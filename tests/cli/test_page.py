@@ -24,7 +24,7 @@ def flags_of(command):
 
 @pytest.mark.parametrize("name", commands.commands)
 def test_every_option_is_in_its_section(name):
-    borrowed = SECTIONS["Data"] + (SECTIONS["fit"] if name == "compare" else "")
+    borrowed = SECTIONS["Data"] + (SECTIONS["fit"] if name in ("compare", "rolling") else "")
     assert flags_of(commands.commands[name]) <= flags_in(SECTIONS[name] + borrowed)
 
 
