@@ -61,6 +61,7 @@ def check(data, tmp_path, **options):
     [
         {},
         {"features": ["z", "x"], "intercept": False},
+        {"features": ["z", "x"], "weights": np.arange(900) % 3},
         {"cluster": "kind"},
         {"covariance": "HC3", "weights": np.arange(900) % 3, "unseen": "average"},
         {"weights": np.arange(900) % 3, "weight_type": "frequency"},
@@ -88,6 +89,18 @@ def test_gaps(rng, tmp_path, gaps, missing):
     for name, rows in gaps.items():
         table[rows, name] = None
     check(table, tmp_path, missing=missing)
+
+
+def test_more_targets_than_are_checked_at_once(rng):
+    x = 1e6 + rng.standard_normal(900)
+    targets = {f"y{k}": k * x + rng.standard_t(2, 900) for k in range(23)}
+    table = pl.DataFrame({"x": x, "twice": 2 * x, **targets})
+    with warnings.catch_warnings(action="ignore"):
+        for name, model in lineal.fit_targets(table, list(targets)).items():
+            own = lineal.fit(table["x", "twice", name], name)
+            assert model.notes == own.notes
+            for figure in ("mae", "durbin_watson", "breusch_pagan", "jarque_bera"):
+                assert model.stats[figure] == pytest.approx(own.stats[figure], rel=1e-6)
 
 
 def test_a_file_with_odd_columns(rng, tmp_path):

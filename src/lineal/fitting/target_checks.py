@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -16,13 +17,17 @@ from lineal.fitting.checks import findings_of_residuals, summariser_of_squares
 from lineal.fitting.exact import ExactFit
 from lineal.fitting.methods.least_squares import classical_uncertainty, wants_checks
 from lineal.fitting.validation import Validation
+from lineal.inference.predictor import Predictor
 from lineal.inference.residuals import Residuals
 from lineal.inference.rows import RowModel
 from lineal.inference.scoring import reduce_in_pieces
 from lineal.inference.statistics import error_statistics
 from lineal.notes import Findings
 from lineal.summary.block import Block
+from lineal.summary.products import shifted
 from lineal.summary.summary import Summary
+
+_BATCH = 10  # targets that are predicted together, and held in memory at once
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,33 +82,53 @@ def check_together(
         column = shared.columns[source.name]
         targets.append(_Target(column, model, fit.profile.y_mean, is_checked, summarise))
     work, width = partial(_see_each, shared.features, targets), len(fits[0][1].least_squares.shift)
-    seen = reduce_in_pieces(shared.source, work, merge_each, SMALL_CELLS // 4, width)
+    seen = reduce_in_pieces(shared.source, work, merge_each, SMALL_CELLS // 2, width)
     return [_findings(own, fit, covariance) for own, (_, fit) in zip(seen, fits, strict=True)]
 
 
 def _see_each(features: Sequence[int], targets: Sequence[_Target], shared: Block) -> list[_Seen]:
     columns = shared.columns()
     block = replace(shared, numbers=tuple(columns[place] for place in features))
-    block = replace(block, numbers=np.ascontiguousarray(block.matrix()))
     checked = [target.model for target in targets if target.is_checked]
     leverages = checked[0].leverage(block) if checked else None
+    predict = _predictions_of(block, targets[0].model.predictor)
 
-    def see(target: _Target) -> _Seen:
-        model, actual = target.model, columns[target.column]
-        own = block.with_targets(actual[:, None])
-        errors = model.residual(own)
-        sizes = np.abs(errors), np.abs(actual - target.mean)
-        sums = np.array(
-            [size.sum() if own.weights is None else size @ own.weights for size in sizes]
-        )
-        if leverages is None or not target.is_checked:
-            return _Seen(sums, None)
-        ready = _OnOneBlock(
-            model.predictor, model.uncertainty, model.frequency, errors=errors, leverages=leverages
-        )
-        return _Seen(sums, Residuals.of(target.summarise, ready, own))
+    def see_batch(start: int) -> list[_Seen]:
+        batch = targets[start : start + _BATCH]
+        predictions = predict([target.model.predictor for target in batch])
+        return [
+            _see(target, block.with_targets(columns[target.column][:, None]), fitted, leverages)
+            for target, fitted in zip(batch, predictions, strict=True)
+        ]
 
-    return list(threads.ordered_map(see, targets))
+    batches = threads.ordered_map(see_batch, range(0, len(targets), _BATCH))
+    return list(chain.from_iterable(batches))
+
+
+def _predictions_of(block: Block, first: Predictor) -> Callable[[list[Predictor]], Floats]:
+    """A function that gives several fits' predictions. Numbers alone take one matrix product."""
+    if block.factors:
+        return lambda predictors: np.array([own.predict(block) for own in predictors])
+    # The fits come from one summary, so they have the same centre.
+    centred = shifted(block.with_targets(block.targets[:, :0]), np.append(0, first.centre))
+    return lambda predictors: np.array([[own.base, *own.coef] for own in predictors]) @ centred
+
+
+def _see(
+    target: _Target, block: Block, fitted: Floats, leverages: tuple[Floats, Floats] | None
+) -> _Seen:
+    model, actual = target.model, block.targets[:, 0]
+    errors, deviations = np.subtract(actual, fitted, out=fitted), actual - target.mean
+    sizes = np.abs(errors), np.abs(deviations, out=deviations)
+    sums = np.array(
+        [size.sum() if block.weights is None else size @ block.weights for size in sizes]
+    )
+    if leverages is None or not target.is_checked:
+        return _Seen(sums, None)
+    ready = _OnOneBlock(
+        model.predictor, model.uncertainty, model.frequency, errors=errors, leverages=leverages
+    )
+    return _Seen(sums, Residuals.of(target.summarise, ready, block))
 
 
 def _findings(seen: _Seen, fit: ExactFit, covariance: str) -> Findings:
