@@ -5,6 +5,7 @@ import matplotlib
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from scipy.stats import zscore
 
 import lineal
 from lineal.presentation.plots import loss_figure, save_figure
@@ -43,6 +44,12 @@ def test_the_points_are_those_of_statsmodels(arrays):
     np.testing.assert_allclose(dots(figures["qq"])[:, 1], np.sort(studentised), rtol=0.002)
     intervals = np.array(figures["coefficients"].axes[0].collections[0].get_segments())[:, :, 0]
     np.testing.assert_allclose(intervals, oracle.conf_int()[1:] * X.std(0)[:, None] / y.std())
+
+
+def test_a_quantile_fits_residuals_are_centred_on_the_normal_line(arrays):
+    model = lineal.fit(*arrays, loss="quantile", quantile=0.9)
+    expected = np.sort(zscore(arrays[1] - model.predict(arrays[0])))
+    np.testing.assert_allclose(dots(model.figures(*arrays)["qq"])[:, 1], expected, atol=0.02)
 
 
 @pytest.mark.parametrize(

@@ -68,8 +68,13 @@ class Histogram:
         scores = np.array([normal.inv_cdf((rank + 0.5) / total) for rank in ranks])
         return scores, self.values[np.searchsorted(np.cumsum(self.counts), ranks, side="right")]
 
-    def root_mean_square(self) -> float:
-        return float(np.hypot.reduce(self.values * np.sqrt(self.counts / self.counts.sum())))
+    def standardised(self, values: Floats) -> Floats:
+        """The values less this histogram's mean, over its standard deviation."""
+        shares = self.counts / self.counts.sum()
+        mean = shares @ self.values
+        deviation = np.hypot.reduce((self.values - mean) * np.sqrt(shares))
+        scores: Floats = (values - mean) / (deviation or 1)
+        return scores
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,6 +14,7 @@ _HEADINGS = {
     "p_value": "p",
     "standardized": "standardised",
     "std_error": "std. error",
+    "sum_sq": "sum of squares",
     "vif": "VIF",
 }
 

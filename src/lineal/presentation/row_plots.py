@@ -41,11 +41,12 @@ def residuals(digest: Digest, target: str) -> Figure:
 
 def qq(digest: Digest) -> Figure:
     studentised = "studentized" in digest.figures
-    up = "Studentised residual" if studentised else "Residual ÷ RMSE"
+    up = "Studentised residual" if studentised else "Standardised residual"
     figure, axes = panel("Normal Q-Q", "Normal quantile", up)
     scores, values = digest.residuals.against_normal()
     if not studentised and len(values):
-        values = values / (digest.residuals.root_mean_square() or 1)
+        # A quantile fit's residuals do not average zero, and would lie beside the line.
+        values = digest.residuals.standardised(values)
     axes.scatter(scores, values, s=12, color=BLUE, linewidths=0)
     _diagonal(axes, 0)
     return figure
