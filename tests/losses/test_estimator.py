@@ -40,6 +40,16 @@ def test_it_matches_scikit_learn(rng, alpha, intercept, shape, form):
         assert ((ours.coef_ == 0) == (abs(theirs.coef_) < 1e-12)).all()
 
 
+@pytest.mark.parametrize("rows, width", [(5, 10), (30, 250)])
+def test_a_tiny_penalty_lets_wide_data_be_fitted_exactly(rows, width):
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(rows, width))
+        X, y = (X > 0.5) + 0.0 if rows > 5 else X, rng.standard_t(2, rows) + 2
+        model = QuantileRegressor(quantile=0.99, alpha=1e-12).fit(X, y)
+        assert model.predict(X) == pytest.approx(y, abs=1e-7)
+
+
 @pytest.mark.parametrize(
     "options", [{"quantile": 0}, {"quantile": 1.5}, {"alpha": -1}, {"solver": "x"}]
 )

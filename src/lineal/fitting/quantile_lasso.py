@@ -70,15 +70,16 @@ def _with_penalty_rows(
     # The made-up rows have no constant, so it becomes a column, and the centring is done here.
     matrix, targets = np.zeros((rows + 2 * width, first + width)), np.zeros(rows + 2 * width)
     centre, origin = np.zeros(width), 0.0
+    sample = block.with_weight().take(slice(None, None, block.weighted_rows // 100 + 1))
     if intercept:
-        sample = block.with_weight()
-        sample = sample.take(slice(None, None, len(sample) // 100 + 1))
         centre, origin = np.median(sample.matrix(), axis=0), float(np.median(sample.targets))
     matrix[:rows, :first], targets[:rows] = 1, block.targets[:, 0] - origin
     np.subtract(block.matrix(), centre, out=matrix[:rows, first:], dtype=np.float64)
+    # A tiny penalty gets rows of little weight. Rows of tiny values would cost twice the digits.
     mean_weight = float(block.weights.mean())
-    matrix[rows:, first:] = np.vstack([np.eye(width), -np.eye(width)]) * (penalty / mean_weight)
-    weights = np.append(block.weights / mean_weight, np.ones(2 * width))
+    sizes = np.maximum(np.abs(sample.matrix() - centre).mean(axis=0), penalty / mean_weight)
+    matrix[rows:, first:] = np.vstack([np.diag(sizes), -np.diag(sizes)])
+    weights = np.append(block.weights, np.tile(penalty / sizes, 2)) / mean_weight
 
     start = Start.of(ArraySource.of(matrix, targets[:, None], weights, intercept=False))
     coordinates = start.rows.coordinates
@@ -111,12 +112,14 @@ def _by_highs(
     equations = sparse.hstack([sparse.diags_array(1 / sizes) @ columns, sparse.eye_array(width)])
     if intercept:
         equations = sparse.vstack([equations, np.append(np.ones(len(targets)), 0 * sizes)[None]])
+    # Its presolve can call the program infeasible where the limits are within its tolerance of 0.
+    tolerances = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
     found = linprog(
         np.append((origin - targets) / unit, 0 * sizes),
         A_eq=equations,
         b_eq=np.zeros(equations.shape[0]),
         bounds=np.c_[np.append(least / weight, -limits), np.append(most / weight, limits)],
-        options={"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10},
+        options={"presolve": False, **tolerances},
     )
     if found.status:
         raise LinealError(f"SciPy could not solve the linear program: {found.message}")
