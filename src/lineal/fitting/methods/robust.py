@@ -28,7 +28,7 @@ from lineal.inference.statistics import error_statistics
 from lineal.inference.uncertainty import Uncertainty
 from lineal.notes import Findings
 from lineal.solvers.passes.coordinates import Coordinates
-from lineal.solvers.passes.piece import Piece
+from lineal.solvers.passes.piece import RowPiece
 from lineal.solvers.passes.rows import Rows
 from lineal.summary.summary import Backend, Summary
 
@@ -146,7 +146,7 @@ def _check_terms(summary: Summary, design: Design) -> None:
         )
 
 
-def _errors(plane: Floats, constant: float, loss: Loss, piece: Piece) -> tuple[float, ...]:
+def _errors(plane: Floats, constant: float, loss: Loss, piece: RowPiece) -> tuple[float, ...]:
     """The totals of the loss, the absolute error and its square: the plane's, then a constant's."""
     totals: list[float] = []
     for residuals in (piece.residuals(plane), piece.targets - constant):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lineal.solvers.huber.sums import CORNER
-from lineal.solvers.passes.piece import Piece
+from lineal.solvers.passes.piece import RowPiece
 from lineal.solvers.passes.rows import Rows
 from lineal.solvers.passes.selection import quantile_range
 from lineal.summary.quantiles import quantile_range_of
@@ -43,7 +43,7 @@ def _root(measure: Callable[[float], tuple[Any, ...]], constant: float, spread: 
     return constant
 
 
-def _measure(corner: Any, frequency: bool, constant: float, piece: Piece) -> tuple[Any, ...]:
+def _measure(corner: Any, frequency: bool, constant: float, piece: RowPiece) -> tuple[Any, ...]:
     if piece.weights is not None and not frequency:
         corner = corner / np.sqrt(piece.weights)
     residuals = piece.targets - constant

@@ -16,13 +16,13 @@ import numpy as np
 from lineal.arrays import Floats
 from lineal.solvers.huber.sums import (
     NORMAL_MEDIAN,
-    Request,
     Sums,
+    SumsRequest,
     inverse_curvature,
     median_and_window,
     sums_of,
 )
-from lineal.solvers.passes.piece import Piece
+from lineal.solvers.passes.piece import RowPiece
 from lineal.solvers.passes.rows import Rows
 from lineal.summary.quantiles import quantile_range_of
 
@@ -98,14 +98,14 @@ class _Iteration:
                     return self._result(request.median - float(sums.falls @ step), sums)
         return replace(self._result(request.median, sums), gap=self._pull / (self._scale or 1))
 
-    def _measure(self) -> tuple[Request, Sums]:
+    def _measure(self) -> tuple[SumsRequest, Sums]:
         rows, residuals = self._rows, self._rows.less(self._plane)
         median, window = median_and_window(residuals, self._frequency, self._unit * self._moved)
         last_scale, self._scale = self._scale, median / NORMAL_MEDIAN / self._unit
         was_long = self._moved > min(self._scale, last_scale) / 10
         # The curvature is kept while Newton's steps are short and do well.
         fresh = self._newton_step is None or self._progress > 0.05 or was_long
-        request = Request(
+        request = SumsRequest(
             self._frequency,
             median or 1e-200,
             window,
@@ -120,7 +120,7 @@ class _Iteration:
             self._growth = self._inverse @ sums.outer_pull  # how the step follows the median
         return request, sums
 
-    def _step(self, request: Request, sums: Sums) -> Floats:
+    def _step(self, request: SumsRequest, sums: Sums) -> Floats:
         step = self._inverse @ sums.pull
         if self._reweightings:
             self._reweightings -= 1
@@ -153,6 +153,6 @@ class _Iteration:
         return HuberFit(self._plane, median / NORMAL_MEDIAN, dispersion, sums.outlying, not flat)
 
 
-def _typical_target(sample: Piece) -> float:
+def _typical_target(sample: RowPiece) -> float:
     sizes = np.abs(sample.targets[sample.targets != 0])
     return quantile_range_of(sizes, None, 0.25)[1] if len(sizes) else 1.0

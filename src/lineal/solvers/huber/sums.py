@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lineal.arrays import Floats
-from lineal.solvers.passes.piece import Matrix, Piece, dense
+from lineal.solvers.passes.piece import Matrix, RowPiece, dense
 from lineal.solvers.passes.rows import Rows
 from lineal.solvers.passes.selection import quantile_range
 
@@ -18,7 +18,7 @@ _LEAST_CURVATURE = 1e-13
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class SumsRequest:
     """What a pass should measure, on rows whose targets are their residuals."""
 
     frequency: bool  # a weight counts rows; otherwise its root multiplies the row's residual
@@ -73,11 +73,11 @@ def median_and_window(residuals: Rows, frequency: bool, moved: float) -> tuple[f
     return median, (upper - lower) / 2 + 1e-13 * median + min(moved, median) / 30
 
 
-def _sizes(frequency: bool, piece: Piece) -> Floats:
+def _sizes(frequency: bool, piece: RowPiece) -> Floats:
     return sizes_of(piece.targets, piece.weights, frequency)
 
 
-def sums_of(request: Request, piece: Piece) -> Sums:
+def sums_of(request: SumsRequest, piece: RowPiece) -> Sums:
     residuals, sizes = piece.targets, _sizes(request.frequency, piece)
     corner, counts = CORNER * request.scale, piece.weights if request.frequency else None
     shares, outside = corner / np.maximum(sizes, corner), sizes > corner
@@ -114,7 +114,7 @@ def sums_of(request: Request, piece: Piece) -> Sums:
     )
 
 
-def inverse_curvature(rows: Rows, request: Request, sums: Sums) -> Floats:
+def inverse_curvature(rows: Rows, request: SumsRequest, sums: Sums) -> Floats:
     curvature = dense(sums.curvature)
     if request.subtract:
         curvature = rows.mean_products * rows.weight - curvature

@@ -13,7 +13,7 @@ import numpy as np
 from lineal.arrays import Floats, Integers
 from lineal.solvers.exact import Solved
 from lineal.solvers.factorisation import whitener_of
-from lineal.solvers.passes.piece import Matrix, Piece
+from lineal.solvers.passes.piece import Matrix, RowPiece
 from lineal.solvers.solution import Solution
 from lineal.summary.block import REFERENCE, Block, Layout
 from lineal.summary.equations import Equations, Profile
@@ -93,21 +93,21 @@ class Coordinates:
         base = float(coef[0]) + self.origin
         return Solution.through(coef[1:], self.shift[1:], base, mse, aliased=aliased)
 
-    def piece(self, block: Block) -> Piece:
+    def piece(self, block: Block) -> RowPiece:
         block = block.with_weight()
         targets = np.subtract(block.targets[:, 0], self.origin, dtype=np.float64)
         rest = (targets, block.weights, block.position_array())
         if self.in_place:
-            return Piece(block.matrix().astype(np.float64, copy=False), *rest, self._unshifted)
+            return RowPiece(block.matrix().astype(np.float64, copy=False), *rest, self._unshifted)
         features = replace(block, targets=block.targets[:, :0])
         numbers = shifted(features, self.shift[self._numeric]).T
         if self.sparse:
-            return Piece(self._sparse_rows(block, numbers), *rest)
+            return RowPiece(self._sparse_rows(block, numbers), *rest)
         values = numbers @ self.transform[self._numeric]
         for index, factor in enumerate(block.factors):
             by_row = self._of_terms.take(self._terms(index, block), axis=0)
             values += by_row if factor.values is None else by_row * factor.values[:, None]
-        return Piece(values, *rest)
+        return RowPiece(values, *rest)
 
     @cached_property
     def _numeric(self) -> Integers:

@@ -14,7 +14,7 @@ Matrix: TypeAlias = Any  # a float64 array, or a SciPy CSR array where categorie
 
 
 @dataclass(frozen=True, slots=True)
-class Piece:
+class RowPiece:
     """Rows of positive weight. Their coordinates are `values`, or `[1, values] @ transform`.
 
     The second form lets a large array be used where it lies, with no copy.
@@ -48,9 +48,9 @@ class Piece:
         fitted = self.fitted(plane)
         return np.subtract(self.targets, fitted, out=fitted)
 
-    def less(self, plane: Floats) -> Piece:
+    def less(self, plane: Floats) -> RowPiece:
         residuals = self.residuals(plane)
-        return Piece(self.values, residuals, self.weights, self.positions, self.transform)
+        return RowPiece(self.values, residuals, self.weights, self.positions, self.transform)
 
     def total(self, factors: Floats) -> Floats:
         """Σ factor × coordinates."""
@@ -69,9 +69,9 @@ class Piece:
         whole[0, 1:] = whole[1:, 0] = factors @ self.values
         return self.transform.T @ whole @ self.transform
 
-    def take(self, rows: Integers) -> Piece:
+    def take(self, rows: Integers) -> RowPiece:
         dense = isinstance(self.values, np.ndarray) and self.values.flags.c_contiguous
-        return Piece(
+        return RowPiece(
             self.values.take(rows, axis=0) if dense else self.values[rows],
             self.targets[rows],
             None if self.weights is None else self.weights[rows],
@@ -85,12 +85,12 @@ class Piece:
         return self.values @ self.transform[1:] + self.transform[0]
 
 
-def joined(pieces: Sequence[Piece]) -> Piece:
+def joined(pieces: Sequence[RowPiece]) -> RowPiece:
     """One piece of all the rows."""
     if len(pieces) == 1:
         return pieces[0]
     weighted = any(piece.weights is not None for piece in pieces)
-    return Piece(
+    return RowPiece(
         stacked([piece.values for piece in pieces]),
         np.concatenate([piece.targets for piece in pieces]),
         np.concatenate([piece.weight_vector() for piece in pieces]) if weighted else None,

@@ -16,7 +16,7 @@ from lineal.data.source import Source
 from lineal.data.splits.random import uniform
 from lineal.solvers.factorisation import whitener_of
 from lineal.solvers.passes.coordinates import Coordinates
-from lineal.solvers.passes.piece import Piece, dense, joined
+from lineal.solvers.passes.piece import RowPiece, dense, joined
 from lineal.summary.block import Block
 from lineal.summary.equations import Profile
 from lineal.summary.quantiles import quantile_range_of
@@ -35,8 +35,8 @@ class Rows:
     coordinates: Coordinates
     count: int
     weight: float
-    kept: list[Piece] | None
-    sample: Piece  # each row is as likely to be in it as any other
+    kept: list[RowPiece] | None
+    sample: RowPiece  # each row is as likely to be in it as any other
     plane: Floats | None = None  # still to be taken off the sample, and the rows that are not kept
 
     @staticmethod
@@ -75,7 +75,7 @@ class Rows:
         return replace(self, kept=kept, plane=plane)
 
     def reduce(
-        self, work: Callable[[Piece], Result], merge: Callable[[Result, Result], Result]
+        self, work: Callable[[RowPiece], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
         """As `Source.reduce`, over pieces."""
         if self.kept is None:
@@ -84,7 +84,7 @@ class Rows:
             return self.source.reduce(partial(_in_pieces, self.coordinates, work, merge), merge)
         return reduce(merge, threads.ordered_map(work, self.kept))
 
-    def sums(self, work: Callable[[Piece], tuple[Any, ...]]) -> tuple[Any, ...]:
+    def sums(self, work: Callable[[RowPiece], tuple[Any, ...]]) -> tuple[Any, ...]:
         """Add up several figures of each piece."""
         return self.reduce(work, _add_each)
 
@@ -105,7 +105,7 @@ class Rows:
 
 def _in_pieces(
     coordinates: Coordinates,
-    work: Callable[[Piece], Result],
+    work: Callable[[RowPiece], Result],
     merge: Callable[[Result, Result], Result],
     block: Block,
 ) -> Result:
@@ -114,19 +114,19 @@ def _in_pieces(
     return reduce(merge, threads.ordered_map(lambda part: work(coordinates.piece(part)), pieces))
 
 
-def _on_residuals(plane: Floats, work: Callable[[Piece], Result], piece: Piece) -> Result:
+def _on_residuals(plane: Floats, work: Callable[[RowPiece], Result], piece: RowPiece) -> Result:
     return work(piece.less(plane))
 
 
-def _listed(piece: Piece) -> list[Piece]:
+def _listed(piece: RowPiece) -> list[RowPiece]:
     return [piece]
 
 
-def _sampled(share: float, piece: Piece) -> list[Piece]:
+def _sampled(share: float, piece: RowPiece) -> list[RowPiece]:
     return [piece.take(np.flatnonzero(uniform(piece.positions, 0, _SAMPLE) < share))]
 
 
-def _products(piece: Piece) -> Any:
+def _products(piece: RowPiece) -> Any:
     return piece.products(piece.weight_vector())
 
 

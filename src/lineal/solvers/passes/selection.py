@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 
 from lineal.arrays import Floats, Integers
-from lineal.solvers.passes.piece import Piece
+from lineal.solvers.passes.piece import RowPiece
 from lineal.solvers.passes.rows import Rows
 from lineal.summary.quantiles import SLACK, quantile_range_of
 
-Figure = Callable[[Piece], Floats]
-Weighed = Callable[[Piece], tuple[Floats, Floats]]  # some values and their weights
+Figure = Callable[[RowPiece], Floats]
+Weighed = Callable[[RowPiece], tuple[Floats, Floats]]  # some values and their weights
 
 MOST_VALUES = 1_000_000
 _BINS = 4096
@@ -76,7 +76,7 @@ class _Bracket:
         return rows.reduce(partial(_Bracket.of, weighed, low, high), _Bracket.merge)
 
     @staticmethod
-    def of(weighed: Weighed, low: int, high: int, piece: Piece) -> _Bracket:
+    def of(weighed: Weighed, low: int, high: int, piece: RowPiece) -> _Bracket:
         values, weights = weighed(piece)
         keys = _keys(values)
         under = keys < low
@@ -94,7 +94,7 @@ class _Bracket:
         return _Bracket(self.low, self.high, below, bins, inside)
 
 
-def _with_row_weights(figure: Figure, weighted: bool, piece: Piece) -> tuple[Floats, Floats]:
+def _with_row_weights(figure: Figure, weighted: bool, piece: RowPiece) -> tuple[Floats, Floats]:
     return figure(piece), piece.weight_vector() if weighted else np.ones(len(piece))
 
 

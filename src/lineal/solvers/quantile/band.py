@@ -15,7 +15,7 @@ import numpy as np
 
 from lineal.arrays import Floats, Integers
 from lineal.data.splits.random import uniform
-from lineal.solvers.passes.piece import Piece, joined
+from lineal.solvers.passes.piece import RowPiece, joined
 from lineal.solvers.quantile.program import Goal, Program, Vertex, jitter
 
 _DRAW = 12  # keeps these draws independent of splits, folds and samples
@@ -25,14 +25,14 @@ _DRAW = 12  # keeps these draws independent of splits, folds and samples
 class Candidates:
     """Rows with what decides their chance of being kept."""
 
-    piece: Piece
+    piece: RowPiece
     # The row's leverage against a typical row's, times its weight against the mean. Neither
     # counts for less than 1.
     importance: Floats
     draws: Floats  # uniform between 0 and 1 / importance
 
     @staticmethod
-    def of(sketch: Floats, mean_weight: float, piece: Piece) -> Candidates:
+    def of(sketch: Floats, mean_weight: float, piece: RowPiece) -> Candidates:
         """`sketch` has a few random directions, which measure leverage well enough."""
         moves = piece.fitted(sketch)
         importance = np.maximum(np.square(moves, out=moves) @ np.ones(len(sketch.T)), 1)
@@ -45,7 +45,7 @@ class Candidates:
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class BandRequest:
     """A row is kept if its draw is under `floor + (width / residual)²`.
 
     Tied rows may be too many to keep. Their jitter then stands for the residual, with a width of
@@ -60,7 +60,7 @@ class Request:
     most_rows: int
 
     @staticmethod
-    def of(goal: Goal, trial: Vertex, known: Candidates, counts: Floats, size: int) -> Request:
+    def of(goal: Goal, trial: Vertex, known: Candidates, counts: Floats, size: int) -> BandRequest:
         """For about `size` rows near the plane, as many tied ones, and a quarter of it at random.
 
         It judges by some known rows, each of which stands for `counts` rows.
@@ -76,12 +76,12 @@ class Request:
             for part in (others & ~is_tied, others & is_tied)
         )
         floor = size / 4 / float(counts @ known.importance)
-        return Request(goal, trial, width, tie_width, floor, 5 * size // 2)
+        return BandRequest(goal, trial, width, tie_width, floor, 5 * size // 2)
 
 
 @dataclass(frozen=True, slots=True)
 class Band:
-    request: Request
+    request: BandRequest
     loss: float  # of all rows, at the trial plane
     tie_loss: float  # what the jitter adds to it, which ranks the nudges of one plane
     pull: Floats  # of all rows: minus the slope of the loss there
@@ -89,7 +89,7 @@ class Band:
     narrowing: float = 1.0  # of both widths, where they let in too many rows
 
     @staticmethod
-    def of(request: Request, rows: Candidates) -> Band:
+    def of(request: BandRequest, rows: Candidates) -> Band:
         piece, trial = rows.piece, request.trial
         residuals, tied, sides = trial.residuals(request.goal, piece)
         with np.errstate(divide="ignore", over="ignore"):

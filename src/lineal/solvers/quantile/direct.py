@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from lineal.arrays import Floats, Integers
-from lineal.solvers.passes.piece import Piece
+from lineal.solvers.passes.piece import RowPiece
 from lineal.solvers.quantile.program import Goal, Program
 from lineal.solvers.quantile.simplex import Simplex
 
@@ -36,7 +36,7 @@ def solve(program: Program, plane: Floats, basis: Integers | None = None) -> tup
     return simplex, simplex.run(most)
 
 
-def all_at_once(piece: Piece, goals: Sequence[Goal], guess: Floats) -> list[Optimum]:
+def all_at_once(piece: RowPiece, goals: Sequence[Goal], guess: Floats) -> list[Optimum]:
     """The optimum of each goal. The others start from that of the first."""
     program = Program.of(goals[0], piece, 0 * guess)
     first, solved = solve(program, guess)

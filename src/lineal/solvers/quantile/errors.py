@@ -15,7 +15,7 @@ import numpy as np
 
 from lineal.arrays import Floats
 from lineal.solvers.factorisation import whitener_of
-from lineal.solvers.passes.piece import Piece, dense
+from lineal.solvers.passes.piece import RowPiece, dense
 from lineal.solvers.passes.rows import Rows
 
 _NORMAL = NormalDist()
@@ -70,7 +70,7 @@ def sandwich(
     return Sandwich(whitener, root, unmeasured)
 
 
-def _products(gap: Floats, rounding: float, precision: bool, piece: Piece) -> tuple[Any, ...]:
+def _products(gap: Floats, rounding: float, precision: bool, piece: RowPiece) -> tuple[Any, ...]:
     gaps = piece.fitted(gap)
     gaps[gaps <= rounding] = np.inf  # where the fits meet or cross, a row has no density
     densities = piece.products(piece.weighted(1 / gaps))

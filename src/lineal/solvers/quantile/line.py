@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from lineal.arrays import Floats
-from lineal.solvers.passes.piece import Piece
+from lineal.solvers.passes.piece import RowPiece
 from lineal.solvers.passes.rows import Rows
 from lineal.solvers.passes.selection import first_reaching
 from lineal.solvers.quantile.band import Band
@@ -36,7 +36,7 @@ def line_search(rows: Rows, band: Band, overshoot: Vertex) -> Vertex:
 
 
 def _crossings(
-    goal: Goal, start: Vertex, direction: Floats, tiny: float, piece: Piece
+    goal: Goal, start: Vertex, direction: Floats, tiny: float, piece: RowPiece
 ) -> tuple[Floats, Floats]:
     """For each row ahead, the step that reaches it and what it then adds to the slope."""
     residuals, tied, sides = start.residuals(goal, piece)

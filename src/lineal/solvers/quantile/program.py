@@ -9,7 +9,7 @@ import numpy as np
 
 from lineal.arrays import Floats, Integers
 from lineal.data.splits.random import uniform
-from lineal.solvers.passes.piece import Matrix, Piece, stacked
+from lineal.solvers.passes.piece import Matrix, RowPiece, stacked
 
 _MOST_REMOTE = 1e4
 _SLOPE_ROUNDING = 4e-15
@@ -50,7 +50,7 @@ class Program:
     pull: Floats
 
     @staticmethod
-    def of(goal: Goal, piece: Piece, pull: Floats) -> Program:
+    def of(goal: Goal, piece: RowPiece, pull: Floats) -> Program:
         matrix, places = piece.matrix(), piece.positions
         rows = matrix, piece.targets, piece.weight_vector(), places
         return Program(goal, *rows, jitter(places), remoteness(matrix), pull)
@@ -102,7 +102,7 @@ class Vertex:
     def shares_plane(self, other: Vertex, goal: Goal) -> bool:
         return bool(np.abs(self.plane - other.plane).max() <= goal.rounding(self.plane))
 
-    def residuals(self, goal: Goal, piece: Piece) -> tuple[Floats, Integers, Floats]:
+    def residuals(self, goal: Goal, piece: RowPiece) -> tuple[Floats, Integers, Floats]:
         """The residuals, the tied rows, and the residuals of those rows' jitter."""
         residuals = piece.residuals(self.plane)
         if len(piece) and len(self.basis):

@@ -14,9 +14,9 @@ import numpy as np
 
 from lineal import threads
 from lineal.arrays import Floats, Integers
-from lineal.solvers.passes.piece import Piece, joined
+from lineal.solvers.passes.piece import RowPiece, joined
 from lineal.solvers.passes.rows import Rows
-from lineal.solvers.quantile.band import Band, Candidates, Request
+from lineal.solvers.quantile.band import Band, BandRequest, Candidates
 from lineal.solvers.quantile.direct import Optimum, all_at_once, solve
 from lineal.solvers.quantile.line import line_search
 from lineal.solvers.quantile.program import Goal, Vertex
@@ -81,8 +81,8 @@ class _Search:
         self._known = sample, np.full(len(sample.piece), rows.count / len(sample.piece))
         self._radius = ample_radius(sample.piece, start.plane)
 
-    def request(self) -> Request:
-        return Request.of(self._goal, self._trial, *self._known, 2 * self._core)
+    def request(self) -> BandRequest:
+        return BandRequest.of(self._goal, self._trial, *self._known, 2 * self._core)
 
     def advance(self, band: Band) -> None:
         """Take the band about the trial, and find the next trial."""
@@ -172,7 +172,7 @@ def _advance(round_: tuple[_Search, Band]) -> None:
 
 
 def _bands(
-    requests: list[Request], candidates: Callable[[Piece], Candidates], piece: Piece
+    requests: list[BandRequest], candidates: Callable[[RowPiece], Candidates], piece: RowPiece
 ) -> list[Band]:
     rows = candidates(piece)
     return [Band.of(request, rows) for request in requests]

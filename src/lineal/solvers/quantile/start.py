@@ -13,7 +13,7 @@ from operator import add
 import numpy as np
 
 from lineal.arrays import Floats
-from lineal.solvers.passes.piece import Piece
+from lineal.solvers.passes.piece import RowPiece
 from lineal.solvers.passes.rows import Rows
 from lineal.solvers.quantile.direct import solve
 from lineal.solvers.quantile.program import Goal, Program, Vertex
@@ -53,7 +53,7 @@ def sample_optima(rows: Rows, goals: Sequence[Goal], guess: Floats, size: int) -
     return [solve(program, guess)[0].vertex() for program in programs]
 
 
-def ample_radius(sample: Piece, plane: Floats) -> float:
+def ample_radius(sample: RowPiece, plane: Floats) -> float:
     """A distance from the plane that is unlikely to keep the optimum out."""
     sizes = np.abs(np.concatenate([sample.residuals(plane), sample.targets, plane]))
     return 2 * float(sizes.max() or 1)
@@ -81,14 +81,14 @@ def _descend(rows: Rows, quantile: float, plane: Floats, tolerable_rows: float) 
     return None
 
 
-def _sparsity(sample: Piece, quantile: float, plane: Floats) -> float:
+def _sparsity(sample: RowPiece, quantile: float, plane: Floats) -> float:
     """One over the density of the residuals, about this quantile of theirs."""
     residuals, room = sample.residuals(plane), min(quantile, 1 - quantile) / 4
     lower, upper = (quantile_range_of(residuals, None, quantile + s)[1] for s in (-room, room))
     return (upper - lower) / (2 * room)
 
 
-def _pull(quantile: float, plane: Floats, piece: Piece) -> Floats:
+def _pull(quantile: float, plane: Floats, piece: RowPiece) -> Floats:
     return piece.total(piece.weighted(np.subtract(quantile, piece.targets < piece.fitted(plane))))
 
 
