@@ -1,7 +1,15 @@
 import pytest
 
+from lineal import threads
 from lineal.solvers.passes import rows, selection
 from lineal.solvers.quantile import search
+
+
+@pytest.fixture(autouse=True)
+def one_blas_thread():
+    """The matrices here are so small that BLAS's threads would mostly wait for each other."""
+    with threads.single_threaded_blas():
+        yield
 
 
 @pytest.fixture(params=["all at once", "kept bands", "read again"])

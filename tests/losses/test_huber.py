@@ -59,11 +59,18 @@ def test_precision_weights_scale_each_residual(route, rng):
     check(X, y, lineal.fit(X, y, loss="huber", weights=precisions), precisions)
 
 
-def test_many_levels(route, rng):
+@pytest.fixture(scope="module")
+def many_levels():
+    rng = np.random.default_rng(0)
     g, x = rng.integers(70, size=3000), rng.normal(size=3000)
     y = x + np.sin(g) + rng.standard_t(2, 3000)
-    model = lineal.fit({"x": x, "g": [f"g{k:02}" for k in g], "y": y}, "y", loss="huber")
-    coef, _, errors, _ = reweighted(with_constant(np.column_stack([x, np.eye(70)[g][:, 1:]])), y)
+    table = {"x": x, "g": [f"g{k:02}" for k in g], "y": y}
+    return table, reweighted(with_constant(np.column_stack([x, np.eye(70)[g][:, 1:]])), y)
+
+
+def test_many_levels(route, many_levels):
+    table, (coef, _, errors, _) = many_levels
+    model = lineal.fit(table, "y", loss="huber")
     assert_allclose(model.coefficients()["estimate"], coef, atol=1e-8)
     assert_allclose(model.coefficients()["std_error"], errors, rtol=1e-8)
 

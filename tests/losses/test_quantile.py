@@ -1,6 +1,7 @@
 """Quantile regression against linear programming and the definition of its standard errors."""
 
 import tracemalloc
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -30,11 +31,16 @@ def says_not_unique(model):
     return any("not unique" in note for note in model.notes)
 
 
-def check_optimum(seed, rows):
+@cache
+def solved_problem(seed, rows):
     X, y, weights = awkward_problem(seed, rows)
     quantile = [0.5, 0.25, 0.9, 0.5, 0.01, 0.999, 0.5, 1e-4][seed // 2 % 8]
+    return X, y, weights, quantile, linear_program(with_constant(X), y, quantile, weights)[0]
+
+
+def check_optimum(seed, rows):
+    X, y, weights, quantile, best = solved_problem(seed, rows)
     model = quantile_fit(X, y, quantile, weights=weights)
-    best = linear_program(with_constant(X), y, quantile, weights)[0]
     reached = pinball(y - model.predict(X), quantile, weights)
     assert_allclose([reached, model.stats["mean_pinball_loss"]], best, rtol=1e-9, atol=1e-11)
 
@@ -97,16 +103,24 @@ def test_without_an_intercept(route, rng):
     assert_allclose(model.coef, linear_program(X, y, 0.7)[1], rtol=1e-9)
 
 
-@pytest.mark.parametrize("levels, formula", [(70, "y ~ x + g + h"), (70, "y ~ 0 + g + g:x")])
-def test_many_levels(route, rng, levels, formula):
+@cache
+def solved_table(formula, levels=70):
+    rng = np.random.default_rng(0)
     g, h, x = rng.integers(levels, size=3000), rng.integers(3, size=3000), rng.normal(size=3000)
     y = np.round(x + np.sin(g) + rng.normal(size=3000), 1)
     table = pl.DataFrame({"x": x, "g": [f"g{k}" for k in g], "h": [f"h{k}" for k in h], "y": y})
     own = np.eye(levels)[g]
     A = np.column_stack([own, x, np.eye(3)[h]] if "h" in formula else [own, own * x[:, None]])
+    return table, linear_program(A, y, 0.5)[0]
+
+
+@pytest.mark.parametrize("formula", ["y ~ x + g + h", "y ~ 0 + g + g:x"])
+def test_many_levels(route, formula):
+    table, best = solved_table(formula)
     model = lineal.fit(table, formula=formula, loss="mae")
-    best = linear_program(A, y, 0.5)[0]
-    assert pinball(y - model.predict(table), 0.5) == pytest.approx(best, rel=1e-9)
+    assert pinball(table["y"].to_numpy() - model.predict(table), 0.5) == pytest.approx(
+        best, rel=1e-9
+    )
     assert model.coefficients()["std_error"].null_count() == 0
 
 
