@@ -86,7 +86,10 @@ def _independent_rows(program: Program, merit: Floats) -> Integers:
     rows = dense(program.matrix[best])
     rows *= (preference / np.maximum(np.linalg.norm(rows, axis=1), 1e-300))[:, None]
     # Where these rows leave a coordinate open, a faint unit row wins it, and its place stays free.
-    _, swaps, _ = lapack.dgetrf(np.vstack([rows, 1e-9 * np.eye(rank)]), overwrite_a=True)
+    rivals = np.zeros((len(best) + rank, rank), order="F")  # which LAPACK need not copy
+    rivals[: len(best)] = rows
+    np.fill_diagonal(rivals[len(best) :], 1e-9)
+    _, swaps, _ = lapack.dgetrf(rivals, overwrite_a=True)
     order = np.append(best, np.full(rank, FREE))
     for place, other in enumerate(swaps.tolist()):
         order[place], order[other] = order[other], order[place]
