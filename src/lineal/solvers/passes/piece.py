@@ -36,12 +36,12 @@ class RowPiece:
         return values if self.weights is None else values * self.weights
 
     def fitted(self, plane: Floats) -> Floats:
-        """Each row's value on a plane, or on each column of a matrix of planes."""
+        """Each row's value on a plane. A stack of planes gives a stack of results."""
         if self.transform is None:
-            return np.asarray(self.values @ plane)
-        coef = self.transform @ plane
-        result: Floats = self.values @ coef[1:]
-        result += coef[0]
+            return np.asarray((self.values @ plane.T).T)
+        coef = plane @ self.transform.T
+        result: Floats = coef[..., 1:] @ self.values.T
+        result += coef[..., :1]
         return result
 
     def residuals(self, plane: Floats) -> Floats:

@@ -35,7 +35,7 @@ class Candidates:
     def of(sketch: Floats, mean_weight: float, piece: RowPiece) -> Candidates:
         """`sketch` has a few random directions, which measure leverage well enough."""
         moves = piece.fitted(sketch)
-        importance = np.maximum(np.square(moves, out=moves) @ np.ones(len(sketch.T)), 1)
+        importance = np.maximum(np.einsum("ij,ij->j", moves, moves), 1)
         if piece.weights is not None:
             importance *= np.maximum(piece.weights / mean_weight, 1)
         return Candidates(piece, importance, uniform(piece.positions, 0, _DRAW) / importance)
@@ -98,7 +98,9 @@ class Band:
             kept = np.flatnonzero(rows.draws - request.floor <= np.square(nearness))
         forces = piece.weighted(request.goal.quantile - np.signbit(nearness))
         pull = piece.total(forces)
-        tie_loss = forces[tied] @ jitter(piece.positions[tied]) - pull @ trial.nudge
+        tie_loss = -pull @ trial.nudge
+        if len(tied):
+            tie_loss += forces[tied] @ jitter(piece.positions[tied])
         parts = [(rows.take(kept), nearness[kept].clip(-1e100, 1e100))]
         return Band(request, float(forces @ residuals), float(tie_loss), pull, parts)
 

@@ -157,7 +157,7 @@ def _sketch(rows: Rows) -> Floats:
     rank = rows.coordinates.rank
     sketch = np.random.default_rng(0).standard_normal((rank, _SKETCH_WIDTH))
     sketch /= np.linalg.norm(sketch)
-    return sketch if rows.whitener is None else rows.whitener @ sketch * rows.weight**0.5
+    return (sketch if rows.whitener is None else rows.whitener @ sketch * rows.weight**0.5).T
 
 
 def _places(positions: Integers, basis: Integers) -> Integers | None:
