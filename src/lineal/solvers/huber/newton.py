@@ -63,12 +63,13 @@ class _Iteration:
         self._unit = 1.0 if frequency else math.sqrt(rows.weight / rows.count)
         self._least_scale = 1e-15 * typical_target
         self._newton_step: Floats | None = None  # the last step, if it may be taken back
-        self._moved = self._scale = self._pull = math.inf
+        self._moved = math.inf  # the length of the last step
+        self._scale = self._pull = math.inf  # as the last pass measured them
         self._progress = 0.0  # the share of the pull that Newton's last step left
         # With very few rows a term, Newton's steps may end at another answer than `rlm` does.
         has_few_rows = rows.count < min(3 * len(plane), _FEW_ROWS)
         self._reweightings = MOST_STEPS // 4 if has_few_rows else 0  # before Newton's next step
-        self._patience = 1
+        self._patience = 1  # the reweightings that follow the next step to be taken back
 
     def run(self, tolerance: float, most_steps: int) -> HuberFit:
         for _ in range(most_steps):
@@ -99,6 +100,7 @@ class _Iteration:
         return replace(self._result(request.median, sums), gap=self._pull / (self._scale or 1))
 
     def _measure(self) -> tuple[SumsRequest, Sums]:
+        """Find the scale of the plane's residuals, and then their sums at that scale."""
         rows, residuals = self._rows, self._rows.less(self._plane)
         median, window = median_and_window(residuals, self._frequency, self._unit * self._moved)
         last_scale, self._scale = self._scale, median / NORMAL_MEDIAN / self._unit
@@ -154,5 +156,6 @@ class _Iteration:
 
 
 def _typical_target(sample: RowPiece) -> float:
+    """A size for the targets that neither zeros nor wild values decide."""
     sizes = np.abs(sample.targets[sample.targets != 0])
     return quantile_range_of(sizes, None, 0.25)[1] if len(sizes) else 1.0

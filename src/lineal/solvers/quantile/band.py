@@ -26,8 +26,8 @@ class Candidates:
     """Rows with what decides their chance of being kept."""
 
     piece: RowPiece
-    # The row's leverage against a typical row's, times its weight against the mean. Neither
-    # counts for less than 1.
+    # Rows with much leverage or weight are kept more often. This is the row's leverage over a
+    # typical row's, times its weight over the mean weight. Both ratios are at least 1.
     importance: Floats
     draws: Floats  # uniform between 0 and 1 / importance
 
@@ -61,9 +61,9 @@ class BandRequest:
 
     @staticmethod
     def of(goal: Goal, trial: Vertex, known: Candidates, counts: Floats, size: int) -> BandRequest:
-        """For about `size` rows near the plane, as many tied ones, and a quarter of it at random.
+        """Ask for about `size` rows near the plane, as many tied rows, and `size / 4` at random.
 
-        It judges by some known rows, each of which stands for `counts` rows.
+        The widths are estimated from some known rows, each of which stands for `counts` rows.
         """
         residuals, tied, sides = trial.residuals(goal, known.piece)
         residuals[tied] = sides
@@ -141,6 +141,7 @@ class Band:
         return 1 / np.minimum(chances * rows.importance, 1)
 
     def program(self, counts: Floats) -> Program:
+        """The kept rows, each counted so many times, and the pull of whatever that leaves out."""
         [(rows, nearness)] = self.parts
         piece, goal = rows.piece, self.request.goal
         weights = piece.weighted(counts)

@@ -102,7 +102,7 @@ class _Search:
         program = band.program(counts).walled(trial.plane, max(self._radius, 1e5 * rounding))
         simplex, solved = solve(program, trial.plane, _places(program.positions, trial.basis))
         self._trial = simplex.vertex()
-        if (self._trial.basis < 0).any():
+        if (self._trial.basis < 0).any():  # a wall stopped it
             self._radius *= 3
         elif solved and set(self._trial.basis) == set(trial.basis):
             unique = not self.checks_uniqueness or simplex.is_unique()
@@ -122,6 +122,7 @@ class _Search:
 
 
 def _is_worse(band: Band, other: Band) -> bool:
+    """Whether the loss is higher at a band's trial than at another's, by more than rounding."""
     goal, trial = other.request.goal, other.request.trial
     if trial.shares_plane(band.request.trial, goal):
         return band.tie_loss > other.tie_loss + 1e-13 * goal.weight
