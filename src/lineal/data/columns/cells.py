@@ -245,7 +245,10 @@ class _TextCells(_SeriesCells):
 
     @lazily
     def _texts(self) -> pl.Series:
-        return trimmed(self._distinct[1].cast(pl.String) if self.by_level else self.series)
+        if not self.by_level:
+            return trimmed(self.series)
+        texts, is_tidy = self._distinct[1].cast(pl.String), self._labelling[1]
+        return texts if is_tidy else trimmed(texts)
 
     @lazily
     def _parsed(self) -> Parsed | None:

@@ -87,7 +87,7 @@ class Evidence:
     def likeliest(self) -> Kind:
         """The kind, text aside, that reads the most cells."""
         most = max(self.fits.values(), default=0)
-        if most == self.count("point"):  # By far the commonest case needs no search.
+        if most == self.fits.get("point", 0):  # By far the commonest case needs no search.
             return "number"
         return max(FORMS, key=self.fitting)
 

@@ -1,6 +1,7 @@
 """A value such as -200 or 9999 that is repeated far outside all the others: a code for missing."""
 
 import re
+from operator import sub
 
 import numpy as np
 
@@ -45,19 +46,19 @@ def find_codes(sample: Floats) -> list[float]:
         return []
     # A code leaves a gap of a good part of the whole range, which few columns have.
     halves = sample / 2  # Their differences cannot overflow.
-    widest, reach = (halves[1:] - halves[:-1]).max(), halves[-1] - halves[0]
-    if not reach / 4 <= widest < reach:
+    steps, reach = halves[1:] - halves[:-1], halves[-1] - halves[0]
+    if not reach / 4 <= steps.max() < reach:
         return []
-    values, counts = np.unique(sample, return_counts=True)
+    starts = [0, *(steps.nonzero()[0] + 1).tolist()]
+    values, counts = sample[starts].tolist(), list(map(sub, [*starts[1:], len(sample)], starts))
     # Codes can come together, as 98 beside 99 or one at each end, and would hide each other.
     for low, high in ((2, 2), (1, 2), (2, 1), (0, 2), (2, 0), (1, 1), (1, 0), (0, 1)):
         others = values[low : max(len(values) - high, 0)]
         places = [*range(low), *range(-high, 0)]
-        found = [float(values[at]) for at in places]
-        if len(others) < 2 or (2 in (low, high) and not all(map(_looks_like_a_code, found))):
-            continue
-        if all(_is_code(float(values[at]), counts[at], others) for at in places):
-            return found
+        if len(others) > 1 and all(_is_code(values[at], counts[at], others) for at in places):
+            found = [values[at] for at in places]
+            if max(low, high) == 1 or all(map(_looks_like_a_code, found)):
+                return found
     return []
 
 
@@ -65,9 +66,9 @@ def _looks_like_a_code(value: float) -> bool:
     return _USUAL_CODES.fullmatch(f"{value:.7g}") is not None
 
 
-def _is_code(value: float, count: int, others: Floats) -> bool:
+def _is_code(value: float, count: int, others: list[float]) -> bool:
     """`others` are the distinct ordinary values, in order."""
-    low, high = float(others[0]), float(others[-1])
+    low, high = others[0], others[-1]
     gap, spread = max(low - value, value - high), high - low
     # Zero is a true value in a great many columns.
     if value == 0 or count < 2 or gap < spread / 2:

@@ -22,19 +22,18 @@ _LOOK_ALIKES = {
     "’": "'",
     **dict(zip("０１２３４５６７８９．，％", "0123456789.,%", strict=True)),
 }
-_FEW = 100  # texts, for which a Python loop beats the overhead of a Polars call
+FEW_TEXTS = 100  # for which a Python loop beats the overhead of a Polars call
 _GROUPED_BY_POINT = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 
 
 def read_numbers(texts: pl.Series) -> tuple[Floats, Floats]:
     """Trimmed texts as numbers with a decimal point and with a decimal comma; NaN where none."""
-    plain = texts.cast(pl.Float64, strict=False)
-    point = plain.to_numpy(writable=True)
+    point = texts.cast(pl.Float64, strict=False).to_numpy(writable=True)
     comma = np.where(matches(texts, r"\."), np.nan, point)
     if len(grouped := np.flatnonzero(matches(texts, _GROUPED_BY_POINT))):
         digits = texts.gather(grouped).str.replace(".", "", literal=True)
         comma[grouped] = digits.cast(pl.Float64).to_numpy()
-    rest = np.flatnonzero(plain.is_null().to_numpy())
+    rest = np.flatnonzero(np.isnan(point))
     if len(rest):
         written = texts.gather(rest)
         if matches(written, r"[^\x00-\x7f]").any():
@@ -44,7 +43,7 @@ def read_numbers(texts: pl.Series) -> tuple[Floats, Floats]:
 
 
 def matches(texts: pl.Series, pattern: str) -> Booleans:
-    if len(texts) > _FEW:
+    if len(texts) > FEW_TEXTS:
         return texts.str.contains(pattern).to_numpy()
     found = map(re.compile(pattern).search, texts.to_list())
     return np.fromiter(map(bool, found), bool, len(texts))

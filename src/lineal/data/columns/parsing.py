@@ -8,9 +8,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from lineal.arrays import Booleans, Floats
+from lineal.arrays import Booleans, Floats, Integers
 from lineal.data.columns.evidence import FORMS, Form
-from lineal.data.columns.numbers import CURRENCY_WORDS, SYMBOL, matches, read_numbers
+from lineal.data.columns.numbers import CURRENCY_WORDS, FEW_TEXTS, SYMBOL, matches, read_numbers
 from lineal.data.columns.times import (
     MONTH_AND_YEAR,
     MONTHS,
@@ -18,12 +18,15 @@ from lineal.data.columns.times import (
     Calendar,
     read_dates,
     read_hours,
+    read_iso_dates,
 )
 
 _STARTS = "|".join([*(month[:3] for month in MONTHS), WEEKDAYS, "q[1-4]", CURRENCY_WORDS])
 # Most words fail the first of these or pass the second, which spares them every parser.
-_MAY_BE_VALUE = rf"(?i)^(?:[^a-z<>]|inf|true$|false$|[a-z]{{1,2}}\$|(?:{_STARTS}).*[0-9])"
-_RANGE = r"^[0-9]{1,3}(?:\+|-[0-9]{1,3})$"
+_MAY_BE_VALUE = re.compile(
+    rf"(?i)^(?:[^a-z<>]|inf|true$|false$|[a-z]{{1,2}}\$|(?:{_STARTS}).*[0-9])"
+)
+_RANGE = re.compile(r"[0-9]{1,3}(?:\+|-[0-9]{1,3})$")
 _NAMES = "|".join(name for month in MONTHS for name in (month, month[:4], month[:3]))
 # The words of three letters or more that a number, a date, a time or a boolean can contain.
 _VALUE_WORD = re.compile(
@@ -55,13 +58,13 @@ _YEAR_AT_EITHER_END = r"^[0-9]{2}[-/.][0-9]{1,2}[-/.][0-9]{2}(?:$|[^0-9])"
 
 def may_hold_values(labels: Sequence[str]) -> bool:
     """False if the labels are surely mere words, such as `2. Married`, `0_no` or `18-24`."""
-    if len(labels) > _MOST_LOOKED_AT:
-        return True
-    return any(
-        all(map(_VALUE_WORD.fullmatch, _WORD_OR_STRANGER.findall(label)))
-        and not re.match(_RANGE, label)
-        for label in filter(re.compile(_MAY_BE_VALUE).match, labels)
-    )
+    return len(labels) > _MOST_LOOKED_AT or any(map(_may_be_value, labels))
+
+
+def _may_be_value(text: str) -> bool:
+    if not _MAY_BE_VALUE.match(text) or _RANGE.match(text):
+        return False
+    return all(map(_VALUE_WORD.fullmatch, _WORD_OR_STRANGER.findall(text)))
 
 
 class Parsed:
@@ -71,12 +74,20 @@ class Parsed:
         self.texts = texts
         self.numbers: dict[Form, Floats] = {}
         self._short_year = np.zeros(len(texts), dtype=bool)
-        hopeful = matches(texts, _MAY_BE_VALUE)
-        if not hopeful.any():
+        if len(texts) > FEW_TEXTS:
+            rest = np.flatnonzero(matches(texts, _MAY_BE_VALUE.pattern))
+        else:
+            rest = np.flatnonzero(list(map(_may_be_value, texts.to_list())))
+        if not len(rest):
             return
-        point, comma = read_numbers(texts)
-        self.numbers = {"point": point, "comma": comma}
-        rest = np.flatnonzero(hopeful & np.isnan(point) & np.isnan(comma))
+        hopeful = texts if len(rest) == len(texts) else texts[rest]
+        if (days := read_iso_dates(hopeful)) is not None:
+            self._add(FORMS["number"], rest, [np.nan] * 2)
+            self._add(FORMS["date"], rest, [days] * 3)
+            return
+        point, comma = read_numbers(hopeful)
+        self._add(FORMS["number"], rest, [point, comma])
+        rest = rest[np.isnan(point) & np.isnan(comma)]
         if not len(rest):
             return
         words = texts[rest]
@@ -85,8 +96,12 @@ class Parsed:
         found = (*dates, *read_hours(words), np.select(truth, [0.0, 1.0], np.nan))
         for form, numbers in zip((*FORMS["date"], *FORMS["hours"], "boolean"), found, strict=True):
             if not np.isnan(numbers).all():
-                self.numbers[form] = np.full(len(texts), np.nan)
-                self.numbers[form][rest] = numbers
+                self._add([form], rest, [numbers])
+
+    def _add(self, forms: Sequence[Form], rows: Integers, found: Sequence[Floats | float]) -> None:
+        for form, numbers in zip(forms, found, strict=True):
+            self.numbers[form] = np.full(len(self.texts), np.nan)
+            self.numbers[form][rows] = numbers
 
     def examples(self, fits: Mapping[Form, Booleans]) -> dict[str, str]:
         """`fits` tells which texts each form reads, without those that are declared missing."""

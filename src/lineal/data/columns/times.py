@@ -1,5 +1,6 @@
 """Dates as days since 1970-01-01, and times of day as hours."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,7 +55,8 @@ _HOURS = (
     r"^(?P<hour>[01][0-9]|2[0-3])\.(?P<minute>[0-5][0-9])\.(?P<second>[0-5][0-9])$",
     r"^(?P<hour>[0-9]{1,2}) ?(?P<half>[ap])\.?m\.?$",
 )
-_ISO = r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]{1,6})?$"
+_ISO_CLOCK = r"[ T][0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]{1,6})?"
+_ISO = rf"^[12][0-9]{{3}}-[0-9]{{2}}-[0-9]{{2}}(?:{_ISO_CLOCK})?$"
 _TWO_PARTS = r"[0-9][-/.: ]*[A-Za-z]|[0-9A-Za-z][-/.:, '’]+[0-9]|[A-Za-z]{3}[0-9]"
 
 
@@ -67,18 +69,23 @@ class Calendar:
 USUAL_CALENDAR = Calendar()
 
 
+def read_iso_dates(texts: pl.Series) -> Floats | None:
+    """Days, if every text is spelled as programs write dates and timestamps."""
+    if not re.match(_ISO, texts[0]) or not matches(texts, _ISO).all():
+        return None
+    try:
+        stamps = np.array(texts.to_list(), "M8[us]")
+    except ValueError:  # There is no such day or hour, which the general parser will point out.
+        return None
+    return stamps.view(np.int64) / (_SECONDS_A_DAY * 1e6)
+
+
 def read_dates(texts: pl.Series, calendar: Calendar) -> tuple[Floats, Booleans]:
     """Trimmed texts as days, and which of them have a two-digit year.
 
     The days have three rows: for the day, the month and the year first. NaN marks no date.
     """
     short = np.zeros(len(texts), dtype=bool)
-    if matches(texts, _ISO).all():  # Timestamps are many, and nearly always spelled this way.
-        stamps = texts.str.replace("T", " ", literal=True).str.to_datetime(
-            "%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False
-        )
-        days = stamps.to_physical().to_numpy() / (_SECONDS_A_DAY * 1e6)
-        return np.broadcast_to(days, (3, len(texts))), short
     days = np.full((3, len(texts)), np.nan)
     for rows, parts in _spelled(texts, _DATES):
         year, century = _field(parts, "year"), calendar.century
@@ -119,7 +126,8 @@ def _spelled(texts: pl.Series, patterns: tuple[str, ...]) -> list[tuple[Integers
     """For each spelling in use, the texts that have it, and their parts."""
     rest = np.flatnonzero(matches(texts, _TWO_PARTS))
     found: list[tuple[Integers, pl.DataFrame]] = []
-    texts = texts.gather(rest).str.to_lowercase()
+    if len(rest):
+        texts = texts[rest].str.to_lowercase()
     for pattern in patterns:
         if not len(rest):
             break
