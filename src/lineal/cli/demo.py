@@ -25,8 +25,9 @@ _STEPS = (
     ),
 )
 _LESSON = """
-Batch descent takes one exact step an epoch, and closes in on the optimum. The other two take many
-noisy steps: they come near it in fewer epochs, but at a constant rate they hover above it.
+Batch descent takes one step an epoch, using every row, and closes in on the optimum. Mini-batch and
+stochastic descent take many noisy steps. They come near the optimum in fewer epochs, but at a
+constant rate they hover above it.
 To try this on a table of your own: lineal compare FILE -y COLUMN --textbook"""
 
 
