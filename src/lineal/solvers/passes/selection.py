@@ -32,7 +32,8 @@ def quantile_range(
     """`quantile_range_of` for a figure of all the rows."""
     weights = rows.sample.weights if weighted else None
     if rows.kept is not None and weights is None:
-        return quantile_range_of(np.concatenate([*map(figure, rows.kept)]), None, share)
+        values = np.concatenate([figure(piece) for piece in rows.kept])
+        return quantile_range_of(values, None, share, may_reorder=True)
     sampled = figure(rows.sample if rows.plane is None else rows.sample.less(rows.plane))
     if len(sampled) == rows.count:
         return quantile_range_of(sampled, weights, share)
