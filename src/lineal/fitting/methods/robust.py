@@ -7,6 +7,7 @@ from abc import abstractmethod
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
+from operator import add
 
 import numpy as np
 
@@ -86,11 +87,10 @@ class Start:
     ) -> Fit:
         """`constant` is the best one under the loss, measured as the rows' targets are."""
         rows, profile = self.rows, self.exact.profile
+        means = rows.reduce(partial(_errors, plane, constant, loss), add) / rows.weight
         fitted, baseline = (
-            {loss.key: total, "mae": mae, **error_statistics(mse, profile.y_variance)}
-            for total, mae, mse in np.reshape(
-                np.divide(rows.sums(partial(_errors, plane, constant, loss)), rows.weight), (2, 3)
-            ).tolist()
+            {loss.key: own, "mae": mae, **error_statistics(mse, profile.y_variance)}
+            for own, mae, mse in means.tolist()
         )
         solution = rows.coordinates.solution_of(plane, fitted["mse"])
         stats = {
@@ -146,12 +146,12 @@ def _check_terms(summary: Summary, design: Design) -> None:
         )
 
 
-def _errors(plane: Floats, constant: float, loss: Loss, piece: RowPiece) -> tuple[float, ...]:
+def _errors(plane: Floats, constant: float, loss: Loss, piece: RowPiece) -> Floats:
     """The totals of the loss, the absolute error and its square: the plane's, then a constant's."""
-    totals: list[float] = []
+    totals = []
     for residuals in (piece.residuals(plane), piece.targets - constant):
         own = loss.total(residuals, piece.weights)
         sizes = np.abs(residuals, out=residuals)
         weighted = piece.weighted(sizes)
-        totals += [own, weighted.sum(), float(weighted @ sizes)]
-    return tuple(totals)
+        totals.append([own, weighted.sum(), weighted @ sizes])
+    return np.array(totals)
