@@ -54,6 +54,12 @@ def test_many_rows(route, seed):
     check(X, y, lineal.fit(X, y, loss="huber"))
 
 
+@pytest.mark.parametrize("route", ["kept bands"], indirect=True)
+def test_so_many_rows_that_a_sample_is_fitted_first(route):
+    X, y = sample(0, 15_000)
+    check(X, y, lineal.fit(X, y, loss="huber"))
+
+
 def test_precision_weights_scale_each_residual(route, rng):
     (X, y), precisions = sample(0, 2000), rng.lognormal(size=2000)
     check(X, y, lineal.fit(X, y, loss="huber", weights=precisions), precisions)

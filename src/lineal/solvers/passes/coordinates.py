@@ -21,7 +21,7 @@ from lineal.summary.products import shifted
 
 _RESIDUAL_ROUNDING = 2e-14
 _MOST_DENSE_TERMS = 60
-_WORTH_A_VIEW = 200_000  # values
+WORTH_A_VIEW = 200_000  # values
 _HARMLESS_CANCELLATION = 300  # costs under three digits of sixteen
 
 
@@ -52,7 +52,7 @@ class Coordinates:
             transform = _level_by_level(system, fit, layout, spread, intercept)
             return Coordinates(layout, shift, transform, spread, mean @ transform, sparse=True)
         transform = fit.whitener * profile.weight**0.5
-        in_place = not layout.levels and profile.rows * terms > _WORTH_A_VIEW
+        in_place = not layout.levels and profile.rows * terms > WORTH_A_VIEW
         if in_place:
             cancellation = (np.abs(shift) + spread) @ np.abs(transform)
             in_place = cancellation.max(initial=0) < _HARMLESS_CANCELLATION
