@@ -102,7 +102,7 @@ def _draw_losses(axes: Axes, curves: Sequence[_Curve], optimum: float) -> None:
     elif highest > optimum and noisy:
         # The first steps from random weights would otherwise flatten all the rest.
         axes.set_ylim(optimum - 0.05 * (highest - optimum), highest + 0.1 * (highest - optimum))
-    axes.legend(loc="upper right")
+    axes.legend(loc="best")
 
 
 def _draw_gaps(axes: Axes, curves: Sequence[_Curve], optimum: float) -> None:
