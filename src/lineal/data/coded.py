@@ -5,7 +5,9 @@ pandas finds these much faster than it hands each cell to Polars.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import compress, count
 from typing import Any
 
 import numpy as np
@@ -36,7 +38,8 @@ def coded(column: Any) -> Coded | None:
     if getattr(values.dtype, "storage", None) != "pyarrow":
         return _of_objects(np.asarray(values, object))
     encoded = values.__arrow_array__().combine_chunks().dictionary_encode("encode")
-    return _merged(encoded.indices.to_numpy(), encoded.dictionary.to_pylist(), pl.String())
+    texts = [text or "" for text in encoded.dictionary.to_pylist()]
+    return _merged(encoded.indices.to_numpy(), texts, pl.String())
 
 
 def _of_objects(objects: Any) -> Coded | None:
@@ -47,26 +50,31 @@ def _of_objects(objects: Any) -> Coded | None:
     examples = np.empty(len(addresses), np.intp)
     examples[codes] = np.arange(len(codes))
     distinct = objects[examples]
-    distinct[pd.isna(distinct)] = None
+    if not _are_texts(distinct):
+        distinct[pd.isna(distinct)] = ""
+        if not _are_texts(distinct):
+            return None
     return _merged(codes, distinct.tolist(), pl.String())
 
 
 def _of_categories(values: Any) -> Coded | None:
     levels = values.dtype.categories.tolist()
-    if set(map(type, levels)) != {str}:
+    if not (levels and _are_texts(levels)):
         return None
     codes = values.codes.astype(np.intp) + 1  # pandas gives a missing cell the code -1.
     used = np.bincount(codes, minlength=len(levels) + 1) > 0
-    texts = [text for text, is_used in zip([None, *levels], used.tolist(), strict=True) if is_used]
+    texts = list(compress(["", *levels], used.tolist()))
     return _merged((used.cumsum() - 1).take(codes), texts, pl.Enum(levels))
 
 
-def _merged(codes: Integers, texts: list[Any], dtype: pl.DataType) -> Coded | None:
-    """With one code for equal texts. None if some are no text."""
-    if not set(map(type, texts)) <= {str, type(None)}:
-        return None
-    places: dict[str, int] = {}
-    merged = [places.setdefault(text or "", len(places)) for text in texts]
-    if len(places) < len(texts):
-        codes = np.array(merged).take(codes)
-    return Coded(codes.astype(np.intp, copy=False), list(places), dtype)
+def _are_texts(objects: Iterable[object]) -> bool:
+    return set(map(type, objects)) <= {str}
+
+
+def _merged(codes: Integers, texts: list[str], dtype: pl.DataType) -> Coded:
+    """With one code for equal texts."""
+    distinct = list(dict.fromkeys(texts))
+    if len(distinct) < len(texts):
+        places = dict(zip(distinct, count()))
+        codes = np.fromiter(map(places.__getitem__, texts), np.intp, len(texts)).take(codes)
+    return Coded(codes.astype(np.intp, copy=False), distinct, dtype)
