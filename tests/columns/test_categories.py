@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import lineal
 from lineal import LinealError, LinealWarning
-from lineal.data.encoding import decisions
+from lineal.data.encoding import first_rows
 from lineal.data.readers import memory
 from lineal.data.readers.opening import open_table
 from lineal.data.reading import Reading
@@ -217,12 +217,12 @@ def test_objects_that_are_not_all_text_keep_their_meaning():
 
 
 def test_many_levels_in_memory_are_those_of_a_table_read_in_frames(rng, monkeypatch):
-    monkeypatch.setattr(decisions, "FEW_ROWS", 0)
-    monkeypatch.setattr(decisions, "_MOST_ROWS_AT_ONCE", 0)
-    monkeypatch.setattr(memory, "_frame_rows", lambda height, width: 1_500)
-    people = [f"p{number}" for number in rng.integers(1_200, size=6_000)]
-    data = {"p": [*people[:-2], "P7", None], "y": rng.normal(size=6_000)}
+    monkeypatch.setattr(first_rows, "FEW_ROWS", 0)
+    monkeypatch.setattr(first_rows, "_MOST_ROWS_AT_ONCE", 0)
+    monkeypatch.setattr(memory, "_frame_rows", lambda height, width: 750)
+    people = [f"p{number}" for number in rng.integers(1_400, size=3_000)]
+    data = {"p": [*people[:-2], "P7", None], "y": rng.normal(size=3_000)}
     whole = encoded(open_table(data, Reading()), categorical=("p",))
-    in_frames = encoded(data, size=1_500, categorical=("p",))
+    in_frames = encoded(data, size=750, categorical=("p",))
     assert whole.columns == in_frames.columns and whole.notes == in_frames.notes
     assert len({id(block.factors[0].labels[0]) for block in whole.source.blocks()}) == 1

@@ -26,6 +26,7 @@ FORMS: Mapping[Kind, tuple[Form, ...]] = {
     "hours": ("hours", "minutes"),
     "boolean": ("boolean",),
 }
+KINDS = frozenset(FORMS)
 MOST_LEVELS = 1_000  # of a text column that was not asked for
 
 

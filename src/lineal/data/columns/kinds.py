@@ -5,9 +5,8 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from lineal.data.columns.cells import YES_AND_NO
 from lineal.data.columns.evidence import MOST_LEVELS, Evidence, Kind
-from lineal.data.columns.labels import SPELLINGS, WORDS
+from lineal.data.columns.labels import SPELLINGS, WORDS, YES_AND_NO
 from lineal.design.levels import as_number
 
 _MOST_MIXED_LEVELS = 20

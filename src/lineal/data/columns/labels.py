@@ -31,6 +31,11 @@ SPELLINGS = frozenset(
     {*_NEVER_WORDS, MISSING, "", "-nan", "+nan", "nat", "none", "nil", "missing", "0000-00-00"}
     | {"?", ":", ".", "..", "...", "…", "-", "--", "---", "–", "—"}
 )
+# The pairs of words that plainly mean 1 and 0, in lower case.
+YES_AND_NO = (
+    {"yes": 1.0, "y": 1.0, "no": 0.0, "n": 0.0},
+    {"true": 1.0, "t": 1.0, "false": 0.0, "f": 0.0},
+)
 
 
 def tidied(text: str) -> str:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from lineal.data.columns.cells import Cells
+from lineal.data.columns.base import Cells
 from lineal.data.columns.evidence import MOST_LEVELS, Evidence, Form, Kind
 from lineal.data.columns.values import Values
 from lineal.summary.block import Factor

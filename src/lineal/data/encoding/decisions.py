@@ -9,25 +9,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from lineal import threads
 from lineal.arrays import Floats
-from lineal.data.coded import Coded
-from lineal.data.columns.cells import FEW_ROWS, Cells, cells_of, dtype_of, is_text, require_readable
+from lineal.data.columns.cells import Cells, is_text, require_readable
 from lineal.data.columns.conventions import Conventions, asked_forms, votes
 from lineal.data.columns.evidence import MOST_LEVELS, AllEvidence, Evidence, Form, Kind
 from lineal.data.columns.kinds import kind_of, numeric_kind
 from lineal.data.columns.missing import declared
 from lineal.data.columns.percent import check_scale, share_columns
-from lineal.data.columns.times import USUAL_CALENDAR, Calendar
+from lineal.data.columns.times import Calendar
 from lineal.data.encoding.categories import declared_orders, with_spellings
 from lineal.data.encoding.designing import Designer
+from lineal.data.encoding.first_rows import FirstRows
 from lineal.data.encoding.remarks import notes_of_codes, with_times
 from lineal.data.encoding.roles import choose, find_column, with_side_columns
 from lineal.data.encoding.rows import RowReader
-from lineal.data.readers.common import frame_rows
-from lineal.data.readers.records import plain_or_text
 from lineal.data.reading import Reading
-from lineal.data.series import Column
 from lineal.data.source import Roles
 from lineal.data.table import Table
 from lineal.design.design import Design
@@ -37,9 +33,6 @@ from lineal.errors import LinealError, warn
 from lineal.notes import Note
 
 _AMBIGUOUS = frozenset([",", ".", "date", "year"])  # the examples that another column may settle
-_MOST_ROWS_AT_ONCE = 50_000  # of a table in memory; more are shared among threads
-_MANY_FIRST_LEVELS = 50
-_MOST_WHOLE_CELLS = 12_000_000  # Their codes take about 100 MB.
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,16 +69,12 @@ class Decider:
         self._rules, self._asked = _first_rules(roles, reading, like), asked_forms(reading)
         self._na = tuple(dict.fromkeys([*(like.na if like else ()), *map(str, reading.na)]))
         self._proven: frozenset[Form] = frozenset()
+        self._first = FirstRows(table, declared(self._na))
         # Then the first decisions are final, and the cells that they rest on serve every pass.
-        self.sees_all_rows = table.rows is not None and table.rows <= max(
-            FEW_ROWS, min(_MOST_ROWS_AT_ONCE, frame_rows(len(table.columns)))
-        )
-        head = [] if self.sees_all_rows else table.head().get_columns()
-        self._first_rows: dict[str, Column | Coded] = {series.name: series for series in head}
-        self._head_cells: dict[str, Cells] = {}
+        self.sees_all_rows = self._first.are_all
         self._whole: dict[str, Cells] = {}
 
-        self._plan = like or Designer(choose(table, roles), roles, self._dtype)
+        self._plan = like or Designer(choose(table, roles), roles, self._first.dtype)
         needed = self._plan.columns + (like.response.columns if like and with_target else ())
         exact = set(table.columns)
         self._sources = {n: n if n in exact else find_column(table, n) for n in needed}
@@ -96,67 +85,38 @@ class Decider:
             for note in table.notes:
                 warn(note)
 
-    def _head(self, source: str) -> Column | Coded:
-        """The rows of a column that the first decisions rest on."""
-        if source not in self._first_rows:
-            self._first_rows[source] = self._table.column(source)
-        return self._first_rows[source]
-
-    def _dtype(self, source: str) -> pl.DataType:
-        return dtype_of(self._head(source))
-
     def first_decisions(self) -> Decisions:
-        known, findings = self._known_columns(), {}
+        plan, first, known, findings = self._plan, self._first, self._known_columns(), {}
         hurried = self.training and not self.sees_all_rows and "comma" not in self._asked
+        sampled = self.training and self.sees_all_rows
         for name, own in self._sources.items():
-            column, dtype = self._head(own), self._dtype(own)
-            require_readable(own, dtype)
+            require_readable(own, dtype := first.dtype(own))
             if name in known:
                 findings[name] = Evidence(frozenset([dtype]), 0)
                 continue
-            if hurried and isinstance(column, pl.Series) and dtype == pl.String:
-                column = _without_parsing(column.alias(""), "point" in self._proven)
-            labelled = isinstance(self._plan, Design) or not self._plan.is_optional(name)
-            cells = self._head_cells[name] = cells_of(column, declared(self._na), labelled)
-            sampled = self.training and self.sees_all_rows
+            if hurried:
+                first.cast_if_plain(own, "point" in self._proven)
+            cells = first.cells(own, isinstance(plan, Design) or not plan.is_optional(name))
             findings[name] = cells.evidence(math.inf if is_text(cells.dtype) else 0, sampled)
             # A pass that reads plain numbers as such no longer sees what the first rows prove.
             self._proven |= votes([findings[name]], self._rules)
-        if isinstance(self._plan, Design):
-            for name in findings:
-                check_scale(name, self._cells(name), findings[name], self._plan)
+        if isinstance(plan, Design):
+            for name, own in self._sources.items():
+                check_scale(name, first.cells(own), findings[name], plan)
         decisions = self.decide(findings, None)
-        if self.training and self._table.rows and not self.sees_all_rows:
-            self._label_whole_columns(decisions.reader, self._table.rows)
+        if self.training:
+            categories = decisions.reader.labelled.difference(decisions.reader.forms)
+            self._whole.update(
+                first.whole_columns(sorted(map(self._sources.__getitem__, categories)))
+            )
         return decisions
 
-    def _label_whole_columns(self, reader: RowReader, rows: int) -> None:
-        """Of the categories whose first rows promise many levels, as far as memory allows."""
-        names = [
-            name
-            for name in self._sources
-            if name in reader.labelled
-            and name not in reader.forms
-            and len(self._head_cells[name].factor("text").labels) > _MANY_FIRST_LEVELS
-        ][: _MOST_WHOLE_CELLS // rows]
-
-        def label(name: str) -> Cells:
-            cells = cells_of(self._table.column(self._sources[name]), reader.absent, labelled=True)
-            cells.factor(reader.kinds[name])  # Now, before several threads ask for it at once.
-            return cells
-
-        self._whole.update(zip(names, threads.ordered_map(label, names), strict=True))
-
     def all_cells(self, reader: RowReader) -> dict[str, Cells]:
-        """The cells of a table whose rows were all seen. Those that were parsed then are reused."""
-        return {n: self._cells(n, reader.calendars.get(n, USUAL_CALENDAR)) for n in reader.kinds}
-
-    def _cells(self, name: str, calendar: Calendar = USUAL_CALENDAR) -> Cells:
-        cells = self._head_cells
-        if name not in cells or cells[name].calendar != calendar:
-            column = self._head(self._sources[name])
-            cells[name] = cells_of(column, declared(self._na), True, calendar)
-        return cells[name]
+        """The cells of a table whose rows were all seen."""
+        return {
+            name: self._first.cells(self._sources[name], True, reader.calendar(name))
+            for name in reader.kinds
+        }
 
     def _known_columns(self) -> set[str]:
         """The columns that need no look: a trained design's, unless some have to be parsed."""
@@ -164,7 +124,7 @@ class Decider:
             return set()
         kinds = self._plan.kinds
         typed = (own for name, own in self._sources.items() if kinds.get(name) != "text")
-        parsed = any(is_text(self._dtype(own)) for own in typed)
+        parsed = any(is_text(self._first.dtype(own)) for own in typed)
         return set() if parsed else kinds.keys() - {*self._weights, *self._times}
 
     def is_proven(self, decisions: Decisions) -> bool:
@@ -268,10 +228,10 @@ class Decider:
 
     def _conventions(self, findings: AllEvidence, read: Mapping[str, Kind]) -> Conventions:
         if self._in_doubt(findings, read):  # Then the columns that are not used have a say.
-            used, absent = set(self._sources.values()), declared(self._na)
-            unused = (name for name in self._table.columns if name not in used)
-            others = [self._head(name) for name in unused if self._dtype(name) == pl.String]
-            self._proven |= votes((cells_of(s, absent).evidence() for s in others), self._rules)
+            unused = set(self._table.columns).difference(self._sources.values())
+            others = (name for name in unused if self._first.dtype(name) == pl.String)
+            evidence = (self._first.cells(name, labelled=False).evidence() for name in others)
+            self._proven |= votes(evidence, self._rules)
         habits = self._plan.habits if isinstance(self._plan, Design) else frozenset()
         return self._conventions_given(findings, habits)
 
@@ -321,21 +281,6 @@ def _first_rules(roles: Roles, reading: Reading, like: Design | None) -> ColumnR
         return like.rules
     joined = like.rules.joined if reading.spellings == "join" else {}
     return replace(like.rules, spellings=reading.spellings, joined=joined)
-
-
-def _without_parsing(texts: pl.Series, point_is_proven: bool) -> pl.Series:
-    """Plain numbers as Float64 where their spelling can prove nothing new, as parsing is slow."""
-    plain = plain_or_text(texts)
-    if plain is texts:
-        return texts
-    if not point_is_proven:
-        whole = texts.cast(pl.Int64, strict=False).null_count() == texts.null_count()
-        return plain if whole else texts
-    numbers = np.abs(plain.to_numpy())
-    fractions = numbers > np.floor(numbers)
-    beside_hundreds = fractions.any() and (numbers[~fractions] >= 10).any()
-    may_group = beside_hundreds and texts[int(fractions.argmax())][-4:-3] == "."
-    return texts if may_group else plain
 
 
 def check_weight_count(weights: str | Floats | None, rows: int) -> None:

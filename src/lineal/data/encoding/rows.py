@@ -81,7 +81,7 @@ class RowReader:
     missing: str
     locate: Callable[[int], str]
     has_lines: bool  # whether the table is a file whose lines can be skipped
-    whole: Mapping[str, Cells]  # the categories that are labelled once for all frames
+    whole: Mapping[str, Cells]  # by the table's names, the columns labelled once for all frames
     in_place: bool = False  # whether plain numbers' rows with gaps are marked, and not removed
 
     def reads_like(self, other: RowReader) -> bool:
@@ -103,21 +103,18 @@ class RowReader:
         weights = [self.weights] if isinstance(self.weights, str) else []
         return frozenset(filled) - {*self.targets, *weights}
 
+    def calendar(self, name: str) -> Calendar:
+        return self.calendars.get(name, USUAL_CALENDAR)
+
     def cells(
         self, frame: pl.DataFrame, start: int, left_out_too: bool = False
     ) -> dict[str, Cells]:
-        series = {column.name: column for column in frame.get_columns()}
-        cells = {
-            name: cells_of(
-                series[self.sources[name]],
-                self.absent,
-                name in self.labelled,
-                self.calendars.get(name, USUAL_CALENDAR),
-            )
-            for name in (self.sources if left_out_too else self.kinds)
-        }
-        for name in self.whole.keys() & cells:
-            cells[name] = PartOfWhole(cells[name], self.whole[name], start)
+        series, cells = {column.name: column for column in frame.get_columns()}, {}
+        for name in self.sources if left_out_too else self.kinds:
+            source = self.sources[name]
+            own = cells_of(series[source], self.absent, name in self.labelled, self.calendar(name))
+            whole = self.whole.get(source)
+            cells[name] = own if whole is None else PartOfWhole(own, whole, start)
         return cells
 
     def read(self, cells: Mapping[str, Cells], start: int, height: int) -> UsableRows:
