@@ -13,7 +13,9 @@ def write(frame, path):
 
 def rounded(frame):
     """The frame with the 15 digits that its file keeps, so that both hold the same numbers."""
-    return frame.assign(**frame.select_dtypes("float").map(_to_15_digits))
+    result, floats = frame.copy(), frame.select_dtypes("float")
+    result[floats.columns] = floats.map(_to_15_digits)
+    return result
 
 
 def _to_15_digits(value):
