@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -26,20 +26,24 @@ from lineal.summary.twofold import Twofold
 _SMALLEST = 1e-130
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ExactFit:
     summary: Summary
     layout: Layout
     equations: Equations
     least_squares: Solved  # every target
     solution: Solution  # the first target, over all of the layout's terms
-    profile: Profile
+    known_profile: Profile | None = None  # where several targets share most of theirs
+
+    @cached_property
+    def profile(self) -> Profile:
+        return self.known_profile or profile(self.summary, self.layout)
 
     @property
     def rank(self) -> int:
         return self.least_squares.rank(self.equations)
 
-    @property
+    @cached_property
     def predictor(self) -> Predictor:
         return Predictor.of(self.solution, self.profile)
 
@@ -87,7 +91,7 @@ def solve_summary(
     if found is None:
         return None
     solution = solution_of(found, system, len(layout.terms))
-    return ExactFit(summary, layout, system, found, solution, profile(summary, layout))
+    return ExactFit(summary, layout, system, found, solution)
 
 
 def with_coefficients(fit: ExactFit, coef: Twofold, residual: float) -> ExactFit:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from lineal import threads
-from lineal.arrays import Booleans, Floats, Integers
+from lineal.arrays import Booleans, Floats, Integers, Numbers
 from lineal.errors import LinealError, listed, option
 from lineal.solvers.solution import Solution
 from lineal.summary.block import REFERENCE, Block, Factor, Label, Layout, NotFinite
@@ -124,49 +124,44 @@ class Predictor:
         ]
         return [np.concatenate([[offset], -slopes, [1.0]]), -np.concatenate([[], *effects])]
 
-    @property
+    @cached_property
     def _numeric_plane(self) -> tuple[Floats, Floats, float]:
         """Slopes, centre and base over the numeric columns, with every indicator at zero."""
-        numbers = np.asarray(self.layout.numbers, np.intp)
-        base = self.base
-        if len(numbers) < len(self.coef):
-            base -= float(np.delete(self.centre * self.coef, numbers).sum())
+        numbers, of_levels = np.asarray(self.layout.numbers, np.intp), np.ones(len(self.coef), bool)
+        of_levels[numbers] = False
+        base = self.base - float((self.centre * self.coef)[of_levels].sum())
         return self.coef[numbers], self.centre[numbers], base
 
-    def _numeric_part(self, block: Block) -> Floats:
+    @cached_property
+    def _plane_for_rows(self) -> tuple[Floats, Floats | None, float]:
+        """The same, with no centre unless subtracting it, which costs a pass, saves digits."""
         slopes, centre, base = self._numeric_plane
-        numbers, result = block.numbers, np.empty(len(block))
-        # Subtracting the centre costs a pass, so it is done only where it saves digits.
-        centred = np.abs(centre * slopes).sum() > _HARMLESS_OFFSET * (self.spread @ abs(self.coef))
-        if not centred:
-            base -= float(centre @ slopes)
-        rows = (
-            _PIECE_CELLS // 2 if isinstance(numbers, tuple) else _PIECE_CELLS // (len(slopes) + 1)
-        )
+        if np.abs(centre * slopes).sum() > _HARMLESS_OFFSET * (self.spread @ abs(self.coef)):
+            return slopes, centre, base
+        return slopes, None, base - float(centre @ slopes)
 
-        def fill(part: slice) -> None:
+    def _numeric_part(self, block: Block) -> Floats:
+        result, width = np.empty(len(block)), len(self._plane_for_rows[0])
+        work = partial(self._fill, block.numbers, result)
+        list(threads.ordered_map(work, threads.shares(len(result), 8 * width)))
+        return result
+
+    @np.errstate(all="ignore")
+    def _fill(self, numbers: Numbers | tuple[Floats, ...], result: Floats, share: slice) -> None:
+        """Work through a share of the rows, in pieces that stay in the cache."""
+        slopes, centre, base = self._plane_for_rows
+        rows = _PIECE_CELLS // (2 if isinstance(numbers, tuple) else len(slopes) + 1) + 1
+        for start in range(share.start, share.stop, rows):
+            part = slice(start, min(start + rows, share.stop))
             out = result[part]
             if isinstance(numbers, tuple):
-                out[:], term = 0, np.empty(len(out))
-                for column, slope, middle in zip(numbers, slopes, centre, strict=True):
-                    values = (
-                        np.subtract(column[part], middle, out=term) if centred else column[part]
-                    )
-                    out += np.multiply(values, slope, out=term)
+                _sum_columns([column[part] for column in numbers], slopes, centre, out)
             else:
-                matrix = numbers[part] - centre if centred else numbers[part]
+                matrix = numbers[part] if centre is None else numbers[part] - centre
                 np.dot(matrix.astype(np.float64, copy=False), slopes, out=out)
             out += base
-            if not math.isfinite(out.sum()):
+            if not math.isfinite(np.add.reduce(out)):
                 raise NotFinite
-
-        def work(share: slice) -> None:
-            with np.errstate(all="ignore"):
-                for start in range(share.start, share.stop, rows + 1):
-                    fill(slice(start, min(start + rows + 1, share.stop)))
-
-        list(threads.ordered_map(work, threads.shares(len(block), 8 * len(slopes))))
-        return result
 
     def _refuse_unseen(self, index: int, factor: Factor, unseen: Booleans) -> None:
         present = np.unique(factor.codes[unseen[factor.codes]])
@@ -187,3 +182,16 @@ class Predictor:
             f"data do not decide the sum of their effects. Use {option('unseen', 'average')} to "
             f"predict all the same, or {option('unseen', 'missing')} for no prediction."
         )
+
+
+def _sum_columns(columns: list[Floats], slopes: Floats, centre: Floats | None, out: Floats) -> None:
+    if not columns:
+        out[:] = 0
+    term = np.empty(len(out))
+    for index, (values, slope) in enumerate(zip(columns, slopes.tolist(), strict=True)):
+        if centre is not None:
+            values = np.subtract(values, centre[index], out=term)
+        if index:
+            out += np.multiply(values, slope, out=term)
+        else:
+            np.multiply(values, slope, out=out)
