@@ -1,17 +1,22 @@
-"""A pass that checks the residuals of least squares, and says what they show."""
+"""A pass that measures and checks the residuals of least squares, and says what they show."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
+
+from lineal.arrays import Floats
 from lineal.data.source import Source
 from lineal.fitting.exact import ExactFit
 from lineal.fitting.precision import usual_backend
 from lineal.fitting.residual_advice import residual_notes
 from lineal.inference.residuals import Residuals, chi_squared_test
 from lineal.inference.rows import RowModel
+from lineal.inference.statistics import error_statistics
 from lineal.notes import Findings
 from lineal.solvers.exact import residual_and_rank
 from lineal.summary.absorbed import compact_equations
@@ -19,9 +24,43 @@ from lineal.summary.block import Block
 from lineal.summary.summary import Backend, Summary, summarise
 
 
+@dataclass(frozen=True, slots=True)
+class Errors:
+    """What a look at the rows shows of a fit, and no summary can."""
+
+    distances: Floats  # the weighted sums of the absolute errors of the fit, and of the mean
+    residuals: Residuals | None
+
+    def merge(self, other: Errors) -> Errors:
+        both = self.residuals and other.residuals and self.residuals.merge(other.residuals)
+        return Errors(self.distances + other.distances, both)
+
+    def findings(self, fit: ExactFit, covariance: str) -> Findings:
+        own, baseline = (self.distances / fit.profile.weight).tolist()
+        variance = fit.profile.y_variance
+        stats = {"mae": own, "baseline": {"mae": baseline, **error_statistics(variance, variance)}}
+        if self.residuals is None:
+            return Findings(stats)
+        return findings_of_residuals(self.residuals, fit, covariance) + Findings(stats)
+
+
 def residual_checks(source: Source, model: RowModel, fit: ExactFit, covariance: str) -> Findings:
-    work = partial(Residuals.of, summariser_of_squares(source, model, fit))
-    return findings_of_residuals(model.reduce(source, work, Residuals.merge), fit, covariance)
+    work = partial(_checked_errors, summariser_of_squares(source, model, fit), fit.profile.y_mean)
+    return model.reduce(source, work, Errors.merge).findings(fit, covariance)
+
+
+def _checked_errors(
+    summarise: Callable[[Block], Summary] | None, mean: float, model: RowModel, block: Block
+) -> Errors:
+    errors = model.residual(block)
+    distances = absolute_distances(errors, mean, block)
+    return Errors(distances, Residuals.of(summarise, model, block, errors))
+
+
+def absolute_distances(errors: Floats, mean: float, block: Block) -> Floats:
+    sizes = np.abs(errors), np.abs(np.subtract(block.targets[:, 0], mean, dtype=np.float64))
+    weights = block.weights
+    return np.array([size.sum() if weights is None else size @ weights for size in sizes])
 
 
 def summariser_of_squares(

@@ -38,8 +38,9 @@ def describe(fit: Fit, plan: Plan, rows: SplitRows) -> Record:
 def _scores(fit: Fit, plan: Plan, rows: SplitRows) -> Findings:
     validation, training, holdout = plan.validation, rows.training, rows.holdout
     scores = Findings()
-    # A method with a loss of its own has measured its errors, but not in the original units.
-    if validation.wants_metrics(training) and (not fit.loss or training.design.transforms_target):
+    # A loss of its own or the residual checks have measured the errors, but not in original units.
+    measured = (fit.loss or "mae" in fit.findings.stats) and not training.design.transforms_target
+    if validation.wants_metrics(training) and not measured:
         scores += training_scores(training, fit)
     fold_fits = fit.fold_fits or _fit_each_fold(plan, training)
     if fold_fits:

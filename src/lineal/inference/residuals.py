@@ -36,21 +36,27 @@ class Residuals:
 
     @staticmethod
     def of(
-        summarise: Callable[[Block], Summary] | None, model: RowModel, block: Block
+        summarise: Callable[[Block], Summary] | None,
+        model: RowModel,
+        block: Block,
+        errors: Floats | None = None,
     ) -> Residuals:
+        """`errors` are the block's residuals, if they are at hand. They are overwritten."""
         leverage, coordinates = model.leverage(block)
-        errors = model.residual(block)
+        errors = model.residual(block) if errors is None else errors
         errors *= np.sqrt(model.precisions(block) / model.known.variance)
         counts, squares = block.weights if model.frequency else None, errors * errors
-        each = np.ones(len(block)) if counts is None else counts
-        weighted = squares if counts is None else counts * squares
-        sums = [each.sum(), each @ errors, each @ squares, weighted @ errors, weighted @ squares]
+        if counts is None:
+            weighted, sums = squares, [len(block), errors.sum(), errors @ errors]
+        else:
+            weighted, sums = counts * squares, [counts.sum(), counts @ errors, counts @ squares]
+        sums += [weighted @ errors, weighted @ squares]
         steps = errors[1:] - errors[:-1]
         return Residuals(
             np.array(sums),
             float(steps @ steps),
             (float(errors[0]), float(errors[-1])) if len(block) else (),
-            (weighted - each) @ coordinates
+            (weighted - (1 if counts is None else counts)) @ coordinates
             if summarise is None
             else summarise(replace(block, targets=squares[:, None] - 1, weights=counts)),
             _largest(squares, block),
@@ -65,7 +71,7 @@ class Residuals:
             self.steps + other.steps + (other.ends[0] - self.ends[1]) ** 2,
             (self.ends[0], other.ends[1]),
             self.squares + other.squares,  # type: ignore[operator, arg-type]
-            nlargest(_MOST_NAMED, self.largest + other.largest),
+            sorted(self.largest + other.largest, reverse=True)[:_MOST_NAMED],
             nlargest(_MOST_NAMED, self.influential + other.influential),
             self.full_leverage + other.full_leverage,
         )
@@ -86,10 +92,10 @@ class Residuals:
 
 
 def _largest(squares: Floats, block: Block) -> list[tuple[float, int]]:
-    rows = np.flatnonzero(squares > _RARE)
+    rows = (squares > _RARE).nonzero()[0]
     rows = np.arange(len(squares)) if len(rows) < _MOST_NAMED else rows
     if len(rows) > _MOST_NAMED:
-        rows = rows[np.argpartition(squares[rows], -_MOST_NAMED)[-_MOST_NAMED:]]
+        rows = rows[squares[rows].argpartition(-_MOST_NAMED)[-_MOST_NAMED:]]
     positions = map(int, map(block.positions.__getitem__, rows.tolist()))
     return sorted(zip(squares[rows].tolist(), positions, strict=True), reverse=True)
 
