@@ -41,6 +41,13 @@ def open_new(
         )
 
     if not inputs.is_array(data):
+        from lineal.data.vectors import numeric_block
+
+        as_stored = record.design.is_plain and weights is None and not options.given
+        if as_stored and purpose in ("predicting", "scoring"):
+            block = numeric_block(record.design, data, y, purpose == "scoring")
+            if block is not None:
+                return ArraysOrTable(ArraySource(block, _NO_ROLES), as_table)
         return as_table()
     if y is None and purpose != "predicting":
         raise LinealError("An array has no target column: pass y as well.")
