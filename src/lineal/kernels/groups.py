@@ -3,65 +3,99 @@
 from typing import Any
 
 import numpy as np
+from numba.core import cgutils
 
 from lineal.arrays import Floats, Integers
 from lineal.kernels.compiler import kernel
-from lineal.kernels.vectors import DOUBLE, LANES, VECTOR, Emitter, on_integers, untyped_intrinsic
+from lineal.kernels.vectors import (
+    DOUBLE,
+    LANES,
+    VECTOR,
+    VECTOR_BYTES,
+    Emitter,
+    on_integers,
+    untyped_intrinsic,
+)
 
-_AHEAD = 8  # rows; groups lie scattered in memory, so their sums are fetched early
+_AHEAD = 12  # rows; groups lie scattered in memory, so their sums are fetched early
 
 
 @untyped_intrinsic
-def _add_scaled(typing: Any, arguments: Any) -> Any:
-    """Add the vector at `source`, times the number at `factor`, to the vector at `out`."""
+def _turn(typing: Any, arguments: Any) -> Any:
+    """Copy a square of columns that are `step` apart into rows that are a `line` apart."""
 
-    def generate(emit: Emitter, out: Any, source: Any, factor: Any, later: Any) -> None:
-        emit.prefetch(later, 3)
-        scale = emit.splat(emit.load(factor, DOUBLE))
-        term = emit.builder.fmul(scale, emit.load(source, VECTOR))
-        emit.add_at(out, term)
+    def generate(emit: Emitter, source: Any, step: Any, out: Any, line: Any) -> None:
+        columns = [emit.load(emit.offset(source, step, j), VECTOR) for j in range(LANES)]
+        for k, row in enumerate(emit.transpose(columns)):
+            emit.store(emit.offset(out, line, k), row)
 
     return on_integers(4, generate)
 
 
-@kernel()
+@untyped_intrinsic
+def _subtract(typing: Any, arguments: Any) -> Any:
+    """Take the vector at `shift` from the vector at `row`."""
+
+    def generate(emit: Emitter, row: Any, shift: Any, later: Any) -> None:
+        emit.prefetch(later, 3)
+        emit.store(row, emit.builder.fsub(emit.load(row, VECTOR), emit.load(shift, VECTOR)))
+
+    return on_integers(3, generate)
+
+
+@untyped_intrinsic
+def _add_products(typing: Any, arguments: Any) -> Any:
+    """Add the vector at `source`, times a weight and each of `count` numbers from there on, to
+    as many vectors at `out` that are a `line` apart."""
+
+    def generate(emit: Emitter, *values: Any) -> None:
+        out, line, count, source, weight, later = values
+        builder = emit.builder
+        weighted = builder.fmul(emit.load(source, VECTOR), emit.splat(emit.load(weight, DOUBLE)))
+        with cgutils.for_range(builder, count) as loop:
+            emit.prefetch(emit.offset(later, line, loop.index), 3)
+            scale = emit.splat(emit.load(emit.offset(source, 8, loop.index), DOUBLE))
+            emit.add_at(emit.offset(out, line, loop.index), builder.fmul(scale, weighted))
+
+    return on_integers(6, generate)
+
+
+@kernel(allocates=False)
 def accumulate(
     columns: Floats,
     weights: Floats,
     codes: Integers,
     rows: Integers,
-    shift: Floats,
-    sums: Floats,
-    scratch: Floats,
+    totals: Floats,
+    batch: Floats,
 ) -> None:
-    """Add each row's `[1, columns] - shift` products to the lower triangle of its group's `sums`.
+    """Add each row's products of `columns - shift` to the lower triangle of its group's sums.
 
-    The last axis of `sums` is padded to whole vectors. A group's first row becomes its shift.
-    `weights` is empty where all are 1, and `scratch` is 2 × rows × that padded size.
+    The first column is the constant. A group's `totals` are its shift, which is its first row, and
+    then its sums. Their last axis is padded to whole vectors, and so are both axes of `columns`.
+    `batch` is room for a vector's count of rows. A single weight serves every row.
     """
-    size, padded, count = sums.shape[1], sums.shape[2], len(codes)
-    shifted, weighted = scratch[0], scratch[1]
-    for row in range(count):
-        group = np.uint64(codes[row])
-        if rows[group] == 0:
-            for j in range(size - 1):
-                shift[group, j + 1] = columns[j, row]
-        rows[group] += 1
-        weight = weighted[row, 0] = weights[row] if len(weights) else 1.0
-        shifted[row, 0] = 1.0
-        for j in range(size - 1):
-            value = shifted[row, j + 1] = columns[j, row] - shift[group, j + 1]
-            weighted[row, j + 1] = weight * value
-    sums_at, line = np.int64(sums.ctypes.data), 8 * padded
-    for row in range(count):
-        out = sums_at + codes[row] * size * line
-        later = sums_at + codes[min(row + _AHEAD, count - 1)] * size * line
-        source = np.int64(shifted.ctypes.data) + row * line
-        factors = np.int64(weighted.ctypes.data) + row * line
+    size, line, count = totals.shape[1] - 1, 8 * totals.shape[2], len(codes)
+    totals_at, batch_at = np.int64(totals.ctypes.data), np.int64(batch.ctypes.data)
+    weights_at, weight_step = np.int64(weights.ctypes.data), 8 * (len(weights) > 1)
+    columns_at, step = np.int64(columns.ctypes.data), columns.strides[0]
+    for start in range(0, count, LANES):
         for lane in range(0, size, LANES):
-            for i in range(lane, size):
-                at = i * line + 8 * lane
-                _add_scaled((out + at, source + 8 * lane, factors + 8 * i, later + at))
+            _turn((columns_at + lane * step + 8 * start, step, batch_at + 8 * lane, line))
+        for k in range(min(LANES, count - start)):
+            group = np.uint64(codes[np.uint64(start + k)])
+            if rows[group] == 0:
+                for j in range(1, size):
+                    totals[group, 0, j] = batch[k, j]
+            rows[group] += 1
+            own = totals_at + np.int64(group) * (size + 1) * line
+            later = totals_at + codes[min(start + k + _AHEAD, count - 1)] * (size + 1) * line
+            row, weight = batch_at + k * line, weights_at + (start + k) * weight_step
+            for at in range(0, line, VECTOR_BYTES):
+                _subtract((row + at, own + at, later + at))
+            for lane in range(0, size, LANES):
+                at = (lane + 1) * line + 8 * lane
+                _add_products((own + at, line, size - lane, row + 8 * lane, weight, later + at))
 
 
 @kernel()

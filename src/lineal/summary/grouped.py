@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
@@ -38,27 +39,29 @@ class Stack:
         groups, starts = block.keys[GROUP], starts_of(levels)
         count, size = len(groups.labels), block.width + starts[-1] + 2
         padded = -(-size // LANES) * LANES
-        rows, shift = np.zeros(count, np.int64), np.zeros((count, size))
-        sums, scratch = _zeros(count, size, padded), np.zeros((2, _PIECE_ROWS, padded))
+        _check_size(count, size)
+        rows, totals = np.zeros(count, np.int64), _aligned_zeros(count, 1 + size, padded)
+        # The spare vector keeps the columns from competing for the same places in the cache.
+        batch, piece = _aligned_zeros(LANES, padded), _aligned_zeros(padded, _PIECE_ROWS + LANES)
+        piece[0] = 1
         has_level, places = np.zeros((count, starts[-1]), bool), []
         for factor, known, start in zip(block.factors, levels, starts, strict=False):
             places.append(start + place_labels(known, factor.labels)[1][factor.codes])
             has_level[groups.codes, places[-1]] = True
-        *numbers, target = block.columns()
+        columns, indicators = block.columns(), piece[1 + block.width : size - 1]
         for start in range(0, len(block), _PIECE_ROWS):
             part = slice(start, start + _PIECE_ROWS)
             codes = groups.codes[part].astype(np.int64)
-            indicators = np.zeros((starts[-1], len(codes)))
+            for row, column in zip([*range(1, 1 + block.width), size - 1], columns, strict=True):
+                piece[row, : len(codes)] = column[part]
+            indicators[:] = 0
             for factor, own in zip(block.factors, places, strict=True):
                 values = 1.0 if factor.values is None else factor.values[part]
                 indicators[own[part], np.arange(len(codes))] = values
-            piece = np.array(
-                [*(column[part] for column in numbers), *indicators, target[part]], float
-            )
-            weights = np.empty(0) if block.weights is None else block.weights[part].copy()
-            accumulate(piece, weights, codes, rows, shift, sums, scratch)
+            weights = np.ones(1) if block.weights is None else block.weights[part].copy()
+            accumulate(piece, weights, codes, rows, totals, batch)
         whole = block.weights is None or count_weights(block.weights)[2]
-        products = np.ascontiguousarray(sums[..., :size])
+        shift, products = totals[:, 0, :size].copy(), totals[:, 1:, :size].copy()
         return Stack(groups.labels, rows, shift, products, has_level, whole)
 
     def take(self, groups: Integers, columns: Integers) -> Stack:
@@ -85,11 +88,9 @@ class Stack:
 
         labels, places = place_labels(self.labels, other.labels)
         count, (known, size) = len(labels), self.shift.shape
-        rows, shift, sums = (
-            np.zeros(count, np.int64),
-            np.zeros((count, size)),
-            _zeros(count, size, size),
-        )
+        _check_size(count, size)
+        rows, shift = np.zeros(count, np.int64), np.zeros((count, size))
+        sums = np.zeros((count, size, size))
         rows[:known], shift[:known], sums[:known] = self.rows, self.shift, self.products
         merge(places, other.rows, other.shift, other.products, rows, shift, sums)
         has_level = np.pad(self.has_level, ((0, count - known), (0, 0)))
@@ -125,10 +126,15 @@ def merge_by_group(
     }
 
 
-def _zeros(groups: int, size: int, padded: int) -> Floats:
+def _check_size(groups: int, size: int) -> None:
     if groups * size * size > _MAX_CELLS:
         raise LinealError(
             f"{groups:,} groups with {size:,} columns each pass the limit of {_MAX_CELLS:,} "
             "for groups × columns². Fit the groups in several calls."
         )
-    return np.zeros((groups, size, padded))
+
+
+def _aligned_zeros(*shape: int) -> Floats:
+    """They start at a cache line, so that no vector lies across two."""
+    spare = np.zeros(math.prod(shape) + 8)
+    return spare[-spare.ctypes.data % 64 // 8 :][: len(spare) - 8].reshape(shape)
