@@ -17,7 +17,7 @@ from lineal.design.design import Design
 from lineal.design.levels import as_number
 from lineal.errors import LinealError
 from lineal.record.sql import trees
-from lineal.record.sql.dialects import ASCII_LOWER, Dialect
+from lineal.record.sql.dialects import ASCII_LOWER, SqlDialect
 from lineal.record.sql.trees import Tree, binary, call, literal
 from lineal.summary.block import MISSING
 
@@ -25,10 +25,10 @@ _MILLISECONDS = {"date": 86_400_000, "hours": 3_600_000}
 _PROBES = 8
 
 
-class Category:
+class CategoryColumn:
     """A column of numbers, booleans, dates or times, whose levels are compared as numbers."""
 
-    def __init__(self, design: Design, name: str, dialect: Dialect, cells: Tree) -> None:
+    def __init__(self, design: Design, name: str, dialect: SqlDialect, cells: Tree) -> None:
         self._design, self._name, self._dialect, self._cells = design, name, dialect, cells
         self._reader = LevelReader(design, name)
         self.needs_value = self._reader.gap is None
@@ -71,10 +71,10 @@ class Category:
         return {number, float(np.float32(number)) if self._name in self._design.single else number}
 
 
-class TextCategory(Category):
+class TextCategoryColumn(CategoryColumn):
     """A column of text, whose other spellings are matched as `predict` matches them."""
 
-    def __init__(self, design: Design, name: str, dialect: Dialect) -> None:
+    def __init__(self, design: Design, name: str, dialect: SqlDialect) -> None:
         text = exp.Cast(this=dialect.column(name), to=exp.DataType.build("TEXT"))
         super().__init__(design, name, dialect, call("TRIM", text))
 

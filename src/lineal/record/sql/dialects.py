@@ -20,7 +20,7 @@ Pairs: TypeAlias = Sequence[tuple[Tree, Tree]]  # keys in order, and their value
 
 
 @dataclass(frozen=True, slots=True)
-class Dialect:
+class SqlDialect:
     """The texts are SQL of one operand, `it`."""
 
     name: str  # sqlglot's
@@ -100,7 +100,7 @@ _MONTH = (
 )
 _FRACTION = "CASE SUBSTR(it, 20, 1) WHEN '.' THEN CAST(SUBSTR(it, 20) AS REAL) ELSE 0.0 END"
 DIALECTS = {
-    "duckdb": Dialect(
+    "duckdb": SqlDialect(
         name="duckdb",
         number=_NAN_AS_NULL,
         truth=_TRUTH,
@@ -112,7 +112,7 @@ DIALECTS = {
         most_branches=8,
         search=partial(_search_arrays, "LIST_POSITION"),
     ),
-    "postgres": Dialect(
+    "postgres": SqlDialect(
         name="postgres",
         number=_NAN_AS_NULL,
         truth=_TRUTH,
@@ -127,7 +127,7 @@ DIALECTS = {
     ),
     # SQLite lets any column hold text, which a cast would read as 0. It keeps dates as ISO text,
     # and its own functions round them to milliseconds.
-    "sqlite": Dialect(
+    "sqlite": SqlDialect(
         name="sqlite",
         number="CASE WHEN TYPEOF(it) <> 'text' OR CAST(it AS REAL) = it THEN CAST(it AS REAL) END",
         truth="CASE WHEN LOWER(it) IN ('1', '1.0', 'true') THEN 1.0 "

@@ -21,8 +21,8 @@ from lineal.formula.splines import pick
 from lineal.record.plane import Effects, Plane, bare_column
 from lineal.record.prediction import PredictionRequest
 from lineal.record.sql import trees
-from lineal.record.sql.categories import Category, TextCategory, is_typed
-from lineal.record.sql.dialects import DIALECTS, Dialect
+from lineal.record.sql.categories import CategoryColumn, TextCategoryColumn, is_typed
+from lineal.record.sql.dialects import DIALECTS, SqlDialect
 from lineal.record.sql.symbols import Plain, closed, tree_of
 from lineal.record.sql.trees import Tree, binary, call, literal
 
@@ -72,7 +72,7 @@ def _shallow(term: Any, owner: str) -> Tree:
 
 
 class _SqlValues(TermValues):
-    def __init__(self, design: Design, dialect: Dialect) -> None:
+    def __init__(self, design: Design, dialect: SqlDialect) -> None:
         dialect.check_names(design.columns)
         self._dialect = dialect
         self._columns_read = {
@@ -80,9 +80,9 @@ class _SqlValues(TermValues):
         }
         super().__init__(design, self._columns_read)
         self._categories = {
-            name: Category(design, name, dialect, tree_of(_number(design, name, dialect)))
+            name: CategoryColumn(design, name, dialect, tree_of(_number(design, name, dialect)))
             if is_typed(design, name)
-            else TextCategory(design, name, dialect)
+            else TextCategoryColumn(design, name, dialect)
             for name in design.category_columns
         }
 
@@ -161,7 +161,7 @@ class _SqlValues(TermValues):
         return self._dialect.lookup(key, dict(zip(keys, table.values(), strict=True)), default)
 
 
-def _number(design: Design, name: str, dialect: Dialect) -> Any:
+def _number(design: Design, name: str, dialect: SqlDialect) -> Any:
     """A column as `predict` reads it: dates as days, times as hours, and NULL for `na`."""
     kind, column = design.kinds[name], dialect.column(name)
     if kind == "date":
