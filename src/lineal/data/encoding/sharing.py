@@ -36,7 +36,9 @@ class SharedRows:
         self.table, self.names, self._everyone = table, names, everyone
         self._roles, self._reading = roles, reading
         self.is_kept = table.origin.is_small
-        self.source: Source = Cached(table) if self.is_kept else table
+        # A table can be too wide to count as small, and yet be small for each target's checks.
+        in_memory = table.origin.cells is not None
+        self.source: Source = Cached(table) if self.is_kept or in_memory else table
 
     def teams(self) -> list[list[str]]:
         """After a pass: the targets, split among those that may have the same rows."""
