@@ -4,6 +4,7 @@ import os
 import sqlite3
 from contextlib import closing
 from datetime import date, time
+from functools import cache
 
 import duckdb
 import numpy as np
@@ -11,8 +12,9 @@ import polars as pl
 import psycopg
 import pytest
 
-DIALECTS = ("sqlite", "duckdb", "postgres")
 POSTGRES = os.environ.get("LINEAL_TEST_POSTGRES")
+_NEEDS_SERVER = pytest.mark.skipif(not POSTGRES, reason="LINEAL_TEST_POSTGRES names no server.")
+DIALECTS = ("sqlite", "duckdb", pytest.param("postgres", marks=_NEEDS_SERVER))
 _TYPES = {
     pl.Float64: "DOUBLE PRECISION",
     pl.Float32: "REAL",
@@ -42,10 +44,13 @@ def _connect(dialect):
     if dialect == "sqlite":
         return sqlite3.connect(":memory:")
     if dialect == "duckdb":
-        return duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False})
-    if not POSTGRES:
-        pytest.skip("LINEAL_TEST_POSTGRES names no server.")
+        return _duckdb().cursor()  # which has temporary tables of its own
     return psycopg.connect(POSTGRES, client_encoding="utf8")
+
+
+@cache
+def _duckdb():
+    return duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False})
 
 
 def _insert(dialect, database, frame):
