@@ -23,6 +23,9 @@ def test_several_targets(shell, shops, tmp_path):
     assert lineal.load("m-___a.json").coef == pytest.approx(lineal.fit(shops.drop("y"), "a").coef)
     assert "{target}" in shell("fit shops.csv -y y -y b --save m.json").err
     assert "--by" in shell("fit shops.csv -y y -y b --by side").err
+    shell("fit shops.csv -y y -y b --formula '~ side' --save 'f-{target}.json' --updatable")
+    assert lineal.load("f-b.json").coef == pytest.approx(lineal.fit(shops, formula="b ~ side").coef)
+    assert "one target" in shell("rolling shops.csv -y y -y b").err
 
 
 def test_update_with_decay(shell, shops):

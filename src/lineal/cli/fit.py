@@ -111,7 +111,8 @@ def _obstacle_to_updates(chosen: Options) -> str | None:
     from lineal.fitting.plan import Plan
     from lineal.formula import parse
 
-    if "formula" in chosen.given and parse(chosen.given["formula"]).has_bar:
+    formula = chosen.given.get("formula")  # which has no left side if there are several targets
+    if formula and parse(re.sub(r"^\s*~", "y ~", formula)).has_bar:
         return "instruments or absorbed effects"
     name = Plan.of(chosen).needs_rows
     return name and errors.option(name)

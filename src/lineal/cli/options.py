@@ -41,6 +41,12 @@ def pop_target(keywords: dict[str, Any]) -> Any:
     return keywords.pop("target", None)
 
 
+def _only_one(context: click.Context, flag: click.Parameter, names: tuple[str, ...]) -> str | None:
+    """Of a repeated -y, click would keep the last, and the others would become features."""
+    require(len(names) < 2, "This command takes one target. Only `lineal fit` takes several.")
+    return names[0] if names else None
+
+
 def together(*decorators: Decorator) -> Decorator:
     def decorate(function: Any) -> Any:
         for decorator in reversed(decorators):
@@ -117,7 +123,7 @@ save = file_option("--save", help="Save the model as JSON.")
 report = file_option("--report", help="Write a self-contained HTML report.")
 weights = declared(["weights"])
 reading = declared(FileOptions.__annotations__)
-target = column("-y", "--target", help="The column to predict.")
+target = column("-y", "--target", multiple=True, callback=_only_one, help="The column to predict.")
 
 scoring = together(
     option(
