@@ -82,9 +82,8 @@ class TextCategoryColumn(CategoryColumn):
     def is_gap(self) -> Tree:
         reader = self._reader
         words = {"", *reader.missing_words, *reader.absent_texts}
-        for word in {
-            case(word) for word in SPELLINGS for case in (str.lower, str.upper, str.title)
-        }:
+        cases = (str.lower, str.upper, str.title)
+        for word in {case(word) for word in SPELLINGS for case in cases}:
             with suppress(NeedsTable):
                 words |= {word} if reader.read(word) == reader.gap else set()
         return binary(exp.Or, trees.is_null(self._cells), trees.is_in(self._cells, words))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from string import ascii_lowercase, ascii_uppercase
 from typing import Any, TypeAlias
@@ -91,37 +91,26 @@ def _search_buckets(key: Tree, pairs: Pairs) -> Tree:
     return exp.Subquery(this=whole.from_(exp.Subquery(this=once), copy=False))
 
 
-_NAN_AS_NULL = "NULLIF(CAST(it AS DOUBLE PRECISION), CAST('NaN' AS DOUBLE PRECISION))"
-_TRUTH = "CAST(CAST(it AS INT) AS DOUBLE PRECISION)"
 _EPOCH = "CAST(EXTRACT(EPOCH FROM it) AS DOUBLE PRECISION)"
-_LOCAL_EPOCH = _EPOCH.replace("it", "CAST(it AS TIMESTAMP)")
-_MONTH = (
-    "CAST(EXTRACT(MONTH FROM CAST('1970-01-01' AS DATE) + CAST(it AS INT)) AS DOUBLE PRECISION)"
-)
 _FRACTION = "CASE SUBSTR(it, 20, 1) WHEN '.' THEN CAST(SUBSTR(it, 20) AS REAL) ELSE 0.0 END"
+_DUCKDB = SqlDialect(
+    name="duckdb",
+    number="NULLIF(CAST(it AS DOUBLE PRECISION), CAST('NaN' AS DOUBLE PRECISION))",
+    truth="CAST(CAST(it AS INT) AS DOUBLE PRECISION)",
+    instant=_EPOCH,
+    local_instant=_EPOCH.replace("it", "CAST(it AS TIMESTAMP)"),
+    clock=_EPOCH,
+    month="CAST(EXTRACT(MONTH FROM DATE '1970-01-01' + CAST(it AS INT)) AS DOUBLE PRECISION)",
+    lower=f"TRANSLATE(it, '{ascii_uppercase}', '{ascii_lowercase}')",
+    most_branches=8,
+    search=partial(_search_arrays, "LIST_POSITION"),
+)
 DIALECTS = {
-    "duckdb": SqlDialect(
-        name="duckdb",
-        number=_NAN_AS_NULL,
-        truth=_TRUTH,
-        instant=_EPOCH,
-        local_instant=_LOCAL_EPOCH,
-        clock=_EPOCH,
-        month=_MONTH,
-        lower=f"TRANSLATE(it, '{ascii_uppercase}', '{ascii_lowercase}')",
-        most_branches=8,
-        search=partial(_search_arrays, "LIST_POSITION"),
-    ),
-    "postgres": SqlDialect(
+    "duckdb": _DUCKDB,
+    "postgres": replace(
+        _DUCKDB,
         name="postgres",
-        number=_NAN_AS_NULL,
-        truth=_TRUTH,
-        instant=_EPOCH,
-        local_instant=_LOCAL_EPOCH,
-        clock=_EPOCH,
-        month=_MONTH,
         lower='LOWER(it COLLATE "C")',
-        most_branches=8,
         search=partial(_search_arrays, "ARRAY_POSITION"),
         longest_name=63,
     ),

@@ -46,9 +46,7 @@ class Plain(Symbol):
 @dataclass(frozen=True, eq=False)
 class Cases(Symbol):
     conditions: Sequence[Tree]
-    values: Sequence[
-        Any
-    ]  # for each condition, and then for the rest. Each is a symbol or a number.
+    values: Sequence[Any]  # a symbol or a number for each condition, and then one for the rest
     nested: bool = False  # whether each condition implies the next
 
     @cached_property
@@ -186,10 +184,6 @@ def _exp(value: Any) -> Cases:
     return Cases(conditions, [Plain(call("EXP", bounded)), math.inf, math.nan])
 
 
-def _clip(value: Any, low: Any, high: Any) -> Any:
-    return np.minimum(np.maximum(value, low), high)
-
-
 def _extreme(kind: type[exp.Binary], left: Any, right: Any) -> Cases:
     """GREATEST and LEAST would pass over a NULL."""
     test = _test(kind, left, right)
@@ -234,7 +228,7 @@ _OPERATIONS: dict[Any, Callable[..., Any]] = {
     np.sin: partial(_call, "SIN"),
     np.cos: partial(_call, "COS"),
     np.copysign: lambda size, value: size * _call("SIGN", value),
-    np.clip: _clip,
+    np.clip: lambda value, low, high: np.minimum(np.maximum(value, low), high),
     np.maximum: partial(_extreme, exp.GT),
     np.minimum: partial(_extreme, exp.LT),
     np.less: partial(_compare, exp.LT),
