@@ -214,6 +214,6 @@ def test_times_that_a_float_cannot_tell_apart(rng, tmp_path, form, in_a_file):
     ticks = pl.Series(1_700_000_000_000_000_000 + 3 * steps)
     data = table_of(X, y, t=ticks if form == "integers" else ticks.cast(pl.Datetime("ns")))
     if in_a_file:
-        data.write_csv(tmp_path / "ticks.csv")
+        data.write_csv(tmp_path / "ticks.csv", datetime_format="%FT%T%.f")
         data = tmp_path / "ticks.csv"
     assert lineal.fit_rolling(data, "y", window=10, time="t").equals(wanted)

@@ -82,11 +82,12 @@ def _with_exact_ties(times: Floats, table: Table, name: str) -> Floats:
     A float cannot tell apart nanoseconds, or integers of 19 digits. Such rows would share a window,
     and so the fit of each would see the later ones.
     """
-    if pl.Series(times).n_unique() == len(times):
+    distinct = pl.Series(times).n_unique()
+    if distinct == len(times):
         return times
     exact = pl.concat([_as_integers(frame[name]) for frame in table.frames([name])])
     keys = pl.DataFrame({"rounded": times, "exact": exact})
-    if exact.null_count() or keys.n_unique() == keys["rounded"].n_unique():
+    if exact.null_count() or keys.n_unique() == distinct:
         return times
     return keys.to_struct().rank("dense").to_numpy().astype(np.float64)
 
@@ -96,8 +97,9 @@ def _as_integers(cells: pl.Series) -> pl.Series:
     if cells.dtype != pl.String:
         return cells.to_physical().cast(pl.Int64, strict=False)
     # The part of a second is enough to order two times that are all but equal.
-    nanoseconds = cells.str.extract(r":\d\d\.(\d{1,9})").str.pad_end(9, "0")
-    return nanoseconds.fill_null(cells.str.strip_chars()).cast(pl.Int64, strict=False)
+    nanoseconds = cells.str.extract(r":\d\d\.(\d{1,9})").fill_null("").str.pad_end(9, "0")
+    digits = nanoseconds.zip_with(cells.str.contains(":"), cells.str.strip_chars())
+    return digits.cast(pl.Int64, strict=False)
 
 
 def _fill(
