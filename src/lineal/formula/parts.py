@@ -86,9 +86,5 @@ class Basis(Function, ABC):
     def evaluate(self, values: Any, learned: Mapping[str, Any]) -> Sequence[Any]:
         """Its columns. Use only arithmetic and NumPy's functions on `values`."""
 
-    def written_out(self, values: Any, learned: Mapping[str, Any]) -> Sequence[Any]:
-        """The same columns, in a form that stays short where no partial result can be reused."""
-        return self.evaluate(values, learned)
-
 
 Part: TypeAlias = Column | Category | Numeric | Bins | Basis

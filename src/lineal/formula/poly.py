@@ -77,22 +77,6 @@ class Poly(Basis):
             columns.append(raised / couplings[k + 1])
         return columns[2:]
 
-    def written_out(self, values: Any, learned: Mapping[str, Any]) -> Sequence[Any]:
-        """Each polynomial as a product over its roots, as the recurrence would grow exponentially.
-
-        The roots of degree k are the eigenvalues of the first k rows and columns of its matrix.
-        """
-        if self.raw:
-            return self.evaluate(values, learned)
-        couplings, centered = learned["off_diagonal"], values - learned["center"]
-        matrix, columns = np.diag(learned["diagonal"]) + np.diag(couplings, -1), []
-        for k in range(1, self.degree + 1):
-            column = learned["count"] ** -0.5
-            for root, coupling in zip(np.linalg.eigvalsh(matrix[:k, :k]), couplings, strict=False):
-                column = column * (centered - root) / coupling
-            columns.append(column)
-        return columns
-
 
 @dataclass(frozen=True, slots=True)
 class Recurrence:
