@@ -156,6 +156,7 @@ def test_one_pass_and_one_factorisation(rng, monkeypatch, gap):
         (["a", "nope"], {}, "no column 'nope'"),
         (["a", "kind"], {}, "'kind' must hold"),
         (["a", "b"], {"formula": "a ~ x"}, "no left side"),
+        (["a", "b"], {"formula": 3}, "no left side"),
         (["a", "b"], {"features": ["x", "b"]}, "'b' cannot be both"),
         (["a", "b"], {"exclude": "b"}, "'b' cannot be both"),
     ],

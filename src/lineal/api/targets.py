@@ -35,7 +35,7 @@ def fit_targets(data: Any, targets: Names, **keywords: Unpack[FitOptions]) -> di
     A `formula` has no left side, as in `"~ area + C(zip)"`.
     """
     options = Options(keywords)
-    if not options.given.get("formula", "~").lstrip().startswith("~"):
+    if not str(options.given.get("formula", "~")).lstrip().startswith("~"):
         raise LinealError(
             f"With several targets, {option('formula')} has no left side: write it as '~ a + b'."
         )
