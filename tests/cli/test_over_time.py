@@ -10,9 +10,18 @@ def test_rolling_from_standard_input_with_a_gap(shell, shops):
     done = shell("rolling - -y y --window 20 --min-rows 9 --by side", shops.write_csv().encode())
     with pytest.warns(lineal.LinealWarning):
         expected = lineal.fit_rolling(shops, "y", window=20, min_rows=9, by="side")
-    assert_frame_equal(done.table, expected)
+    assert_frame_equal(done.table, shops.select("side").hstack(expected))
     assert "Dropped 1" in done.err
     assert "--half-life" in shell("rolling shops.csv -y y --window 9 --half-life 3").err
+
+
+def test_rolling_names_each_rows_group_and_time(shell, shops):
+    shops.with_columns(day=pl.int_range(pl.len()).reverse()).write_csv("shops.csv")
+    table = shell("rolling shops.csv -y y -x a --by SIDE --time day").table
+    assert table.columns[:4] == ["side", "day", "(intercept)", "a"]
+    assert table["day"].to_list() == list(range(shops.height))[::-1]
+    as_a_term = shell("rolling shops.csv -y y -x day --time day").table
+    assert as_a_term.columns[:2] == ["(intercept)", "day"]
 
 
 def test_several_targets(shell, shops, tmp_path):
