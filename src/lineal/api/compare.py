@@ -17,7 +17,16 @@ from lineal.api.model import Model
 from lineal.data.inputs import reading_of
 from lineal.data.opening import as_meant
 from lineal.data.readers import open_table
-from lineal.errors import LinealError, LinealWarning, check_choice, check_flag, listed, option, warn
+from lineal.errors import (
+    LinealError,
+    LinealWarning,
+    check_choice,
+    check_flag,
+    listed,
+    on_command_line,
+    option,
+    warn,
+)
 from lineal.fitting.plan import Plan
 from lineal.keywords import Options, showing
 from lineal.names import names_of
@@ -147,11 +156,18 @@ def _run(
         try:
             model = fit(data, target, diagnose=not least_squares, **options, **settings)
         except DivergenceError as error:
-            error.args = (f"With {option('solver', name)}: {error}",)
+            error.args = (_naming_the_solver(str(error), name),)
             raise
         seconds[name] = time.perf_counter() - started
         models.setdefault(name, model)
     return models, seconds
+
+
+def _naming_the_solver(message: str, solver: str) -> str:
+    """In the command, each kind of descent has a flag of its own for the learning rate."""
+    if on_command_line.get():
+        return message.replace(option("learning_rate"), option(f"{solver}_learning_rate"))
+    return f"With {option('solver', solver)}: {message}"
 
 
 def _warn_once(caught: list[warnings.WarningMessage], models: Iterable[Model]) -> None:
