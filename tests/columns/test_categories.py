@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import lineal
 from lineal import LinealError, LinealWarning
 from lineal.data.encoding import first_rows
+from lineal.data.encoding.categories import factor_of
 from lineal.data.readers import memory
 from lineal.data.readers.opening import open_table
 from lineal.data.reading import Reading
@@ -209,6 +210,12 @@ def test_pandas_text_reads_as_it_does_in_polars(rng, dtype):
     ours, theirs = lineal.fit(frame, "y"), lineal.fit(pl.DataFrame({"x": cells, "y": y}), "y")
     assert len(ours.terms) == len(theirs.terms) == 5
     np.testing.assert_allclose(ours.predict(frame)[::-1], theirs.predict({"x": cells}), atol=1e-12)
+
+
+def test_a_long_column_of_many_texts_keeps_each_cell(rng):
+    cells = [f"p{number}" if number else None for number in rng.integers(9_000, size=40_000)]
+    factor = factor_of(pl.Series(cells))
+    assert [factor.labels[code] for code in factor.codes] == [c or "(missing)" for c in cells]
 
 
 def test_objects_that_are_not_all_text_keep_their_meaning():

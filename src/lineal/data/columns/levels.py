@@ -13,6 +13,7 @@ from lineal.summary.block import Factor, Label
 # They go by a character that they contain, which is much quicker to look for.
 _UNTIDY = {" ": (" |", "| "), ".": (".0|", ".00|"), ",": (",0|", ",00|"), "|": ("||",)}
 _FIRST_ROWS = 1024
+_WORTH_ARROW = 30_000  # rows. Arrow encodes text twice as fast as Polars, but is slow to import.
 _EXACT = 2.0**53
 
 
@@ -57,7 +58,7 @@ def _hashed_keys(series: pl.Series) -> Integers:
     from lineal.data.readers.forking import refuse_if_stuck  # The readers import this file.
 
     refuse_if_stuck()
-    if series.dtype == pl.String:  # Arrow is twice as fast at this.
+    if series.dtype == pl.String and len(series) > _WORTH_ARROW:
         codes: Integers = series.to_arrow().dictionary_encode().indices.to_numpy()
         return codes.astype(np.intp)
     rows = series.to_frame("cell").with_row_index("row")
