@@ -13,7 +13,7 @@ from lineal import threads
 from lineal.arrays import Floats
 from lineal.data.encoding.sharing import OneTarget, SharedRows
 from lineal.data.source import SMALL_CELLS, merge_each
-from lineal.fitting.checks import findings_of_residuals, summariser_of_squares
+from lineal.fitting.checks import Errors, absolute_distances, summariser_of_squares
 from lineal.fitting.exact import ExactFit
 from lineal.fitting.methods.least_squares import classical_uncertainty, wants_checks
 from lineal.fitting.validation import Validation
@@ -21,7 +21,6 @@ from lineal.inference.predictor import Predictor
 from lineal.inference.residuals import Residuals
 from lineal.inference.rows import RowModel
 from lineal.inference.scoring import reduce_in_pieces
-from lineal.inference.statistics import error_statistics
 from lineal.notes import Findings
 from lineal.summary.block import Block
 from lineal.summary.products import shifted
@@ -39,25 +38,11 @@ class _Target:
     summarise: Callable[[Block], Summary] | None
 
 
-@dataclass(frozen=True, slots=True)
-class _Seen:
-    distances: Floats  # the weighted sums of the absolute errors of the fit, and of the mean
-    residuals: Residuals | None
-
-    def merge(self, other: _Seen) -> _Seen:
-        both = self.residuals and other.residuals and self.residuals.merge(other.residuals)
-        return _Seen(self.distances + other.distances, both)
-
-
 @dataclass(frozen=True, kw_only=True)
 class _OnOneBlock(RowModel):
-    """A model whose figures for the block at hand are known already."""
+    """A model whose leverages for the block at hand are known already."""
 
-    errors: Floats
     leverages: tuple[Floats, Floats]
-
-    def residual(self, block: Block) -> Floats:
-        return self.errors
 
     def leverage(self, block: Block) -> tuple[Floats, Floats]:
         return self.leverages
@@ -83,17 +68,17 @@ def check_together(
         targets.append(_Target(column, model, fit.profile.y_mean, is_checked, summarise))
     work, width = partial(_see_each, shared.features, targets), len(fits[0][1].least_squares.shift)
     seen = reduce_in_pieces(shared.source, work, merge_each, SMALL_CELLS // 2, width)
-    return [_findings(own, fit, covariance) for own, (_, fit) in zip(seen, fits, strict=True)]
+    return [own.findings(fit, covariance) for own, (_, fit) in zip(seen, fits, strict=True)]
 
 
-def _see_each(features: Sequence[int], targets: Sequence[_Target], shared: Block) -> list[_Seen]:
+def _see_each(features: Sequence[int], targets: Sequence[_Target], shared: Block) -> list[Errors]:
     columns = shared.columns()
     block = replace(shared, numbers=tuple(columns[place] for place in features))
     checked = [target.model for target in targets if target.is_checked]
     leverages = checked[0].leverage(block) if checked else None
     predict = _predictions_of(block, targets[0].model.predictor)
 
-    def see_batch(start: int) -> list[_Seen]:
+    def see_batch(start: int) -> list[Errors]:
         batch = targets[start : start + _BATCH]
         predictions = predict([target.model.predictor for target in batch])
         return [
@@ -116,25 +101,10 @@ def _predictions_of(block: Block, first: Predictor) -> Callable[[list[Predictor]
 
 def _see(
     target: _Target, block: Block, fitted: Floats, leverages: tuple[Floats, Floats] | None
-) -> _Seen:
-    model, actual = target.model, block.targets[:, 0]
-    errors, deviations = np.subtract(actual, fitted, out=fitted), actual - target.mean
-    sizes = np.abs(errors), np.abs(deviations, out=deviations)
-    sums = np.array(
-        [size.sum() if block.weights is None else size @ block.weights for size in sizes]
-    )
+) -> Errors:
+    model, errors = target.model, np.subtract(block.targets[:, 0], fitted, out=fitted)
+    distances = absolute_distances(errors, target.mean, block)
     if leverages is None or not target.is_checked:
-        return _Seen(sums, None)
-    ready = _OnOneBlock(
-        model.predictor, model.uncertainty, model.frequency, errors=errors, leverages=leverages
-    )
-    return _Seen(sums, Residuals.of(target.summarise, ready, block))
-
-
-def _findings(seen: _Seen, fit: ExactFit, covariance: str) -> Findings:
-    own, baseline = (seen.distances / fit.profile.weight).tolist()
-    variance = fit.profile.y_variance
-    stats = {"mae": own, "baseline": {"mae": baseline, **error_statistics(variance, variance)}}
-    if seen.residuals is None:
-        return Findings(stats)
-    return findings_of_residuals(seen.residuals, fit, covariance) + Findings(stats)
+        return Errors(distances, None)
+    ready = _OnOneBlock(model.predictor, model.uncertainty, model.frequency, leverages=leverages)
+    return Errors(distances, Residuals.of(target.summarise, ready, block, errors))
