@@ -24,9 +24,16 @@ def usual_backend(source: Source) -> Backend:
     return Backend.KERNEL if cells >= COMPILED_CELLS else Backend.BLAS
 
 
-def with_enough_digits(source: Source, attempt: Callable[[Backend], Result | None]) -> Result:
-    """The first result that is not None: with the usual back end, and then with the precise one."""
-    for backend in (usual_backend(source), Backend.PRECISE):
+def with_enough_digits(
+    source: Source, attempt: Callable[[Backend], Result | None], rough: bool = False
+) -> Result:
+    """The first result that is not None: with the usual back end, and then with the precise one.
+
+    With `rough`, the last digits are of no use, so even a tiny source starts in plain arithmetic.
+    """
+    usual = usual_backend(source)
+    first = Backend.BLAS if rough and usual is Backend.PRECISE else usual
+    for backend in (first, Backend.PRECISE):
         if (result := attempt(backend)) is not None:
             return result
     # A precise summary always solves, so this one was merged with an earlier, plain one.

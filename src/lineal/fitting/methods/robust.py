@@ -21,7 +21,7 @@ from lineal.fitting.advice import aliasing_notes
 from lineal.fitting.exact import ExactFit, solve_summary
 from lineal.fitting.methods.base import Fit, Method
 from lineal.fitting.methods.least_squares import count_rows
-from lineal.fitting.precision import summarise_source, usual_backend
+from lineal.fitting.precision import summarise_source, with_enough_digits
 from lineal.fitting.validation import Validation
 from lineal.inference.losses import Loss
 from lineal.inference.predictor import Predictor
@@ -48,13 +48,13 @@ class Start:
 
     @staticmethod
     def of(source: Source) -> Start:
-        # The last digits of least squares are of no use here, so they are sought only if needed.
-        backend, frequency = usual_backend(source), source.origin.roles.frequency
-        summary = summarise_source(source, Backend.BLAS if backend is Backend.PRECISE else backend)
-        _check_terms(summary, source.design)
-        exact = solve_summary(summary, source.design)
-        exact = exact or solve_summary(summarise_source(source, Backend.PRECISE), source.design)
-        assert exact is not None  # a precise summary always solves
+        def attempt(backend: Backend) -> ExactFit | None:
+            summary = summarise_source(source, backend)
+            _check_terms(summary, source.design)
+            return solve_summary(summary, source.design)
+
+        exact = with_enough_digits(source, attempt, rough=True)
+        frequency = source.origin.roles.frequency
         profile, intercept = exact.profile, source.design.intercept
         count = count_rows(profile.rows, profile.weight, exact.summary.whole_weights, frequency)
         coordinates = Coordinates.of(exact.equations, exact.least_squares, profile, intercept)
