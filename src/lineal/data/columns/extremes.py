@@ -9,6 +9,8 @@ from lineal.arrays import Floats
 
 SAMPLE = 1024
 _REPEATS = 3  # Fewer equal values can be chance, unless they look like a code.
+_FEWEST_OTHERS = 5  # distinct values, beside a code that does not look like one
+_LEAST_GAP = 9  # between the other values and one that does
 _USUAL_CODES = re.compile(r"-?(9+|9*[89]8|9+7|777+|888+|999\.25|9+\.9+|32767|32768|65535)")
 
 
@@ -50,6 +52,8 @@ def find_codes(sample: Floats) -> list[float]:
     if not reach / 4 <= steps.max() < reach:
         return []
     starts = [0, *(steps.nonzero()[0] + 1).tolist()]
+    if len(starts) <= _FEWEST_OTHERS and 2 * float(reach) <= _LEAST_GAP:  # such as a rating
+        return []
     values, counts = sample[starts].tolist(), list(map(sub, [*starts[1:], len(sample)], starts))
     # Codes can come together, as 98 beside 99 or one at each end, and would hide each other.
     for low, high in ((2, 2), (1, 2), (2, 1), (0, 2), (2, 0), (1, 1), (1, 0), (0, 1)):
@@ -73,10 +77,10 @@ def _is_code(value: float, count: int, others: list[float]) -> bool:
     # Zero is a true value in a great many columns.
     if value == 0 or count < 2 or gap < spread / 2:
         return False
-    if _looks_like_a_code(value) and gap > 9:
+    if _looks_like_a_code(value) and gap > _LEAST_GAP:
         return gap >= spread or value < 0 <= low
     # Doses of 0, 1, 10 and 100 hold no code. Nor is one a figure such as 39.51, which a panel
     # repeats for its largest member.
-    if count < _REPEATS or len(others) < 5 or value % 1:
+    if count < _REPEATS or len(others) < _FEWEST_OTHERS or value % 1:
         return False
     return bool(value < 0 <= low or gap > 10 * spread)

@@ -31,11 +31,11 @@ def read_numbers(texts: pl.Series) -> tuple[Floats, Floats]:
     point = texts.cast(pl.Float64, strict=False).to_numpy(writable=True)
     comma = np.where(matches(texts, r"\."), np.nan, point)
     if len(grouped := np.flatnonzero(matches(texts, _GROUPED_BY_POINT))):
-        digits = texts.gather(grouped).str.replace(".", "", literal=True)
+        digits = texts[grouped].str.replace(".", "", literal=True)
         comma[grouped] = digits.cast(pl.Float64).to_numpy()
     rest = np.flatnonzero(np.isnan(point))
     if len(rest):
-        written = texts.gather(rest)
+        written = texts[rest]
         if matches(written, r"[^\x00-\x7f]").any():
             written = written.str.replace_many(_LOOK_ALIKES)
         point[rest], comma[rest] = _formatted(written, "."), _formatted(written, ",")
@@ -53,7 +53,7 @@ def _formatted(texts: pl.Series, decimal: str) -> Floats:
     values = np.full(len(texts), np.nan)
     fitting = np.flatnonzero(matches(texts, _grammar(decimal)))
     if len(fitting):
-        texts = texts.gather(fitting)
+        texts = texts[fitting]
         ornaments = rf"[A-Z]{{1,2}}\$|(?:{CURRENCY_WORDS})\.?|[^0-9eE+{decimal}-]"
         digits = texts.str.replace_all(ornaments, "").str.strip_chars("+-")
         digits = digits.str.replace(",", ".", literal=True).replace("", "0")

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from lineal.arrays import Booleans, Floats, Integers
+from lineal.data.columns.levels import factorise
 from lineal.data.columns.numbers import matches
 from lineal.design.rules import DEFAULT_CENTURY
 
@@ -142,8 +143,11 @@ def _spelled(texts: pl.Series, patterns: tuple[str, ...]) -> list[tuple[Integers
 def _field(parts: pl.DataFrame, name: str, default: float = 0) -> Floats:
     if name not in parts.columns:
         return np.full(parts.height, float(default))
-    digits = parts[name].str.replace(",", ".", literal=True)
-    return digits.cast(pl.Float64).fill_null(default).to_numpy()
+    digits = parts[name]
+    if name == "second" and digits.null_count() < len(digits):
+        digits = digits.str.replace(",", ".", literal=True)
+    numbers = digits.cast(pl.Float64).to_numpy()
+    return np.where(np.isnan(numbers), default, numbers)
 
 
 def _has(parts: pl.DataFrame, name: str) -> Booleans | bool:
@@ -153,8 +157,9 @@ def _has(parts: pl.DataFrame, name: str) -> Booleans | bool:
 def _month(parts: pl.DataFrame) -> Floats:
     if "name" not in parts.columns:
         return _field(parts, "month")
+    codes, names = factorise(parts["name"])
     numbers = _MONTH_NUMBERS | _QUARTER_STARTS
-    return parts["name"].replace_strict(numbers, default=0.0).to_numpy()
+    return np.array([numbers.get(name, 0.0) for name in names.to_list()]).take(codes)
 
 
 def _seconds(parts: pl.DataFrame) -> Floats:

@@ -119,13 +119,13 @@ class Decider:
         }
 
     def _known_columns(self) -> set[str]:
-        """The columns that need no look: a trained design's, unless some have to be parsed."""
+        """The columns that need no look: a trained design's, but for text that must be parsed."""
         if self.training or not isinstance(self._plan, Design):
             return set()
         kinds = self._plan.kinds
-        typed = (own for name, own in self._sources.items() if kinds.get(name) != "text")
-        parsed = any(is_text(self._first.dtype(own)) for own in typed)
-        return set() if parsed else kinds.keys() - {*self._weights, *self._times}
+        names = (self._sources.keys() & kinds).difference(self._weights, self._times)
+        parsed = (name for name in names if is_text(self._first.dtype(self._sources[name])))
+        return names.difference([name for name in parsed if kinds[name] != "text"])
 
     def is_proven(self, decisions: Decisions) -> bool:
         """Whether no spelling rests on a guess, or on the habit of the training data."""
@@ -220,15 +220,16 @@ class Decider:
     ) -> dict[str, Calendar]:
         calendars = {}
         for name in (name for name, kind in read.items() if kind == "date"):
-            century = None
-            if findings[name].short_dates or name in self._rules.centuries:
+            century, more_may_come = None, name in self._rules.centuries and not self.sees_all_rows
+            if findings[name].short_dates or more_may_come:
                 century = conventions.century(name, findings[name])
             calendars[name] = Calendar(century or DEFAULT_CENTURY, is_on_the_clock(name, design))
         return calendars
 
     def _conventions(self, findings: AllEvidence, read: Mapping[str, Kind]) -> Conventions:
-        if self._in_doubt(findings, read):  # Then the columns that are not used have a say.
-            unused = set(self._table.columns).difference(self._sources.values())
+        if self._in_doubt(findings, read):  # Then the other columns have a say.
+            seen = [own for name, own in self._sources.items() if findings[name].rows]
+            unused = set(self._table.columns).difference(seen)
             others = (name for name in unused if self._first.dtype(name) == pl.String)
             evidence = (self._first.cells(name, labelled=False).evidence() for name in others)
             self._proven |= votes(evidence, self._rules)
