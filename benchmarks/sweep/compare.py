@@ -25,6 +25,7 @@ def run(workspace, is_chosen):
     journal.touch()
     done = {result["case"]: result for result in map(json.loads, journal.read_text().splitlines())}
     names = [name for name in tables.catalogue()["name"] if is_chosen(name)]
+    names = names[:: max(1, round(1 / workspace.scale))]  # a quick check takes fewer tables
     yield from (done[name] for name in names if name in done)
     pool = ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn"))
     try:
