@@ -55,9 +55,11 @@ class Solved:
     def intercepts(self) -> Floats:
         """Each target's fitted value at zero, with no digit lost to the columns' offsets."""
         count = len(self.coef.high)
-        shift = np.append(-1.0, self.shift[1:count])[:, None]
-        leading = exact_product(self.coef.high, -shift)
-        parts = np.vstack([leading.high, leading.low - self.coef.low * shift, self.shift[count:]])
+        origin = -self.shift[:count, None]
+        origin[0] = 1
+        leading = exact_product(self.coef.high, origin)
+        lows = leading.low + self.coef.low * origin
+        parts = np.concatenate([leading.high, lows, self.shift[None, count:]])
         return np.array([math.fsum(column) for column in parts.T.tolist()])
 
 
@@ -139,7 +141,7 @@ def residual_and_rank(equations: Equations, intercept: bool) -> tuple[float, int
 def alias_tolerance(products: Floats, shift: Floats, single_precision: Booleans) -> Floats:
     """The norm of the rounding in each of `[1, terms]` as stored, for one problem or a stack."""
     count = 1 + len(single_precision)
-    squares, shift = np.diagonal(products, axis1=-2, axis2=-1)[..., :count], shift[..., :count]
+    squares, shift = products.diagonal(0, -2, -1)[..., :count], shift[..., :count]
     squares = squares + shift * (2 * products[..., 0, :count] + shift * products[..., 0, :1])
     rounding = np.zeros(count)
     rounding[1:] = np.where(single_precision, SINGLE_ROUNDING, DOUBLE_ROUNDING)
@@ -157,12 +159,12 @@ def error_estimates(
     what the promise allows, and the error of each residual sum of squares.
     """
     count = inverse.shape[-1]
-    squares = np.diagonal(products, axis1=-2, axis2=-1)
+    squares = products.diagonal(0, -2, -1)
     slack = noise**2
     residual_error = (slack[..., None, :count] @ coef**2)[..., 0, :] + slack[..., count:]
     scaled = inverse * np.sqrt(slack[..., None, :count])
     exposure = np.einsum("...ij,...ij->...i", scaled, scaled)
-    variance_error = (exposure / np.diagonal(inverse, axis1=-2, axis2=-1)).max(-1, initial=0)
+    variance_error = (exposure / inverse.diagonal(0, -2, -1)).max(-1, initial=0)
 
     spread = squares[..., :count]
     if has_constant:

@@ -180,6 +180,7 @@ def choose_shift(block: Block, careful: bool = False) -> Floats:
     """A short number near each column's mean, from a sample, so that whole numbers stay exact."""
     size = 1 + block.width + block.targets.shape[1]
     step = len(block) // _SAMPLE_ROWS + 1
+    block = Block(block.numbers, block.targets, block.positions, block.weights)
     sample = block.take(slice(None, None, step))
     if block.weights is not None and len(block):
         rows = np.arange(0, len(block), step)
@@ -192,8 +193,9 @@ def choose_shift(block: Block, careful: bool = False) -> Floats:
     columns = products.shifted(sample, np.zeros(size))
     offsets = columns - columns[:, :1]
     weights = np.ones(len(sample)) if sample.weights is None else sample.weights
-    mean = columns[:, 0] + offsets @ (weights / weights.sum())
-    anchor = np.sqrt(np.square(offsets) @ (weights / weights.sum())) * 2.0**49
+    shares = weights / weights.sum()
+    mean = columns[:, 0] + offsets @ shares
+    anchor = np.sqrt(np.square(offsets) @ shares) * 2.0**49
     shift: Floats = (mean + anchor) - anchor
     shift[0] = 0
     return shift
