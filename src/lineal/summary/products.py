@@ -62,7 +62,8 @@ def precisely(block: Block, shift: Floats) -> Twofold:
             columns = columns * twofold.square_root(piece.weights)
         return twofold.gram(columns)
 
-    return _sum_over_pieces(products, block, max(2048, min(8192, 4 * _CACHE_CELLS // len(shift))))
+    # The part of a product that is rounded grows with its rows, so short pieces keep more digits.
+    return _sum_over_pieces(products, block, max(2048, _CACHE_CELLS // 2 // len(shift)))
 
 
 def kernel_can_read(block: Block) -> bool:
