@@ -112,7 +112,13 @@ def test_other_columns_do_not_make_fractions_of_thousands(shape, tmp_path):
     assert model.predict(path).tolist() == model.predict({"x": [950, 1.1, 2.35, 870]}).tolist()
 
 
+def test_small_fractions_beside_whole_hundreds_raise_a_question():
+    with pytest.raises(LinealError, match="may separate thousands or decimals"):
+        values(["950", "1.125", "2.351", "12.431"])
+
+
 def test_points_that_are_plainly_decimal():
+    assert values(["101.125", "103", "99.375"]) == [101.125, 103, 99.375]
     assert values(["$3.459", "$3.299"]) == [3.459, 3.299]
     assert values(["12", "1.125", "2.375"]) == [12, 1.125, 2.375]
 

@@ -186,11 +186,12 @@ class Conventions:
         return None
 
     def looks_grouped(self, evidence: Evidence) -> bool:
-        """Whether the column has 1.100 beside 950, or € 1.125 beside € 950."""
-        if self.rules.format_1 or not {".", "hundreds"} <= evidence.examples.keys():
+        """Whether the column has 1.125 beside 950, 1.100 beside 95, or € 1.125 beside € 95."""
+        seen = evidence.examples.keys()
+        if self.rules.format_1 or not {".", "tens"} <= seen or evidence.leaning("number"):
             return False
-        is_odd = "padded" in evidence.examples or bool(evidence.symbols - {"%"})
-        return is_odd and evidence.leaning("number") is None
+        is_money = bool(evidence.symbols - {"%"})
+        return is_money or "padded" in seen or {"one digit", "hundreds"} <= seen
 
     def _may_group(self, evidence: Evidence) -> bool:
         """Whether its points look grouped, or stand in a currency that is often written so."""

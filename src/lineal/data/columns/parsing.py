@@ -42,6 +42,7 @@ _AMBIGUITIES: Mapping[str, tuple[Form, Form, str]] = {
     ",": ("point", "comma", r"^[-(]*[^-($£¥₹].*,"),  # $1,234 is no fraction
     ".": ("point", "comma", r"\."),
     "padded": ("point", "comma", r"\.[0-9]{2}0"),
+    "one digit": ("point", "comma", r"^[^0-9]*[0-9]\."),
     "date": ("day_first", "month_first", ""),
     "odd": ("hours", "minutes", "[^05]$"),
 }
@@ -50,7 +51,8 @@ _SIGNS: Mapping[str, tuple[Sequence[Form], str]] = {
     "leading zero": (FORMS["number"], "^0[0-9]+$"),
     "fraction": (FORMS["number"], "[.,]"),
     "share": (FORMS["number"], r"^-?0?[.,]0*[1-9][0-9]*$"),
-    "hundreds": (FORMS["number"], r"^[^0-9.,]*[1-9][0-9]{1,2}[^0-9.,]*$"),
+    "tens": (FORMS["number"], r"^[^0-9.,]*[1-9][0-9]{1,2}[^0-9.,]*$"),  # or hundreds
+    "hundreds": (FORMS["number"], r"^[^0-9.,]*[1-9][0-9]{2}[^0-9.,]*$"),
     "month": (["day_first"], MONTH_AND_YEAR),
 }
 _YEAR_AT_EITHER_END = r"^[0-9]{2}[-/.][0-9]{1,2}[-/.][0-9]{2}(?:$|[^0-9])"
