@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -216,6 +217,12 @@ def test_a_long_column_of_many_texts_keeps_each_cell(rng):
     cells = [f"p{number}" if number else None for number in rng.integers(9_000, size=40_000)]
     factor = factor_of(pl.Series(cells))
     assert [factor.labels[code] for code in factor.codes] == [c or "(missing)" for c in cells]
+
+
+def test_an_arrow_structure_in_pandas_is_left_out():
+    frame = pd.DataFrame(table("ab"))
+    frame["s"] = pd.arrays.ArrowExtensionArray(pa.array([{"a": 1}] * len(frame)))
+    assert list(lineal.fit(frame, "y").terms) == ["x", "c[b]"]
 
 
 def test_objects_that_are_not_all_text_keep_their_meaning():

@@ -15,6 +15,8 @@ import polars as pl
 
 from lineal.arrays import Integers
 
+_TEXT_TYPES = ("str", "string", "string[pyarrow]", "large_string[pyarrow]")
+
 
 @dataclass(frozen=True, slots=True)
 class Coded:
@@ -33,7 +35,7 @@ def coded(column: Any) -> Coded | None:
         return _of_objects(values) if values.dtype.kind == "O" else None
     if values.dtype.name == "category":
         return _of_categories(values)
-    if not values.dtype.name.startswith("str"):
+    if values.dtype.name not in _TEXT_TYPES:
         return None
     if getattr(values.dtype, "storage", None) != "pyarrow":
         return _of_objects(np.asarray(values, object))
