@@ -60,7 +60,7 @@ def _prepare(shape, method, source, folder):
     if method == "fit_groups":
         return (
             lambda: lineal.fit_groups(data, target, **options),
-            lambda groups: groups.filter(term="x0")["estimate"].median(),
+            lambda groups: groups.filter(term="x0")["estimate"].fill_null(np.nan).median(),
         )
     return lambda: lineal.fit(data, target, **options), lambda model: model.coef[0]
 

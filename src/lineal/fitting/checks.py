@@ -41,7 +41,7 @@ class Errors:
         stats = {"mae": own, "baseline": {"mae": baseline, **error_statistics(variance, variance)}}
         if self.residuals is None:
             return Findings(stats)
-        return findings_of_residuals(self.residuals, fit, covariance) + Findings(stats)
+        return _findings_of_residuals(self.residuals, fit, covariance) + Findings(stats)
 
 
 def residual_checks(source: Source, model: RowModel, fit: ExactFit, covariance: str) -> Findings:
@@ -76,7 +76,7 @@ def summariser_of_squares(
     return None if same_columns else partial(summarise, backend=backend)
 
 
-def findings_of_residuals(seen: Residuals, fit: ExactFit, covariance: str) -> Findings:
+def _findings_of_residuals(seen: Residuals, fit: ExactFit, covariance: str) -> Findings:
     share, df = _explained_share(seen, fit)
     # Koenker's form of Breusch-Pagan is the rows times that regression's R².
     uneven = chi_squared_test(float(seen.powers[0]) * share if df else math.nan, df)
