@@ -17,6 +17,7 @@ from scipy.sparse import csgraph
 
 from lineal.arrays import Floats, Integers
 from lineal.summary.adding import Pairs
+from lineal.summary.eigen import eigen
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ class Links:
 
     @cached_property
     def _whitener(self) -> Floats:
-        values, vectors = np.linalg.eigh(self.reduced.toarray())
+        values, vectors = eigen(self.reduced.toarray())
         seen = values > 1e-12 + 1e-16 * self.sizes[0]  # the others are the rounding of long sums
         return np.ascontiguousarray(vectors[:, seen] / np.sqrt(values[seen]), np.float64)
 
