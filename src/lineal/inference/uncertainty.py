@@ -20,6 +20,7 @@ from lineal.inference.columns import columns_times
 from lineal.inference.predictor import UNSEEN, Predictor
 from lineal.notes import Note
 from lineal.summary.block import REFERENCE, Block, Factor, Layout
+from lineal.summary.eigen import eigen
 from lineal.summary.products import shifted
 
 _BLIND = 1e-13  # a robust variance under this share of the classical one is rounding
@@ -78,7 +79,7 @@ class Uncertainty:
         )
 
     def with_meat(self, meat: Floats, test_df: float) -> Uncertainty:
-        values, vectors = np.linalg.eigh(meat)
+        values, vectors = eigen(meat)
         return replace(self, meat_root=vectors * np.sqrt(np.maximum(values, 0)), test_df=test_df)
 
     def limits(self, layout: Layout) -> Iterator[Note]:

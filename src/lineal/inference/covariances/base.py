@@ -15,6 +15,7 @@ from lineal.inference.rows import RowModel
 from lineal.inference.uncertainty import Uncertainty
 from lineal.notes import Findings, Note
 from lineal.summary.block import Layout
+from lineal.summary.eigen import eigen
 
 _ROUNDING = 1e-9  # an eigenvalue below zero by this share of the largest is no fault
 
@@ -48,7 +49,7 @@ def _repaired(meat: Floats, known: Uncertainty) -> Floats:
     rows = rows[rows.any(axis=1)]
     # LAPACK finds the small eigenvalues accurately when the largest variances come first.
     rows = rows[np.argsort(-np.linalg.norm(rows, axis=1))]
-    values, vectors = np.linalg.eigh(rows @ meat @ rows.T)
+    values, vectors = eigen(rows @ meat @ rows.T)
     lacking = np.linalg.solve(rows, vectors * np.sqrt(np.maximum(-values, 0)))
     result: Floats = meat + lacking @ lacking.T
     return result

@@ -9,6 +9,7 @@ import numpy as np
 from lineal.arrays import DOUBLE_ROUNDING, SINGLE_ROUNDING, Floats
 from lineal.solvers.penalised.objective import reciprocal
 from lineal.solvers.penalised.problem import CentredRows
+from lineal.summary.eigen import eigen
 
 _SQUARING_LIMIT = 1e7  # the condition number up to which products of the rows are good enough
 
@@ -30,7 +31,7 @@ class RowSpectrum:
             _, sizes, vectors = np.linalg.svd(np.linalg.qr(stacked, mode="r"))
             values, vectors = np.pad(sizes**2, (0, len(lead) - len(sizes))), vectors.T
         else:
-            values, vectors = np.linalg.eigh(problem.row_products + np.outer(lead, lead))
+            values, vectors = eigen(problem.row_products + np.outer(lead, lead))
             values, vectors = values[::-1].clip(0), np.ascontiguousarray(vectors[:, ::-1])
         return cls(values[int(problem.intercept) :], vectors[:, int(problem.intercept) :])
 

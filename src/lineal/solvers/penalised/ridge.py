@@ -11,6 +11,7 @@ from lineal.arrays import Floats, Integers
 from lineal.solvers.factorisation import whitener_of
 from lineal.solvers.penalised.objective import reciprocal
 from lineal.solvers.penalised.problem import Covariances
+from lineal.summary.eigen import eigen
 
 # Alphas within this many powers of ten share a decomposition. The outermost lose five digits.
 _DECADES = 10
@@ -33,7 +34,7 @@ class Spectrum:
         """
         shares = np.zeros(basis.shape[1])
         if changes.any():
-            shares, rotation = np.linalg.eigh(penalised.T @ penalised)
+            shares, rotation = eigen(penalised.T @ penalised)
             basis = basis @ rotation
         return Spectrum(places, basis, 1 / (1 + np.outer(changes, shares)))
 
@@ -78,7 +79,7 @@ def _whiten(system: Floats, l2: Floats) -> Floats:
     whitener = whitener_of(scaled)
     if whitener is not None and np.vdot(whitener, whitener) * _DEPENDENT < 1:
         return whitener * scale[:, None]
-    values, vectors = np.linalg.eigh(scaled)
+    values, vectors = eigen(scaled)
     kept = values > _DEPENDENT * values[-1]
     vectors *= scale[:, None]
     basis, null = vectors[:, kept] / np.sqrt(values[kept]), vectors[:, ~kept]

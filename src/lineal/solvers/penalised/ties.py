@@ -15,6 +15,7 @@ import numpy as np
 from lineal.arrays import Booleans, Floats, Integers
 from lineal.solvers.penalised.objective import Penalty
 from lineal.solvers.penalised.problem import CentredRows, Covariances, Problem
+from lineal.summary.eigen import eigen
 from lineal.summary.twofold import congruence, power_of_two_above
 
 TRACE = 1e-9  # of a level's variance: well above rounding, and too little to move a score
@@ -63,7 +64,7 @@ def shortest_optimum(
 def null_directions(problem: Problem, terms: Integers) -> Floats:
     """Orthonormal moves of these terms' standardised coefficients that leave the fit as it is."""
     spreads = np.sqrt(problem.variances[terms])
-    values, vectors = np.linalg.eigh(problem.gram(terms) / spreads / spreads[:, None])
+    values, vectors = eigen(problem.gram(terms) / spreads / spreads[:, None])
     return np.asarray(vectors[:, values < _DEPENDENT])
 
 

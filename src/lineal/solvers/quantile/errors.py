@@ -17,6 +17,7 @@ from lineal.arrays import Floats
 from lineal.solvers.factorisation import whitener_of
 from lineal.solvers.passes.piece import RowPiece, dense
 from lineal.solvers.passes.rows import Rows
+from lineal.summary.eigen import eigen
 
 _NORMAL = NormalDist()
 _UNMEASURED = 1e-9  # of the typical density
@@ -59,12 +60,12 @@ def sandwich(
     unmeasured = np.zeros((len(whitener), 0))
     inverse_root = whitener_of(densities)
     if inverse_root is None or np.square(inverse_root).max(initial=0) > 0.01 / _UNMEASURED:
-        values, vectors = np.linalg.eigh(densities)
+        values, vectors = eigen(densities)
         blind = values < _UNMEASURED * max(1, 1e-5 * values[-1])
         inverse_root, unmeasured = vectors / np.sqrt(np.where(blind, 1, values)), vectors[:, blind]
     root = inverse_root @ inverse_root.T
     if precision:
-        values, vectors = np.linalg.eigh(squares[0])
+        values, vectors = eigen(squares[0])
         root = root @ vectors * np.sqrt(np.maximum(values, 0))
     root *= (quantile * (1 - quantile)) ** 0.5 * mean_gap / (2 * width)
     return Sandwich(whitener, root, unmeasured)
