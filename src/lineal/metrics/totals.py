@@ -35,28 +35,29 @@ def pinball_total(quantile: float, block: PairedValues) -> float:
     return block.total(np.maximum(errors, too_high, out=errors))
 
 
-def relative_total(block: PairedValues) -> float:
+def relative_total(block: PairedValues, errors: Floats | None = None) -> float:
     """As in scikit-learn, an actual value of zero counts as machine epsilon."""
-    errors, sizes = absolute_errors(block), np.abs(block.actual, dtype=np.float64)
+    errors = absolute_errors(block) if errors is None else errors
+    sizes = np.abs(block.actual, dtype=np.float64)
     if np.minimum.reduce(sizes) < _EPSILON:
         np.maximum(sizes, _EPSILON, out=sizes)
-    return block.total(np.divide(errors, sizes, out=errors))
+    return block.total(np.divide(errors, sizes, out=sizes))
 
 
-def squared_log_total(block: PairedValues) -> float:
+def squared_log_total(block: PairedValues, errors: Floats | None = None) -> float:
     # |log(1 + a) - log(1 + b)| = log1p(|a - b| / (1 + min(a, b))), which does not cancel.
     lower = np.minimum(block.actual, block.predicted, dtype=np.float64)
     lower += 1
     if not np.minimum.reduce(lower) > 0:
         return math.nan
-    ratios = np.divide(absolute_errors(block), lower, out=lower)
+    ratios = np.divide(absolute_errors(block) if errors is None else errors, lower, out=lower)
     return block.total_square(np.log1p(ratios, out=ratios))
 
 
-def largest_error(block: PairedValues) -> float:
-    errors = absolute_errors(block)
+def largest_error(block: PairedValues, errors: Floats | None = None) -> float:
+    errors = absolute_errors(block) if errors is None else errors
     if block.weights is not None:
-        errors *= block.weights > 0
+        errors = errors * (block.weights > 0)
     return float(np.maximum.reduce(errors))
 
 
@@ -121,15 +122,17 @@ class ErrorTotals:
     def _of_block(cls, block: PairedValues, ratios: bool = True) -> ErrorTotals:
         rows = len(block.actual) if block.weights is None else int(np.count_nonzero(block.weights))
         errors = block.errors()
+        spread = Spread.of(errors, block)
+        np.abs(errors, out=errors)  # which the rest share, so that none has to find them again
         return cls(
             rows,
             Spread.of(block.actual, block),
-            Spread.of(errors, block),
-            absolute_total(block),
+            spread,
+            block.total(errors),
             block.total_square(errors),
-            relative_total(block) if ratios else math.nan,
-            squared_log_total(block) if ratios else math.nan,
-            largest_error(block),
+            relative_total(block, errors) if ratios else math.nan,
+            squared_log_total(block, errors) if ratios else math.nan,
+            largest_error(block, errors),
         )
 
     def merge(self, other: ErrorTotals) -> ErrorTotals:
