@@ -45,7 +45,7 @@ class StoredCells(Cells):
         self._factors: dict[Kind, Factor] = {}
 
     @lazily
-    def series(self) -> pl.Series:  # type: ignore[override]
+    def series(self) -> pl.Series:
         return named("", self._column)  # Polars would take a name such as ^a$ for a pattern.
 
     @abstractmethod

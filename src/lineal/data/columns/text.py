@@ -125,7 +125,7 @@ class CodedCells(TextCells):
     """Its distinct values are known, so mere words never go through Polars."""
 
     @lazily
-    def series(self) -> pl.Series:  # type: ignore[override]
+    def series(self) -> pl.Series:
         return self._distinct[1].gather(self._codes)
 
     @lazily

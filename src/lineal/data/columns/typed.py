@@ -39,7 +39,7 @@ class TypedCells(StoredCells):
     def _values(self) -> Values:
         column, dtype = self._column, self.dtype
         if isinstance(column, np.ndarray):
-            values = Values(np.require(column, np.float64, "CA"))
+            values = Values(np.require(column, np.float64, ["C", "A"]))
         elif dtype.is_temporal():
             local = getattr(dtype, "time_zone", None) and self.calendar.local
             series = self.series.dt.replace_time_zone(None) if local else self.series
