@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from itertools import accumulate
 
 from lineal.errors import option
 from lineal.inference.residuals import Residuals
@@ -51,8 +52,9 @@ def _outliers(seen: Residuals) -> Iterator[Note]:
     count, total = float(seen.powers[0]), float(seen.powers[2])
     far = 2.5 + math.sqrt(2 * math.log(count))  # in standard deviations; beyond any normal error
     largest = seen.largest[: max(1, int(count) // 8)] if count >= 10 else []
+    totals = list(accumulate(square for square, _ in largest))
     for number in range(len(largest), 0, -1):
-        own = sum(square for square, _ in largest[:number])
+        own = totals[number - 1]
         spread = max(total - own, 0) / (count - number)
         if own > _DOMINANT_SHARE * total and largest[number - 1][0] > far**2 * spread:
             rows = _rows(sorted(position for _, position in largest[:number]))

@@ -19,6 +19,8 @@ from lineal.summary.block import Block
 
 Result = TypeVar("Result")
 
+_FEW_ROWS = 20_000  # Up to here, handing pieces to other threads costs more than it saves.
+
 
 @dataclass(frozen=True, slots=True)
 class Score:
@@ -69,7 +71,8 @@ def _in_pieces(
     rows = max(
         [rows, *(4 * len(factor.labels) for factor in (*block.factors, *block.keys.values()))]
     )
-    return reduce(merge, threads.ordered_map(partial(_on_piece, work), block.pieces(rows)))
+    each = threads.ordered_map if len(block) > _FEW_ROWS else map
+    return reduce(merge, each(partial(_on_piece, work), block.pieces(rows)))
 
 
 def _on_piece(work: Callable[[Block], Result], piece: Block) -> Result:
