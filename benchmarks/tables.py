@@ -135,4 +135,5 @@ def _is_usable(column):
         return True
     # The peers would make a category of dates or times, where lineal makes a number.
     levels = pd.Series(column.unique()).astype(str)
-    return len(levels) <= MOST_LEVELS and not levels.str.match(r"\d+(:\d|[-/]\d+[-/])").any()
+    dates = levels.str.match(r"\d+(:\d|[-/]\d+[-/])|[A-Z][a-z]{2}-\d{4}$")
+    return len(levels) <= MOST_LEVELS and not dates.any()

@@ -64,18 +64,11 @@ def is_row(data: Any, columns: Collection[str]) -> bool:
 
 def open_data(data: Any, options: Options, numbered: bool = True) -> Table:
     """Any data as a table. Rows on a cluster are `numbered` by a pass that counts them."""
-    from lineal.data import dask_tables
     from lineal.data.readers import array_table, open_table
 
     reading, scheduler = reading_of(options), options.take("scheduler")
-    if scheduler is not None:
-        if is_dask(data) or is_array(data):
-            raise LinealError(f"{option('scheduler')} is for files. Dask data uses its own client.")
-        return dask_tables.scheduled_table(open_table(data, reading), scheduler, numbered)
-    if is_dask_array(data):
-        return dask_tables.dask_array_table(data)
-    if is_dask(data):
-        return dask_tables.dask_table(data, numbered)
+    if scheduler is not None or is_dask(data):
+        return _distributed_table(data, reading, scheduler, numbered)
     if not is_array(data):
         return open_table(data, reading)
     matrix = as_matrix(data)
@@ -96,12 +89,26 @@ def with_target(table: Table, y: Any, wanted: str | None = None) -> tuple[Table,
     return table.with_column(name, y, "y"), name
 
 
+def _distributed_table(data: Any, reading: Reading, scheduler: Any, numbered: bool) -> Table:
+    from lineal.data import dask_tables
+    from lineal.data.readers import open_table
+
+    if scheduler is not None:
+        if is_dask(data) or is_array(data):
+            raise LinealError(f"{option('scheduler')} is for files. Dask data uses its own client.")
+        return dask_tables.scheduled_table(open_table(data, reading), scheduler, numbered)
+    if is_dask_array(data):
+        return dask_tables.dask_array_table(data)
+    return dask_tables.dask_table(data, numbered)
+
+
 def with_weights(table: Table, weights: Any) -> tuple[Table, str | Floats | None]:
     """Weights as a column's name or an array. Where Dask holds rows, they become a column."""
+    if weights is None or isinstance(weights, str):
+        return table, weights
     from lineal.data.dask_tables.base import DistributedTable
 
-    on_dask = is_dask(weights) or isinstance(table, DistributedTable)
-    if weights is None or isinstance(weights, str) or not on_dask:
+    if not (is_dask(weights) or isinstance(table, DistributedTable)):
         return table, weights_of(weights)
     name = _free_name(None, None, table.columns, "weights")
     return table.with_column(name, weights, "weights"), name
