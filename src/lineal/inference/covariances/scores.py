@@ -54,11 +54,7 @@ class Scores:
         dense = np.empty((len(self.dense), count))
         for total, column in zip(dense, self.dense, strict=True):
             total[:] = np.bincount(codes, column, count)
-        sparse = self.sparse
-        if sparse is not None:
-            entries = sparse.tocoo()
-            shape = (count, sparse.shape[1])
-            sparse = type(sparse)((entries.data, (codes[entries.row], entries.col)), shape=shape)
+        sparse = None if self.sparse is None else _rows_summed(self.sparse.tocoo(), codes, count)
         return Scores((), self.columns, dense, sparse)
 
     def whitened(self, rows: slice, whitener: Floats) -> Floats:
@@ -88,6 +84,18 @@ class Scores:
                 half += self.sparse[rows].T @ whitened
         whole = whitener.T @ half
         return (whole + whole.T) / 2
+
+
+def _rows_summed(entries: Any, codes: Integers, count: int) -> Any:
+    """A sparse array with one row for each code."""
+    from scipy.sparse import csr_array
+
+    rows, width = codes.take(entries.row), entries.shape[1]
+    if count * width > entries.nnz:
+        return csr_array((entries.data, (rows, entries.col)), shape=(count, width))
+    # A full table is no larger than the entries here, and filling it needs no sort.
+    cells = rows.astype(np.intp, copy=False) * width + entries.col
+    return csr_array(np.bincount(cells, entries.data, count * width).reshape(count, width))
 
 
 def gather_scores(
@@ -130,10 +138,10 @@ def _level_scores(model: RowModel, block: Block, size: Floats) -> Any:
         entries.append((values[rows], rows, columns[rows]))
     if not entries:
         return None
-    from scipy.sparse import csr_array
+    from scipy.sparse import coo_array
 
     values, rows, columns = map(np.concatenate, zip(*entries, strict=True))
-    return csr_array((values, (rows, columns)), shape=(len(block), len(known.shift)))
+    return coo_array((values, (rows, columns)), shape=(len(block), len(known.shift)))
 
 
 def _joined(first: list[Scores], second: list[Scores]) -> list[Scores]:
