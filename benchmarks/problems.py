@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -70,6 +71,8 @@ class Problem:
         import dask.array
         import distributed
 
+        # Starting workers sets OMP_NUM_THREADS=1 in this process, which would slow later cases.
+        self.cleanup.enter_context(patch.dict(os.environ))
         client = distributed.Client(
             n_workers=os.cpu_count(),
             threads_per_worker=1,
