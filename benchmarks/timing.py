@@ -121,7 +121,7 @@ def _goals(case, entries, problem):
         yield {"goal": f"under {case.most_seconds:g} s", "met": ours.seconds < case.most_seconds}
     most = case.most_megabytes or (case.most_extra and case.most_extra * problem.X.nbytes / 1e6)
     if most:
-        yield {"goal": f"under {most:.3g} MB", "met": ours.megabytes < most}
+        yield {"goal": f"under {most:,g} MB", "met": ours.megabytes < most}
 
 
 def _race(ours, peers, names, least):
