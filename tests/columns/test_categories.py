@@ -207,6 +207,8 @@ def test_pandas_text_reads_as_it_does_in_polars(rng, dtype):
     cells = [choices[place] for place in rng.integers(len(choices), size=200)]
     cells[::2] = [cell and cell.encode().decode() for cell in cells[::2]]
     y = rng.normal(size=200)
+    if dtype == "category":  # Left to find the levels, old pandas cuts each text at a NUL.
+        dtype = pd.CategoricalDtype(sorted(choices[:-1]))
     frame = pd.DataFrame({"x": pd.Series(cells, dtype=dtype), "y": y})[::-1]
     ours, theirs = lineal.fit(frame, "y"), lineal.fit(pl.DataFrame({"x": cells, "y": y}), "y")
     assert len(ours.terms) == len(theirs.terms) == 5
