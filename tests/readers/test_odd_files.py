@@ -1,125 +1,17 @@
 """Text files and workbooks with more in them than one header and its rows."""
 
-import datetime as dt
 import gzip
-import pickle
-import zipfile
 
 import numpy as np
-import openpyxl
-import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from openpyxl.utils.datetime import CALENDAR_MAC_1904, CALENDAR_WINDOWS_1900
 
 import lineal
 from lineal import LinealError
-from lineal.data.readers import open_table, stream
-from lineal.data.readers.batches import text_tables
-from lineal.data.readers.stream import File
+from lineal.data.readers import open_table
 from lineal.data.reading import Reading
-
-HEADER = ("shop", "x", "y")
-DATA = [("a", 1, 12), ("b", 2, 14), ("c", 4, 18), ("d", 7, 24)]
-TOTAL = ("Total", 14, 68)
-OTHER = [("region", "staff", "rent"), ("north", 5, 900), ("south", 6, 700)]
-
-
-def text_of(rows):
-    return "".join(",".join(map(str, row)) + "\n" for row in rows)
-
-
-def save_sheet(path, rows, merged=(), epoch=CALENDAR_WINDOWS_1900):
-    book = openpyxl.Workbook()
-    book.epoch = epoch
-    for row in rows:
-        book.active.append([None if cell == "" else cell for cell in row])
-    for cells in merged:
-        book.active.merge_cells(cells)
-    book.save(path)
-    return path
-
-
-def rows_of(table):
-    frames = table.frames(table.columns)
-    return [tuple(map(str, row)) for frame in frames for row in frame.rows()]
-
-
-def written(rows):
-    return [tuple(map(str, row)) for row in rows]
-
-
-@pytest.fixture(params=["text", "workbook"])
-def opened(request, tmp_path):
-    def open_rows(rows, **options):
-        if request.param == "text":
-            (tmp_path / "t").write_text(text_of(rows))
-        else:
-            save_sheet(tmp_path / "t", rows)
-        return open_table(tmp_path / "t", Reading(**options))
-
-    return open_rows
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="t.csv"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return save
-
-
-@pytest.mark.parametrize("name", ["CO₂", "Δt", "é", "°C", "价格", "Ã©"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
-def test_unicode_is_read_as_written(saved, name, encoding):
-    table = open_table(saved(f"{name},y\n1,2\n".encode(encoding)), Reading())
-    assert (table.columns, table.notes) == ((name, "y"), ())
-
-
-@pytest.mark.parametrize("filler", range(2**16 - 13, 2**16 - 7))
-def test_utf8_that_starts_where_the_first_look_ends(saved, filler):
-    table = open_table(saved(f"x,name\n1,{'a' * filler}₂\n2,é\n"), Reading())
-    assert [name[-1] for _, name in rows_of(table)] == ["₂", "é"]
-
-
-@pytest.mark.parametrize(
-    "word",
-    [
-        *["Größe", "°C", "W/m²K", "µg/m³", "Conceição", "Côte d’Ivoire", "«là»", "€€€€", "‰"],
-        *["PRODUÇÃO", "GRÖßE", "PÄÄ", "£££", "——", "Þú", "þá", "Öö", "Šiauliai", "McDÉ"],
-    ],
-)
-def test_windows_1252_is_read_as_written(saved, word):
-    table = open_table(saved(f"{word},y\n1,2\n".encode("cp1252")), Reading())
-    assert table.columns == (word, "y")
-
-
-@pytest.mark.parametrize("rows_before", [0, 9000])
-@pytest.mark.parametrize(
-    ("encoding", "word"),
-    [
-        ("cp949", "서울"),
-        ("cp932", "東京"),
-        ("cp932", "なごや"),
-        ("gbk", "男"),
-        ("big5", "台北"),
-        ("cp1251", "Москва"),
-        ("cp1251", "да"),
-        ("koi8-r", "цена"),
-        ("cp1253", "Αθήνα"),
-        ("cp1256", "مدينة"),
-        ("cp1255", "חיפה"),
-        ("cp874", "ภูเก็ต"),
-        ("euc_jp", "価格"),
-    ],
-)
-def test_other_encodings_must_be_named(saved, encoding, word, rows_before):
-    path = saved(("town,y\n" + "Oslo,1.5\n" * rows_before + f"{word},2\n").encode(encoding))
-    with pytest.raises(LinealError, match="`encoding`"):
-        rows_of(open_table(path, Reading()))
-    assert rows_of(open_table(path, Reading(encoding=encoding)))[-1] == (word, "2")
+from tests.readers.support import DATA, HEADER, OTHER, TOTAL, rows_of, text_of, written
 
 
 @pytest.mark.parametrize(
@@ -326,63 +218,6 @@ def test_a_total_at_the_end_of_a_large_compressed_file(saved):
     assert any("totals at the end" in note for note in model.notes)
 
 
-def test_merged_cells_all_have_the_value(tmp_path):
-    rows = [(), ("", "Sales in May"), ("", "shop", "size", "", "y")]
-    rows += [("", "" if at % 4 else f"s{at}", at, at + 1, at + 2) for at in range(8)]
-    path = save_sheet(tmp_path / "t.xlsx", rows, ["B2:E2", "C3:D3", "B4:B7", "B8:B11"])
-    table = open_table(path, Reading())
-    assert table.columns == ("shop", "size", "size_2", "y")
-    assert table.head()["shop"].to_list() == ["s0"] * 4 + ["s4"] * 4
-
-
-@pytest.mark.filterwarnings("ignore:Dropped")
-@pytest.mark.parametrize("epoch", [CALENDAR_WINDOWS_1900, CALENDAR_MAC_1904])
-@pytest.mark.parametrize("gap", [[], [("-", 5)]])
-@pytest.mark.parametrize("make", [dt.time, lambda hours: dt.timedelta(hours=hours)])
-def test_times_in_a_sheet_are_hours(tmp_path, epoch, gap, make):
-    rows = [("x", "y"), *[(make(hour), 2 * hour + 1) for hour in range(9)], *gap]
-    model = lineal.fit(save_sheet(tmp_path / "t.xlsx", rows, epoch=epoch), "y")
-    assert model.coef == pytest.approx([2])
-    assert model.intercept == pytest.approx(1)
-
-
-@pytest.mark.parametrize("epoch", [CALENDAR_WINDOWS_1900, CALENDAR_MAC_1904])
-def test_times_in_a_sheet_may_pass_midnight(tmp_path, epoch):
-    rows = [("x", "y"), *[(hour / 24, 2 * hour) for hour in (6, 18, 24, 30)]]
-    book = openpyxl.load_workbook(save_sheet(tmp_path / "t.xlsx", rows, epoch=epoch))
-    for cell in book.active["A"]:
-        cell.number_format = "h:mm"
-    book.save(tmp_path / "t.xlsx")
-    assert lineal.fit(tmp_path / "t.xlsx", "y").coef == pytest.approx([2])
-
-
-def test_an_opendocument_sheet(tmp_path):
-    cell = '<table:table-cell office:value-type="float" office:value="{}"/>'.format
-    rows = "".join(f"<table:table-row>{cell(x)}{cell(y)}</table:table-row>" for _, x, y in DATA)
-    with zipfile.ZipFile(tmp_path / "t.ods", "w") as book:
-        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
-        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
-        book.writestr("content.xml", f'<table:table table:name="S">{rows}</table:table>')
-    assert rows_of(open_table(tmp_path / "t.ods", Reading())) == written(row[1:] for row in DATA)
-
-
-@pytest.mark.parametrize("error", ["#SPILL!", "#NAME?", "#CALC!", "#DIV/0!"])
-def test_an_error_in_a_sheet_is_a_missing_value(tmp_path, error):
-    path = save_sheet(tmp_path / "t.xlsx", [HEADER, *DATA])
-    book = openpyxl.load_workbook(path)
-    for cell in (book.active["A3"], book.active["B3"]):
-        cell.value, cell.data_type = error, "e"
-    book.save(path)
-    assert open_table(path, Reading()).head().row(1) == (None, None, 14)
-
-
-@pytest.mark.filterwarnings("ignore:Dropped")
-@pytest.mark.parametrize("gap", ["NA", "-"])
-def test_numbers_beside_a_word_in_a_sheet_keep_their_value(tmp_path, gap):
-    rows = [("x", "y"), *[(x, 2 * x) for x in (1.125, 2.375, 4.625)], (gap, 1)]
-    assert lineal.fit(save_sheet(tmp_path / "t.xlsx", rows), "y").coef == pytest.approx([2])
-
-
 @pytest.mark.parametrize("name", ["^a$", "^.*$", "*"])
 @pytest.mark.parametrize(
     "cells", [("1", "2", "4", "7"), ("u", "v", "u", "v"), ("$1", "$2", "$4", "$7")]
@@ -392,45 +227,3 @@ def test_a_name_is_never_a_pattern(saved, name, cells):
     odd, plain = saved(text_of([(name, "a", "y"), *body])), saved(text_of([HEADER, *body]), "plain")
     expected = lineal.fit(plain, "y").predict(plain)
     assert lineal.fit(odd, "y").predict(odd) == pytest.approx(expected)
-
-
-SMALL_FILES = [
-    text_of([HEADER, *DATA]).encode(),
-    text_of([HEADER, *DATA]).strip().encode(),
-    text_of([HEADER, *DATA, TOTAL]).encode(),
-    text_of([HEADER, TOTAL, *DATA]).encode(),
-    text_of([HEADER, ("", "m2", "EUR"), *DATA]).encode(),
-    text_of([HEADER, *DATA, (), ("Source: us",)]).encode(),
-    text_of([HEADER, ("Zürich", 1, 2)]).encode(),
-    text_of([HEADER, ("Zürich", 1, 2)]).encode("cp1252"),
-    text_of([HEADER, ('5" pipe', 1, 2), ('"a,b"', "", "007")]).encode(),
-    text_of([HEADER, *DATA]).replace(",", ";").encode("utf-16"),
-    text_of([HEADER]).encode(),
-    gzip.compress(text_of([HEADER, *DATA]).encode()),
-]
-
-
-@given(contents=st.lists(st.sampled_from(SMALL_FILES), min_size=2, max_size=12))
-def test_small_files_together_give_the_rows_of_each_alone(tmp_path_factory, contents):
-    folder = tmp_path_factory.mktemp("small")
-    files = [File(str(folder / str(at)), str(at)) for at in range(len(contents))]
-    for file, content in zip(files, contents, strict=True):
-        (folder / file.name).write_bytes(content)
-    alone = [open_table(file.path, Reading()) for file in files]
-    together = text_tables(files, Reading())
-    expected = [row for table in alone for row in rows_of(table)]
-    assert [row for table in together for row in rows_of(table)] == expected
-    parts = pickle.loads(pickle.dumps([p for table in together for p in table.parts(HEADER)]))
-    assert written(pl.concat(part() for part in parts).rows()) == expected
-    assert {n for t in together for n in t.notes} == {n for t in alone for n in t.notes}
-    assert [path for table in together for path in table.paths] == [file.path for file in files]
-
-
-def test_small_files_are_parsed_together_and_named_apart(saved, monkeypatch):
-    monkeypatch.setattr(stream, "CHUNK_BYTES", 140)
-    bodies = [DATA] * 5 + [[*DATA, ("e", 1), *DATA]]
-    paths = [saved(text_of([HEADER, *body]), f"f{at}") for at, body in enumerate(bodies)]
-    first, second = text_tables([File(str(path), path.name) for path in paths], Reading())
-    assert first.locate(9) == "row 2 of f2"
-    with pytest.raises(LinealError, match="f5, line 6 has 2 fields"):
-        rows_of(second)
