@@ -1,4 +1,5 @@
 import re
+import tracemalloc
 
 import numpy as np
 import polars as pl
@@ -8,6 +9,7 @@ from scipy import sparse
 import lineal
 from lineal import LinealError, LinealWarning
 from lineal.solvers.descent import rows
+from lineal.summary import absorbed
 
 TOLERANCES = {"batch": 1e-12, "minibatch": 1e-3, "sgd": 1e-3}
 solvers = pytest.mark.parametrize("solver", TOLERANCES)
@@ -119,3 +121,52 @@ def test_sparse_and_dask_rows(rng, solver, form):
         chunked = pytest.importorskip("dask.array").from_array
         model, weights = lineal.fit(chunked(X, 200), chunked(y, 200), solver=solver), None
     assert_converged(model, X, np.column_stack([X, np.ones(900)]), y, solver, weights)
+
+
+def shops(rng, count, levels):
+    """Some shops are rare, so SVRG visits their rows several times."""
+    shop = np.append(np.arange(levels), rng.integers(0, levels // 2, count - levels))
+    x, w = rng.normal(1e4, 2, count), rng.integers(1, 5, count) / 2
+    y = x + np.sin(shop) + rng.normal(size=count)
+    columns = {"x": x, "u": rng.normal(size=count), "side": rng.choice([*"lr"], count)}
+    return pl.DataFrame(columns | {"shop": shop, "w": w, "y": y})
+
+
+@pytest.mark.filterwarnings("ignore::lineal.LinealWarning")
+@pytest.mark.parametrize("formula", ["y ~ x + C(shop) + u:side", "y ~ 0 + C(shop) + u"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"solver": "batch"},
+        {"solver": "batch", "learning_rate": 0.1},
+        {"solver": "sgd", "learning_rate": 1e-4, "shuffle": False},
+        {"solver": "minibatch", "batch_size": 37, "shuffle": False},
+        {"solver": "minibatch", "batch_size": 37, "textbook": True, "shuffle": False},
+    ],
+)
+def test_many_levels_take_the_steps_of_their_indicators(rng, monkeypatch, formula, options):
+    table = shops(rng, 1500, 120)
+    dense = lineal.fit(table, formula=formula, weights="w", epochs=3, **options)
+    monkeypatch.setattr(rows, "BUFFER_CELLS", 6_000)
+    monkeypatch.setattr(absorbed, "ABSORB_ABOVE", 100)
+    monkeypatch.setattr(rows, "Walk", None)
+    model = lineal.fit(table, formula=formula, weights="w", epochs=3, **options)
+    np.testing.assert_allclose(model.coef, dense.coef, rtol=0, atol=1e-9 * abs(dense.coef).max())
+    np.testing.assert_allclose(model.losses, dense.losses, rtol=1e-9)
+    within = (pl.DataFrame(m.stats.get("losses_within_epochs")) for m in (model, dense))
+    np.testing.assert_allclose(*within, rtol=1e-9)
+
+
+@solvers
+def test_thousands_of_levels_converge_in_little_memory(rng, solver):
+    table = shops(rng, 20_000, 6_000)
+    options = {"features": ["x", "shop"], "categorical": ["shop"], "weights": "w"}
+    best = lineal.fit(table, "y", **options)
+    lineal.fit(table, "y", solver=solver, **options)  # so that compiling is not measured
+    tracemalloc.start()
+    model = lineal.fit(table, "y", solver=solver, **options)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    excess = np.average((model.predict(table) - best.predict(table)) ** 2, weights=table["w"])
+    assert excess <= TOLERANCES[solver] * best.stats["mse"]
+    assert peak < 20e6

@@ -116,7 +116,7 @@ class _Descent:
             raise LinealError("The squares of X are too large for float64. Standardise X.")
         count, width = self.rows.shape
         gram = self._moments[:-1] if width <= count else self.rows @ self.rows.T / count
-        curvature = walk.largest_eigenvalue(gram)
+        curvature = walk.largest_eigenvalue(gram.dot, len(gram))
         return float(walk.steady_rate(curvature, lengths.mean(), lengths.max(), count, self.batch))
 
     def _run(self, rate: float) -> _Run:

@@ -12,14 +12,16 @@ from lineal.errors import counted, option
 from lineal.fitting.advice import aliasing_notes
 from lineal.fitting.exact import ExactFit, fit_exactly
 from lineal.fitting.methods.base import Fit, Method
+from lineal.fitting.sparse_levels import with_sparse_levels
 from lineal.fitting.validation import Validation
 from lineal.notes import Findings, Note
 from lineal.solvers.descent.method import Descent, run
 from lineal.solvers.descent.problem import LossSurface
 from lineal.solvers.descent.rows import stored_rows
 from lineal.solvers.descent.schedule import PLAIN, Schedule, how_to_get_plain
+from lineal.solvers.penalised.problem import Covariances, SparseCovariances
 from lineal.solvers.solution import Solution
-from lineal.summary.equations import equations
+from lineal.summary.equations import Equations
 
 MINIBATCH_SIZE = 32
 # What the textbook experiment uses for the settings that are left out.
@@ -118,23 +120,23 @@ def _statistics(found: Descent, schedule: Schedule, rows: int) -> dict[str, Any]
 
 
 def _standardise(exact: ExactFit, intercept: bool) -> LossSurface:
-    moments = equations(exact.summary, exact.layout).moments(intercept)
-    squares = moments.xx.diagonal() / moments.weight
-    moving = squares > 0
+    covariances = _covariances(exact, intercept)
+    moving = covariances.variances > 0
     moving[list(exact.solution.aliased)] = False
-    factor = np.power(squares, -0.5, out=np.zeros(len(squares)), where=moving)
-    return LossSurface(
-        center=np.array(moments.x_mean),
-        factor=factor,
-        target_center=float(moments.y_mean[0]),
-        gram=moments.xx / moments.weight * factor * factor[:, None],
-        cross=moments.xy[:, 0] / moments.weight * factor,
-        variance=float(moments.yy[0] / moments.weight),
-        rows=exact.summary.rows,
-        mean_weight=moments.weight / exact.summary.rows,
-        best_coef=exact.solution.coef,
-        best_loss=exact.solution.mse,
-    )
+    factor = np.power(covariances.variances, -0.5, out=np.zeros(len(moving)), where=moving)
+    best = exact.solution
+    return LossSurface(covariances, factor, exact.summary.rows, best.coef, best.mse)
+
+
+def _covariances(exact: ExactFit, intercept: bool) -> Covariances | SparseCovariances:
+    """They are sparse where the exact fit solved a category level by level."""
+    system, summary, layout = exact.equations, exact.summary, exact.layout
+    if is_sparse := bool(system.eliminated):
+        system = Equations(replace(summary, level_parts=()), np.array(layout.numbers, np.intp))
+    sums = system.moments(intercept)
+    xx, xy, yy = (products / sums.weight for products in (sums.xx, sums.xy, sums.yy))
+    dense = Covariances(sums.weight, np.array(sums.x_mean), sums.y_mean, xx, xy, yy)
+    return with_sparse_levels(dense, summary, layout, intercept) if is_sparse else dense
 
 
 def _stays_in_memory(source: Source) -> bool:

@@ -16,7 +16,6 @@ import numpy as np
 
 from lineal import progress
 from lineal.arrays import Floats
-from lineal.solvers.descent import walk
 from lineal.solvers.descent.plain import PlainDescent
 from lineal.solvers.descent.problem import LossSurface
 from lineal.solvers.descent.rows import StoredRows
@@ -74,7 +73,7 @@ def _first_weights(problem: LossSurface, schedule: Schedule) -> Floats:
 
 def _most_epochs(problem: LossSurface, rows: StoredRows | None) -> int:
     """A budget of work, so that a hopeless descent ends in seconds and not hours."""
-    cells = problem.width**2 + (0 if rows is None else 8 * rows.count * (problem.width + 8))
+    cells = problem.covariances.xx.size + (0 if rows is None else 8 * rows.count * (rows.width + 8))
     return int(np.clip(10**10 // (cells + 1), 30, 10_000))
 
 
@@ -90,7 +89,7 @@ def _accelerated(
             direction = _explore(problem, rows, gradient, schedule.batch_of(rows.count), rng)
         if move @ bend > 0:  # A conjugate direction does not undo the last move's gain.
             direction = direction - (direction @ bend) / (move @ bend) * move
-        move, bend = direction, problem.gram @ direction
+        move, bend = direction, problem.gram_times(direction)
         if move @ bend > _EPSILON * (move @ move):
             weights = weights - (gradient @ move) / (2 * move @ bend) * move
         else:  # The loss is flat to within rounding, so a step would be noise.
@@ -109,7 +108,7 @@ def _explore(
     limit = _LONGEST_ROW * problem.mean_length
     # Only in a shuffled batch do the rows point different ways, which allows longer steps.
     rate = 0.5 / (problem.curvature + (limit if rng is None else limit / batch))
-    steps = walk.Walk(np.zeros(problem.width), rate, batch, gradient)
+    steps = rows.walk(np.zeros(problem.width), rate, batch, gradient)
     for buffer in rows.epoch(rng, limit):
         steps.over(*buffer)
     direction = steps.average()

@@ -9,21 +9,26 @@ from __future__ import annotations
 
 import pickle
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import IO
+from functools import partial
+from typing import IO, Any
 
 import numpy as np
 
 from lineal.arrays import Floats, Integers, Numbers
 from lineal.errors import LinealError
 from lineal.solvers.descent.problem import LossSurface
-from lineal.solvers.descent.walk import shuffle
+from lineal.solvers.descent.walk import SparseRows, SparseWalk, Walk, shuffle
 from lineal.summary.block import REFERENCE, Block, Layout
 
 BUFFER_CELLS = 1 << 22
 _PIECES_PER_BUFFER = 256
+_SPARSE_ENTRY_COST = 12  # columns of a dense row that take as long as one entry of a sparse one
+
+# Rows, as a matrix or as `SparseRows`, their targets, and the order in which to visit them.
+_Buffer = tuple[Any, Floats, Integers]
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,10 +46,17 @@ def stored_rows(
     blocks: Iterable[Block], layout: Layout, problem: LossSurface, in_memory: bool
 ) -> Iterator[StoredRows]:
     """Read the blocks once. Rows that are not in memory already are spooled if they are many."""
-    spooled = not in_memory and problem.rows * problem.width > BUFFER_CELLS
+    spooled = not in_memory and problem.rows * _row_width(layout, problem) > BUFFER_CELLS
     with ExitStack() as stack:
         spool = stack.enter_context(tempfile.TemporaryFile()) if spooled else None
         yield StoredRows(blocks, layout, problem, spool)
+
+
+def _row_width(layout: Layout, problem: LossSurface) -> int:
+    """The numbers in a row. Levels get a column each, unless that fills the buffer with zeros."""
+    entries = len(layout.numbers) + len(layout.levels)
+    is_large = problem.rows * problem.width > BUFFER_CELLS
+    return entries if is_large and problem.width > _SPARSE_ENTRY_COST * entries else problem.width
 
 
 class StoredRows:
@@ -54,19 +66,26 @@ class StoredRows:
         self._problem, self._spool = problem, spool
         self._columns = np.asarray(layout.numbers, dtype=np.intp)
         self._plain = np.array_equal(self._columns, np.arange(problem.width))
-        self._capacity = BUFFER_CELLS // (problem.width + 4) + 1  # A row needs 4 more numbers.
+        self.width = _row_width(layout, problem)
+        self._sparse = self.width < problem.width
+        # The numbers are centred as they are stored, and the levels of sparse rows by an offset.
+        self._offset = problem.center * problem.factor
+        self._offset[self._columns] = 0
+        self.walk: Callable[..., Walk | SparseWalk] = (
+            partial(SparseWalk, self._offset) if self._sparse else Walk
+        )
+        # A row needs 4 more numbers, and a sparse one as much again for its terms.
+        self._capacity = BUFFER_CELLS // ((self.width + 4) * (1 + self._sparse)) + 1
         self._pieces: list[_Piece | int] = []
         self._sizes: list[int] = []
-        self._whole: dict[float, tuple[Floats, Floats, Integers]] = {}
+        self._whole: dict[float, _Buffer] = {}
         for block in blocks:
             for piece in _cut(block, layout, self._capacity // _PIECES_PER_BUFFER + 1):
                 self._pieces.append(self._store(piece))
                 self._sizes.append(len(piece.targets))
         self.count = sum(self._sizes)
 
-    def epoch(
-        self, rng: np.random.Generator | None, limit: float = np.inf
-    ) -> Iterator[tuple[Floats, Floats, Integers]]:
+    def epoch(self, rng: np.random.Generator | None, limit: float = np.inf) -> Iterator[_Buffer]:
         """Yield buffers of rows, their targets and a visiting order, shuffled if `rng` is given.
 
         A row whose squared length is over `limit` is shrunk and visited several times instead.
@@ -76,9 +95,7 @@ class StoredRows:
                 shuffle(order, rng)
             yield rows, targets, order
 
-    def _buffers(
-        self, rng: np.random.Generator | None, limit: float
-    ) -> Iterator[tuple[Floats, Floats, Integers]]:
+    def _buffers(self, rng: np.random.Generator | None, limit: float) -> Iterator[_Buffer]:
         pieces = np.arange(len(self._pieces))
         if self.count <= self._capacity:
             if limit not in self._whole:
@@ -90,26 +107,49 @@ class StoredRows:
         for chosen in np.array_split(pieces, -(-self.count // self._capacity)):
             yield self._fill(chosen, limit)
 
-    def _fill(self, chosen: Integers, limit: float) -> tuple[Floats, Floats, Integers]:
+    def _fill(self, chosen: Integers, limit: float) -> _Buffer:
         from lineal.kernels.descent import standardise
 
         problem, count = self._problem, sum(self._sizes[index] for index in chosen)
-        rows = (np.empty if self._plain else np.zeros)((count, problem.width))
+        rows = (np.empty if self._plain else np.zeros)((count, self.width))
+        terms = np.empty(rows.shape if self._sparse else 0, np.int32)
         targets, roots, start = np.empty(count), np.ones(count), 0
         for index in chosen:
             piece = self._load(self._pieces[index])
             part = slice(start, start + self._sizes[index])
-            rows[part, slice(None) if self._plain else self._columns] = piece.numbers
-            for terms, values in piece.levels:
-                used = np.flatnonzero(terms != REFERENCE)
-                rows[start + used, terms[used]] = 1.0 if values is None else values[used]
+            if self._sparse:
+                self._write_entries(piece, rows[part], terms[part])
+            else:
+                self._write_columns(piece, rows[part])
             targets[part] = piece.targets
             if piece.weights is not None:
-                roots[part] = np.sqrt(piece.weights / problem.mean_weight)
+                roots[part] = np.sqrt(piece.weights / (problem.covariances.weight / problem.rows))
             start = part.stop
-        visits = np.empty(count, dtype=np.intp)
-        standardise(rows, problem.center, problem.factor, roots, limit, visits)
-        return rows, (targets - problem.target_center) * roots, np.repeat(np.arange(count), visits)
+        targets, visits = (targets - problem.target_center) * roots, np.empty(count, np.intp)
+        if not self._sparse:
+            standardise(rows, problem.center, problem.factor, roots, limit, visits)
+            return rows, targets, np.repeat(np.arange(count), visits)
+        from lineal.kernels import sparse_descent
+
+        lengths = sparse_descent.standardise(
+            terms, rows, problem.factor, self._offset, roots, limit, visits
+        )
+        return SparseRows(terms, rows, roots, lengths), targets, np.repeat(np.arange(count), visits)
+
+    def _write_columns(self, piece: _Piece, rows: Floats) -> None:
+        rows[:, slice(None) if self._plain else self._columns] = piece.numbers
+        for terms, values in piece.levels:
+            used = np.flatnonzero(terms != REFERENCE)
+            rows[used, terms[used]] = 1.0 if values is None else values[used]
+
+    def _write_entries(self, piece: _Piece, rows: Floats, terms: Integers) -> None:
+        numbers = len(self._columns)
+        rows[:, :numbers] = piece.numbers - self._problem.center[self._columns]
+        terms[:, :numbers] = self._columns
+        for entry, (own, values) in enumerate(piece.levels, start=numbers):
+            # A reference level has no term, so it gives the first term a value of zero.
+            terms[:, entry] = np.maximum(own, 0)
+            rows[:, entry] = (own != REFERENCE) * (1.0 if values is None else values)
 
     def _store(self, piece: _Piece) -> _Piece | int:
         if self._spool is None:
@@ -135,8 +175,8 @@ class StoredRows:
 
 def _cut(block: Block, layout: Layout, size: int) -> Iterator[_Piece]:
     terms = [
-        np.array([trained.get(label, REFERENCE) for label in factor.labels], dtype=np.int32)
-        for factor, trained in zip(block.factors, layout.levels, strict=True)
+        np.maximum(layout.terms_of(index, factor.labels), REFERENCE).astype(np.int32)
+        for index, factor in enumerate(block.factors)
     ]
     for piece in block.pieces(size):
         if piece.weights is not None:
