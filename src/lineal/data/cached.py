@@ -1,4 +1,4 @@
-"""A small source that keeps its blocks, so that later passes parse and encode nothing."""
+"""A source that keeps its blocks, so that later passes parse and encode nothing."""
 
 from __future__ import annotations
 
@@ -9,31 +9,45 @@ from typing import TypeVar
 
 from lineal import threads
 from lineal.data.source import Source, View
+from lineal.data.spool import Spool
 from lineal.summary.block import Block
 from lineal.summary.joining import join_blocks
 
 Result = TypeVar("Result")
 
-_MOST_CELLS = 12_000_000  # about 100 MB
+MOST_CELLS = 12_000_000  # about 100 MB
+
+
+@dataclass(frozen=True, slots=True)
+class _Kept:
+    """Some blocks in order. Each is either in memory, or a number that finds it in the spool."""
+
+    blocks: list[Block | int]
+    cells: int  # of them all, wherever they are
 
 
 class Cached(View):
-    """For rows in this process. It drops the blocks if they prove too many."""
+    """For rows in this process. If the blocks prove too many for memory, it drops them.
 
-    def __init__(self, source: Source) -> None:
+    With `spools`, they go to a temporary file instead, provided that the disk has room.
+    """
+
+    def __init__(self, source: Source, spools: bool = False) -> None:
         self.source = source
-        self._blocks: list[Block] | None = None
+        self._spool: Spool[Block] | None = Spool() if spools else None
+        self._kept: _Kept | None = None
         self._read = False
 
     def reduce(
         self, work: Callable[[Block], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
-        if self._blocks is not None:
-            return reduce(merge, threads.ordered_map(work, self._blocks))
+        if self._kept is not None:
+            return reduce(merge, threads.ordered_map(work, self.blocks()))
         if self._read:
             return self.source.reduce(work, merge)
         result: Result
-        result, self._blocks = self.source.reduce(partial(_keeping, work), partial(_joined, merge))
+        joined = partial(self._joined, merge)
+        result, self._kept = self.source.reduce(partial(_keeping, work), joined)
         self._read = True
         return result
 
@@ -43,7 +57,34 @@ class Cached(View):
         return self.reduce(work, merge) if self._read else self.source.reduce_keys(work, merge)
 
     def blocks(self) -> Iterator[Block]:
-        return self.source.blocks() if self._blocks is None else iter(self._blocks)
+        return self.source.blocks() if self._kept is None else map(self._loaded, self._kept.blocks)
+
+    def _loaded(self, block: Block | int) -> Block:
+        if isinstance(block, Block):
+            return block
+        assert self._spool is not None
+        return self._spool.get(block)
+
+    def _joined(
+        self,
+        merge: Callable[[Result, Result], Result],
+        first: tuple[Result, _Kept | None],
+        second: tuple[Result, _Kept | None],
+    ) -> tuple[Result, _Kept | None]:
+        result = merge(first[0], second[0])
+        if first[1] is None or second[1] is None:
+            return result, None
+        blocks, cells = first[1].blocks + second[1].blocks, first[1].cells + second[1].cells
+        if cells <= MOST_CELLS:
+            return result, _Kept(blocks, cells)
+        if self._spool is None:
+            return result, None
+        try:
+            blocks = [self._spool.put(b) if isinstance(b, Block) else b for b in blocks]
+        except OSError:
+            self._spool = None  # This frees the disk, and later passes read the source again.
+            return result, None
+        return result, _Kept(blocks, cells)
 
 
 @dataclass
@@ -65,7 +106,7 @@ class OneBlock(View):
 def in_one_block(source: Source) -> Source:
     """The same rows, encoded once and for all if they are in memory and not too many."""
     cells = source.origin.cells
-    if cells is None or cells > _MOST_CELLS:
+    if cells is None or cells > MOST_CELLS:
         return source
     return OneBlock(source, join_blocks(source.map(_itself)))
 
@@ -74,16 +115,5 @@ def _itself(block: Block) -> Block:
     return block
 
 
-def _keeping(work: Callable[[Block], Result], block: Block) -> tuple[Result, list[Block] | None]:
-    return work(block), [block]
-
-
-def _joined(
-    merge: Callable[[Result, Result], Result],
-    first: tuple[Result, list[Block] | None],
-    second: tuple[Result, list[Block] | None],
-) -> tuple[Result, list[Block] | None]:
-    blocks = None if first[1] is None or second[1] is None else first[1] + second[1]
-    if blocks and sum(len(b) * (b.width + len(b.factors) + 2) for b in blocks) > _MOST_CELLS:
-        blocks = None
-    return merge(first[0], second[0]), blocks
+def _keeping(work: Callable[[Block], Result], block: Block) -> tuple[Result, _Kept | None]:
+    return work(block), _Kept([block], len(block) * (block.width + len(block.factors) + 2))

@@ -33,6 +33,7 @@ class Needs:
     time: str | None = None
     positions: bool = False  # true row numbers, which on a cluster cost a pass
     all_levels: bool = False  # a term for every level, with none as the reference
+    many_passes: bool = False  # so many that it pays to keep a large file's blocks on disk
 
     def __add__(self, other: Needs) -> Needs:
         keys = {**self.keys, **other.keys}
@@ -40,7 +41,8 @@ class Needs:
             self.positions or other.positions,
             self.all_levels or other.all_levels,
         )
-        return Needs(keys, self.time or other.time, positions, all_levels)
+        many_passes = self.many_passes or other.many_passes
+        return Needs(keys, self.time or other.time, positions, all_levels, many_passes)
 
     @property
     def labels(self) -> dict[str, Any]:
@@ -63,7 +65,8 @@ def open_source(data: Any, target: Any, options: Options, needs: Needs) -> Sourc
 
     def as_table() -> Source:
         local = "scheduler" not in options.given and not inputs.is_dask(data)
-        return _Reopenable(_table_opener(data, target, options, needs, roles), local)
+        new_source = _table_opener(data, target, options, needs, roles)
+        return _Reopenable(new_source, local, needs.many_passes)
 
     if (
         not _are_plain_arrays(data, roles)
@@ -218,12 +221,14 @@ def _table_opener(
 
 
 class _Reopenable(View):
-    """A table's rows, which are kept between passes if they are few and in this process."""
+    """A table's rows, which are kept in this process if they are few or are read many times."""
 
-    def __init__(self, new_source: Callable[[], Source], local: bool) -> None:
-        self._new_source, self._local = new_source, local
+    def __init__(self, new_source: Callable[[], Source], local: bool, many_passes: bool) -> None:
+        self._new_source, self._local, self._many_passes = new_source, local, many_passes
         source = new_source()
-        self.source = Cached(source) if local and source.origin.is_small else source
+        spools = many_passes and source.origin.cells is None
+        keeps = local and (spools or source.origin.is_small)
+        self.source = Cached(source, spools) if keeps else source
 
     def reduce(
         self, work: Callable[[Block], Result], merge: Callable[[Result, Result], Result]
@@ -241,4 +246,4 @@ class _Reopenable(View):
         return self.source.reduce_in_place(work, merge)
 
     def reopened(self) -> Source:
-        return _Reopenable(self._new_source, self._local)
+        return _Reopenable(self._new_source, self._local, self._many_passes)

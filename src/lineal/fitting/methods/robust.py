@@ -114,7 +114,8 @@ class RobustMethod(Method):
 
     @property
     def needs(self) -> Needs:
-        return Needs(positions=True)  # samples are drawn, and ties are broken, by position
+        # Samples are drawn, and ties are broken, by position.
+        return Needs(positions=True, many_passes=True)
 
     def fit(self, source: Source, validation: Validation) -> Fit:
         start = Start.of(source)
