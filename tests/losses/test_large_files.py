@@ -13,21 +13,21 @@ from numpy.testing import assert_allclose
 import lineal
 from lineal.data import cached, source
 from lineal.data.encoding import TableSource
-from lineal.data.readers import stream
+from lineal.data.readers import common
 from lineal.solvers.passes import rows
 
 
 @pytest.fixture
 def table(rng):
-    x, g = rng.normal(size=1500), np.arange(1500) % 7
-    return pl.DataFrame({"x": x, "g": [f"g{k}" for k in g], "y": x + g + rng.standard_t(2, 1500)})
+    x, g = rng.normal(size=6000), np.arange(6000) % 7
+    return pl.DataFrame({"x": x, "g": [f"g{k}" for k in g], "y": x + g + rng.standard_t(2, 6000)})
 
 
 @pytest.fixture
 def large(table, tmp_path, monkeypatch):
     """Files that count as too large to keep, with their passes and the temporary files made."""
     seen = SimpleNamespace(paths=[], passes=0, temporary=[])
-    for index, part in enumerate(table.iter_slices(300)):
+    for index, part in enumerate(table.iter_slices(1500)):
         seen.paths.append(tmp_path / f"{index}.parquet")
         part.write_parquet(seen.paths[-1])
     reduce, temporary_file = TableSource.reduce, tempfile.TemporaryFile
@@ -42,7 +42,7 @@ def large(table, tmp_path, monkeypatch):
 
     monkeypatch.setattr(TableSource, "reduce", counted)
     monkeypatch.setattr(tempfile, "TemporaryFile", listed)
-    monkeypatch.setattr(stream, "CHUNK_BYTES", 1000)
+    monkeypatch.setattr(common, "_FRAME_CELLS", 600)
     monkeypatch.setattr(source, "_SMALL_BYTES", 0)
     monkeypatch.setattr(cached, "MOST_CELLS", 100)
     monkeypatch.setattr(rows, "KEPT_CELLS", 0)
