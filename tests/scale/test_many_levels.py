@@ -80,3 +80,12 @@ def test_twenty_thousand_levels(rng, tmp_path):
         loaded.intervals(table)
     model.save(tmp_path / "m.json", updatable=True)
     assert lineal.load(tmp_path / "m.json").intervals(table[:5]).equals(model.intervals(table[:5]))
+
+
+@pytest.mark.parametrize("formula", ["y ~ x + shop * day", "y ~ x + day + shop:day"])
+def test_a_large_interaction_beside_its_main_effects(sales, monkeypatch, formula):
+    monkeypatch.setattr(absorbed, "ABSORB_ABOVE", 100)
+    cells = sales.select(pl.concat_str("shop", "day")).to_dummies().to_numpy()
+    design = np.column_stack([sales["x"], cells])
+    fitted = design @ np.linalg.lstsq(design, sales["y"].to_numpy())[0]
+    np.testing.assert_allclose(lineal.fit(sales, formula=formula).predict(sales), fitted, atol=1e-9)

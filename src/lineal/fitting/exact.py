@@ -71,14 +71,19 @@ def with_residual_from_rows(fit: ExactFit, source: Source) -> ExactFit:
 
 
 def solve_summary(
-    summary: Summary, design: Design, effort: Effort = "usual", rows: Source | None = None
+    summary: Summary,
+    design: Design,
+    effort: Effort = "usual",
+    rows: Source | None = None,
+    absorbed: int | None = None,
 ) -> ExactFit | None:
     """The exact fit of a summary, or None where it must be precise and is not.
 
     Tables with categories are often aliased. A look at their `rows` is far cheaper than 30 digits.
+    `absorbed` is as in `compact_equations`.
     """
     layout = design.layout(summary.labels)
-    system = compact_equations(summary, layout)
+    system = compact_equations(summary, layout, absorbed)
     check_magnitudes(system, layout, design)
     single = single_precision_terms(summary, layout, design)
     precedence = np.asarray(layout.precedence)[system.terms] if len(layout.precedence) else None

@@ -74,12 +74,15 @@ class AbsorbedEquations(Equations):
         return origin
 
 
-def compact_equations(summary: Summary, layout: Layout) -> Equations:
-    """`equations`, with no columns for absorbed effects or for a category of very many levels."""
+def compact_equations(summary: Summary, layout: Layout, absorbed: int | None = None) -> Equations:
+    """`equations`, with no columns for absorbed effects or for a category of very many levels.
+
+    `absorbed` names a factor that counts as such a category, however few levels it has.
+    """
     if not summary.level_parts:
         return equations(summary, layout)
     sizes = [len(labels) for labels in summary.labels]
-    large = [k for k, size in enumerate(sizes) if size > ABSORB_ABOVE and summary.levels.plain[k]]
+    large = [k for k in range(len(sizes)) if k == absorbed or _is_large(summary, layout, k)]
     factors = sorted(layout.effects or large, key=lambda factor: -sizes[factor])
     factors = factors if layout.effects else factors[:1]
     if not factors:
@@ -114,6 +117,18 @@ def compact_equations(summary: Summary, layout: Layout) -> Equations:
         links,
         bool(layout.effects),
     )
+
+
+def _is_large(summary: Summary, layout: Layout, factor: int) -> bool:
+    """Whether a factor is worth solving level by level, and can be.
+
+    That gives each level an effect of its own, and the intercept can stand for only one of them.
+    In `a * b`, many cells of `a:b` have no term.
+    """
+    labels = summary.labels[factor]
+    if len(labels) <= ABSORB_ABOVE or not summary.levels.plain[factor]:
+        return False
+    return np.count_nonzero(layout.terms_of(factor, labels) == REFERENCE) <= 1
 
 
 def _sums_and_pairs(
