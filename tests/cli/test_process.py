@@ -35,10 +35,7 @@ def test_help_loads_no_numerical_library():
 def test_a_small_fit_loads_no_heavy_library(shell, shops):
     modules = imported("fit", "shops.csv", "-y", "y")
     assert "polars" in modules
-    # The p-values need scipy.special, which loads scipy.linalg itself from SciPy 1.18 on.
-    program = "import sys, scipy.special; print(*sys.modules)"
-    modules -= set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
-    assert not modules & {"scipy.linalg", "scipy.stats", "numba", "matplotlib", "sklearn", "pandas"}
+    assert not modules & {"scipy", "numba", "matplotlib", "sklearn", "pandas"}
 
 
 def test_version_and_statuses():

@@ -15,7 +15,8 @@ FORMULA = "price ~ area + age + zone"
 
 
 def close(ours, theirs):
-    np.testing.assert_allclose(np.asarray(ours, float), np.asarray(theirs, float), rtol=1e-8)
+    # SciPy gives 0 for some p-values under 1e-310, though a float can still hold them.
+    np.testing.assert_allclose(np.asarray(ours, float), np.asarray(theirs, float), 1e-8, 1e-310)
 
 
 def reference(table, formula, weights=None, covariance="classical"):

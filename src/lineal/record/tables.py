@@ -30,7 +30,7 @@ def frame_of(columns: Mapping[str, Any]) -> pl.DataFrame:
 
 
 def statistics(record: Record) -> dict[str, Any]:
-    """A copy of the stored figures, with those that would have made the fit load SciPy."""
+    """A copy of the stored figures, and the p-value that follows from them."""
     stats, known = deepcopy(dict(record.stats)), record.uncertainty
     if known is not None and "f_statistic" in stats:
         stats["f_p_value"] = f_p_value(stats["f_statistic"], stats["model_df"], known.test_df)
