@@ -16,6 +16,7 @@ import polars as pl
 from lineal.arrays import Integers
 
 _TEXT_TYPES = ("str", "string", "string[pyarrow]", "large_string[pyarrow]")
+_STRING = pl.String()
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,20 +29,19 @@ class Coded:
         return len(self.codes)
 
 
-def coded(column: Any) -> Coded | None:
-    """A pandas series of text, or of categories that are text. None for any other."""
-    values = column.values
+def coded(values: Any) -> Coded | None:
+    """A pandas series' `values`, if they are text or categories that are text. Otherwise None."""
     if isinstance(values, np.ndarray):
         return _of_objects(values) if values.dtype.kind == "O" else None
-    if values.dtype.name == "category":
+    if (name := values.dtype.name) == "category":
         return _of_categories(values)
-    if values.dtype.name not in _TEXT_TYPES:
+    if name not in _TEXT_TYPES:
         return None
     if getattr(values.dtype, "storage", None) != "pyarrow":
         return _of_objects(np.asarray(values, object))
     encoded = values.__arrow_array__().combine_chunks().dictionary_encode("encode")
     texts = [text or "" for text in encoded.dictionary.to_pylist()]
-    return _merged(encoded.indices.to_numpy(), texts, pl.String())
+    return _merged(encoded.indices.to_numpy(), texts, _STRING)
 
 
 def _of_objects(objects: Any) -> Coded | None:
@@ -52,11 +52,11 @@ def _of_objects(objects: Any) -> Coded | None:
     examples = np.empty(len(addresses), np.intp)
     examples[codes] = np.arange(len(codes))
     distinct = objects[examples]
-    if not _are_texts(distinct):
+    if not _are_texts(texts := distinct.tolist()):
         distinct[pd.isna(distinct)] = ""
-        if not _are_texts(distinct):
+        if not _are_texts(texts := distinct.tolist()):
             return None
-    return _merged(codes, distinct.tolist(), pl.String())
+    return _merged(codes, texts, _STRING)
 
 
 def _of_categories(values: Any) -> Coded | None:

@@ -2,38 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, Literal, TypeAlias
 
 from lineal.arrays import Floats
 from lineal.design.layout import lay_out, levels_by_column
 from lineal.design.rules import ColumnRules
-from lineal.design.slots import Coding, Slot, slots_of
-from lineal.formula import Basis, Bins, Category, Column, Formula, Function, Numeric, Part, Term
+from lineal.design.schema import Schema, shared
+from lineal.design.slots import Slot
+from lineal.formula import Basis, Formula, Numeric, Part, Term
 from lineal.formula.syntax import Node
+from lineal.lazily import lazily
 from lineal.summary.block import Label, Layout
 
 # Only a design says "percent", to remember the sign. Such a column is read as a "number".
 Kind: TypeAlias = Literal["number", "percent", "date", "hours", "boolean", "text"]
 # A way to read a cell as a number.
 Form: TypeAlias = Literal["point", "comma", "day_first", "month_first", "hours", "boolean"]
-
-
-def terms_of(formula: Formula | None, features: Sequence[str]) -> tuple[Term, ...]:
-    if formula is None:
-        return tuple(Term((Column(name),)) for name in features)
-    return formula.terms(features)
-
-
-def column_uses(parts: Iterable[Part]) -> Iterator[tuple[str, bool | None]]:
-    """Each mention of a column, and whether it is as a category. None leaves that to its type."""
-    for part in parts:
-        if isinstance(part, Column | Category):
-            yield part.name, isinstance(part, Category) or None
-        else:
-            yield from (part.argument if isinstance(part, Function) else part).uses
 
 
 @dataclass(frozen=True)
@@ -61,66 +48,67 @@ class Design:
     means: Mapping[str, float] = field(default_factory=dict, compare=False)  # of raw columns
     levels: Mapping[str, set[str]] = field(default_factory=dict, compare=False)
 
-    @cached_property
+    @lazily
+    def _schema(self) -> Schema:
+        worded = [name for name, kind in self.kinds.items() if kind in ("text", "boolean")]
+        return shared(
+            Schema(
+                self.formula,
+                self.features,
+                self.categorical.union(worded),
+                self.flagged,
+                self.intercept,
+                self.all_levels,
+                self.with_instruments,
+                self.format_1,
+            )
+        )
+
+    @property
     def terms(self) -> tuple[Term, ...]:
-        terms = terms_of(self.formula, self.features)
-        return tuple(term for term in terms if self.with_instruments or term.role != "instrument")
+        return self._schema.terms
 
-    @cached_property
+    @property
     def parts(self) -> tuple[Part, ...]:
-        return tuple(dict.fromkeys(part for term in self.terms for part in term.parts))
+        return self._schema.parts
 
-    @cached_property
+    @property
     def slots(self) -> tuple[Slot, ...]:
-        coding = Coding(self.is_category, self.intercept, self.all_levels, self.format_1)
-        return slots_of(self.terms, coding, self.flagged)
+        return self._schema.slots
 
-    def is_category(self, part: Part) -> bool:
-        if isinstance(part, Column):
-            return part.name in self.categorical or self.kinds[part.name] in ("text", "boolean")
-        return isinstance(part, Category | Bins)
-
-    @cached_property
+    @property
     def columns(self) -> tuple[str, ...]:
         """The columns that a prediction needs."""
-        return tuple(dict.fromkeys(name for part in self.parts for name in part.columns))
+        return self._schema.columns
 
-    @cached_property
+    @property
     def category_columns(self) -> tuple[str, ...]:
-        return self._columns_used(as_category=True)
+        return self._schema.category_columns
 
-    @cached_property
+    @property
     def numeric_columns(self) -> tuple[str, ...]:
-        return self._columns_used(as_category=False)
-
-    def _columns_used(self, as_category: bool) -> tuple[str, ...]:
-        uses = (
-            (name, self.is_category(Column(name)) if use is None else use)
-            for name, use in column_uses(self.parts)
-        )
-        return tuple(dict.fromkeys(name for name, use in uses if use == as_category))
+        return self._schema.numeric_columns
 
     @property
     def learning_parts(self) -> tuple[Basis, ...]:
-        return tuple(part for part in self.parts if isinstance(part, Basis) and part.learns)
+        return self._schema.learning_parts
 
-    @cached_property
+    @property
     def orders(self) -> Mapping[str, Sequence[str]]:
         """The order of the levels, for the categories that have one of their own."""
-        bins = {part.name: part.labels for part in self.parts if isinstance(part, Bins)}
-        return {**self.rules.orders, **bins}
+        return {**self.rules.orders, **self._schema.bins}
 
     @property
     def target(self) -> str:
         """The target as it is fitted, such as `log(price)`."""
         return self.response.name
 
-    @cached_property
+    @lazily
     def transforms_target(self) -> bool:
         """Whether the target is a transform of one column that can be undone."""
         return not self.response.is_column and self.response.invertible
 
-    @cached_property
+    @lazily
     def single_precision(self) -> Sequence[bool]:
         """For each numeric column of a block and then each factor, whether it was float32."""
         return [
@@ -131,7 +119,7 @@ class Design:
     def to_original_scale(self, values: Floats) -> Floats:
         return self.response.invert(values)
 
-    @cached_property
+    @lazily
     def is_plain(self) -> bool:
         """Whether the terms are just the features, as they are stored: what a matrix is."""
         if self.formula or self.categorical or self.fills or self.na:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import count
-from operator import itemgetter
+from operator import itemgetter, ne
 from typing import Any
 
 from lineal.design.levels import in_order
@@ -52,17 +52,14 @@ def lay_out(
     for slot in slots:
         if not slot.categories:
             numbers.append(len(terms))
-            terms.append(":".join(piece.name for piece in slot.pieces))
-        elif slot.role == "effect":
-            labels = levels[len(places)]
-            places.append(dict(zip(labels, count(len(terms)))))
-            terms += map(_template(slot, renamed).__mod__, labels)
+            terms.append(slot.name)
         else:
             labels = levels[len(places)]
-            named = dict(_level_terms(slot, labels, orders, renamed))
-            indices = dict(zip(named, range(len(terms), len(terms) + len(named)), strict=True))
-            places.append(dict.fromkeys(labels, REFERENCE) | indices)
-            terms += named.values()
+            kept = labels if slot.role == "effect" else _levels_with_terms(slot, labels, orders)
+            own = dict.fromkeys(labels, REFERENCE)
+            own.update(zip(kept, count(len(terms))))
+            places.append(own)
+            terms += map((slot.template_with(renamed) if renamed else slot.template).__mod__, kept)
         owners += [slot.owner] * (len(terms) - len(owners))
     return Layout(
         tuple(terms),
@@ -105,29 +102,19 @@ def _precedence(
     return precedence[:-1]
 
 
-def _template(slot: Slot, renamed: Mapping[str, str]) -> str:
-    """A term's name, with %s for each of its levels."""
-    escaped = [renamed.get(piece.name, piece.name).replace("%", "%%") for piece in slot.pieces]
-    return ":".join(
-        name + "[%s]" * piece.category for name, piece in zip(escaped, slot.pieces, strict=True)
-    )
-
-
-def _level_terms(
-    slot: Slot, labels: Sequence[Label], orders: Mapping[str, list[str]], renamed: Mapping[str, str]
-) -> Iterator[tuple[Label, str]]:
-    """The levels that have a term, in order, with its name."""
-    template = _template(slot, renamed)
+def _levels_with_terms(
+    slot: Slot, labels: Sequence[Label], orders: Mapping[str, list[str]]
+) -> Sequence[Label]:
+    """In the order of their terms."""
+    if len(slot.categories) == 1:
+        piece = slot.categories[0]
+        present = set(labels) - {_dropped_level(piece, orders[piece.name])}
+        return [label for label in orders[piece.name] if label in present]
     own = [orders[piece.name] for piece in slot.categories]
     references = [_dropped_level(*pair) for pair in zip(slot.categories, own, strict=True)]
-    if len(own) == 1:
-        present = set(labels) - {references[0]}
-        yield from ((label, template % label) for label in own[0] if label in present)
-        return
     ranks = [{label: rank for rank, label in enumerate(order)} for order in own]
-    for label in sorted(labels, key=lambda label: list(map(dict.get, ranks, label))):
-        if all(level != other for level, other in zip(label, references, strict=True)):
-            yield label, template % label
+    ordered = sorted(labels, key=lambda label: list(map(dict.get, ranks, label)))
+    return [label for label in ordered if all(map(ne, label, references))]
 
 
 def _reference(piece: Piece, ordered: Sequence[str]) -> str | None:

@@ -24,7 +24,7 @@ def in_order(labels: Iterable[str], declared: Sequence[str] = ()) -> list[str]:
     distinct = set(labels)
     first = [label for label in declared if label in distinct and label != MISSING]
     others = sorted(distinct.difference(first, [MISSING]))
-    if all(as_number(label) is not None for label in others):
+    if None not in map(as_number, reversed(others)):  # Words sort last.
         others.sort(key=float)
     return first + others + [MISSING] * (MISSING in distinct)
 

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import product
 
 from lineal.formula import Basis, Bins, Category, Column, Numeric, Part, Role, Term, full_coding
+from lineal.lazily import lazily
 from lineal.summary.block import MISSING
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Piece:
     """One factor of a product: a number, a column of a basis, a category or a missing flag."""
 
@@ -22,7 +22,7 @@ class Piece:
     flag: bool = False
     truth: bool | None = None  # which outcome of a comparison, where both have a term
 
-    @property
+    @lazily
     def name(self) -> str:
         if self.flag:
             return f"{self.part.name}[{MISSING}]"
@@ -39,13 +39,27 @@ class Slot:
     pieces: tuple[Piece, ...]
     role: Role = "regressor"
 
-    @cached_property
+    @lazily
     def categories(self) -> list[Piece]:
         return [piece for piece in self.pieces if piece.category]
 
-    @cached_property
+    @lazily
     def numbers(self) -> list[Piece]:
         return [piece for piece in self.pieces if not piece.category]
+
+    @lazily
+    def name(self) -> str:
+        return ":".join(piece.name for piece in self.pieces)
+
+    @lazily
+    def template(self) -> str:
+        """The name of a factor's terms, with %s for each of their levels."""
+        return self.template_with({})
+
+    def template_with(self, renamed: Mapping[str, str]) -> str:
+        names = (renamed.get(piece.name, piece.name).replace("%", "%%") for piece in self.pieces)
+        pairs = zip(names, self.pieces, strict=True)
+        return ":".join(name + "[%s]" * piece.category for name, piece in pairs)
 
 
 @dataclass(frozen=True, slots=True)

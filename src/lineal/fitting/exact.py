@@ -109,7 +109,7 @@ def with_coefficients(fit: ExactFit, coef: Twofold, residual: float) -> ExactFit
 def single_precision_terms(summary: Summary, layout: Layout, design: Design) -> Booleans:
     """For each term, whether its values were stored as float32."""
     single = np.zeros(len(layout.terms) + 1, bool)  # the last is for REFERENCE
-    if any(design.single_precision):
+    if design.single and any(design.single_precision):
         numbers, rounded = np.asarray(layout.numbers, np.intp), design.single_precision
         single[numbers] = rounded[: len(numbers)]
         counts = [len(labels) for labels in summary.labels]

@@ -9,6 +9,7 @@ import numpy as np
 from lineal.arrays import Floats, Integers
 from lineal.inference.predictor import Predictor
 from lineal.summary.block import UNSEEN, Factor
+from lineal.summary.indicators import Indicators
 
 _COLUMNS_A_LOOKUP = 30  # a matrix product takes this many columns in the time of one look-up
 
@@ -26,26 +27,25 @@ def columns_times(
     places in the layout, and `row_of` gives each term's row, but REFERENCE and UNSEEN for those.
     """
     places, values = numbers
-    levels = [row_of[predictor.terms_of(index, factor.labels)] for index, factor in factors]
+    terms = [predictor.terms_of(index, factor.labels) for index, factor in factors]
     few = 0 < len(matrix) - len(places) <= _COLUMNS_A_LOOKUP * len(factors)
-    if few and UNSEEN not in np.concatenate(levels):
-        count = values.shape[1]
-        columns = np.zeros((len(matrix) + 1, count))  # the spare last one takes reference levels
-        columns[places] = values
-        cells, rows = columns.reshape(-1), np.arange(count)
-        for (_, factor), own in zip(factors, levels, strict=True):
-            marked = (own * count).take(factor.codes) + rows
-            cells[marked] = 1.0 if factor.values is None else factor.values
-        return (matrix.T @ columns[:-1]).T
+    if few and UNSEEN not in (rows := row_of[np.concatenate(terms)]):
+        has_term = rows >= 0
+        indicators = Indicators.of([factor for _, factor in factors]).only(has_term)
+        values = np.concatenate([values, indicators.marks()])
+        for place, (_, factor) in enumerate(factors):
+            if factor.values is not None:
+                values[len(places) :][indicators.owners == place] *= factor.values
+        places, factors = np.concatenate([places, rows[has_term]]), ()
     if not factors:
         return (matrix[places].T @ values).T
     result = values.T @ matrix[places]
-    for (index, factor), own in zip(factors, levels, strict=True):
+    for (index, factor), own in zip(factors, map(row_of.take, terms), strict=True):
         chosen = own.take(factor.codes)
         by_row = matrix.take(chosen, axis=0, mode="clip")
         by_row[chosen < 0] = 0
         if UNSEEN in own:
-            terms = predictor.factor_terms(index)
-            by_row[chosen == UNSEEN] = predictor.shares[terms] @ matrix[row_of[terms]]
+            known = predictor.factor_terms(index)
+            by_row[chosen == UNSEEN] = predictor.shares[known] @ matrix[row_of[known]]
         result += by_row if factor.values is None else by_row * factor.values[:, None]
     return result

@@ -19,7 +19,8 @@ from lineal.summary.block import Block
 
 Result = TypeVar("Result")
 
-_FEW_ROWS = 20_000  # Up to here, handing pieces to other threads costs more than it saves.
+_FEW_CELLS = 1_000_000  # Up to here, handing pieces to other threads costs more than it saves.
+_CELLS_A_ROW = 8  # what the work on a row costs beside its width
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +40,7 @@ def reduce_in_pieces(
     width: int,
 ) -> Result:
     """`source.reduce` over pieces of about `cells` values, for rows `width` values wide."""
-    return source.reduce(partial(_in_pieces, work, merge, max(64, cells // (width + 1))), merge)
+    return source.reduce(partial(_in_pieces, work, merge, cells, width), merge)
 
 
 def score(
@@ -64,14 +65,14 @@ def scores_of(totals: ErrorTotals, dropped: int) -> dict[str, Any]:
 def _in_pieces(
     work: Callable[[Block], Result],
     merge: Callable[[Result, Result], Result],
-    rows: int,
+    cells: int,
+    width: int,
     block: Block,
 ) -> Result:
     # Each piece looks all of the block's labels up, so it needs enough rows to pay for that.
-    rows = max(
-        [rows, *(4 * len(factor.labels) for factor in (*block.factors, *block.keys.values()))]
-    )
-    each = threads.ordered_map if len(block) > _FEW_ROWS else map
+    labels = [len(factor.labels) for factor in (*block.factors, *block.keys.values())]
+    rows = max(64, cells // (width + 1), 4 * max(labels, default=0))
+    each = threads.ordered_map if len(block) * (width + _CELLS_A_ROW) > _FEW_CELLS else map
     return reduce(merge, each(partial(_on_piece, work), block.pieces(rows)))
 
 

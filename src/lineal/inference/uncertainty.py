@@ -94,7 +94,8 @@ class Uncertainty:
 
     def column_of(self, term_count: int) -> Integers:
         """Each term's row of the whitener. REFERENCE and UNSEEN keep their own numbers."""
-        columns = np.append(np.zeros(term_count, np.intp), [UNSEEN, REFERENCE])
+        columns = np.zeros(term_count + 2, np.intp)
+        columns[UNSEEN], columns[REFERENCE] = UNSEEN, REFERENCE
         columns[self.terms] = np.arange(1, len(self.terms) + 1)
         return columns
 

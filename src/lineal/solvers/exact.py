@@ -177,11 +177,11 @@ def error_estimates(
     return worst, residual_error
 
 
-def _solve_quickly(system: _System) -> Factorisation | None:
+def _solve_quickly(system: _System, whitener: Floats | None = None) -> Factorisation | None:
     products, tolerance, count = system.products.high, system.tolerance, len(system.tolerance)
     noise = np.sqrt(system.noise**2 + _SOLVE_ROUNDING * np.abs(products.diagonal()))
     with np.errstate(all="ignore"):
-        whitener = whitener_of(products[:count, :count])
+        whitener = whitener_of(products[:count, :count]) if whitener is None else whitener
         if whitener is None or not (tolerance @ np.abs(whitener) < 1).all():
             return None
         projections = whitener.T @ products[:count, count:]
@@ -201,13 +201,14 @@ def _solve_around_aliases(
     """Solve quickly without the terms that seem aliased, if the rows confirm that they are."""
     products, count = system.products.high, len(system.tolerance)
     regressors = system.order[:count]
-    guessed, vectors = guess_aliases(products[regressors][:, regressors])
-    aliased, vectors = regressors[guessed], vectors[np.argsort(regressors)]
-    used = np.delete(np.arange(len(products)), aliased)
-    kept = used[used < count]
+    with np.errstate(all="ignore"):
+        if (guess := guess_aliases(products[regressors][:, regressors])) is None:
+            return None
+    aliased, vectors = regressors[guess.aliased], guess.vectors[np.argsort(regressors)]
+    kept = regressors[guess.kept]
+    used = np.concatenate([kept, system.order[count:]])
     rest = Twofold.of(products[used][:, used]), system.tolerance[kept], system.noise[used]
-    found = _solve_quickly(_System(*rest, system.has_constant, used)) if len(aliased) else None
-    if found is None:
+    if (found := _solve_quickly(_System(*rest, system.has_constant, used), guess.whitener)) is None:
         return None
     norms = measure(vectors if system.has_constant else np.pad(vectors, ((1, 0), (0, 0))))
     if not (norms <= system.tolerance @ np.abs(vectors)).all():

@@ -15,6 +15,7 @@ _ROUNDING = 1e-15  # of a float64 quadratic form, relative to the squares of its
 _FEW_COLUMNS = 200
 _PANEL = 96  # columns that are brought up to date by one matrix product
 _TRUSTED = 1e4  # a pivot this many times its rounding error can be divided by
+_LEAST_PIVOT = 1e-7  # as a share of its column's squares; float64 cannot solve with a smaller one
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,13 +35,18 @@ def whitener_of(products: Floats) -> Floats | None:
     if not (squares > 0).all():
         return None
     scale = 1 / np.sqrt(squares)
-    try:
-        lower = np.linalg.cholesky(products * scale * scale[:, None])
-    except np.linalg.LinAlgError:
+    if (lower := _cholesky(products * scale * scale[:, None])) is None:
         return None
     result: Floats = _invert_upper(lower.T)
     result *= scale[:, None]
     return result
+
+
+def _cholesky(products: Floats) -> Numbers | None:
+    try:
+        return np.linalg.cholesky(products)
+    except np.linalg.LinAlgError:
+        return None
 
 
 def factorise_precisely(
@@ -88,18 +94,33 @@ def factorise_precisely(
     return Factorisation(live, regressors @ step.whitener, solution, residual, null_vectors)
 
 
-def guess_aliases(products: Floats) -> tuple[Integers, Floats]:
-    """The columns that the earlier ones seem to explain, and a combination that vanishes for each.
+@dataclass(frozen=True, slots=True)
+class Guess:
+    kept: Integers
+    whitener: Floats  # kept × kept
+    aliased: Integers
+    vectors: Floats  # for each of those, a combination of all the columns that seems to vanish
 
-    Such combinations mostly have round coefficients, as in a sum or a repeated level, so those
+
+def guess_aliases(products: Floats) -> Guess | None:
+    """The columns that the earlier ones seem to explain, if there are any.
+
+    Their combinations mostly have round coefficients, as in a sum or a repeated level, so those
     that are nearly round are made so. Float64 products cannot tell whether the guess is right.
     """
     squares = np.abs(products.diagonal())
-    accepted, whitener = _whiten_some(products, _TRUSTED * _ROUNDING * squares)
-    others, rests = _rests(products, accepted, whitener)
+    sizes = np.where(squares > 0, squares, 1)
+    # With a little added to the diagonal, Cholesky's method goes on past an aliased column.
+    lower = _cholesky(products + np.diag(100 * _ROUNDING * sizes))
+    if lower is None:
+        return None
+    kept = (lower.diagonal() ** 2 > _LEAST_PIVOT * sizes).nonzero()[0]
+    if len(kept) == len(sizes) or (whitener := whitener_of(products[kept][:, kept])) is None:
+        return None
+    aliased, rests = _rests(products, kept, whitener)
     rounded = np.rint(rests * 64) / 64
-    near = (rests - rounded) ** 2 * squares[:, None] < 1e-16 * squares[others]
-    return others, np.where(near, rounded, rests)
+    near = (rests - rounded) ** 2 * squares[:, None] < 1e-16 * squares[aliased]
+    return Guess(kept, whitener, aliased, np.where(near, rounded, rests))
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,7 +157,7 @@ def _eliminate(
         least_pivots[accepted[~sound]] = np.inf
     combinations, aliased = np.eye(size), np.zeros(size, bool)
     combinations[:, accepted] = whitener / whitener[accepted].diagonal()
-    others, rests = _rests(products, accepted, whitener)
+    others, rests = _rests(products, accepted, whitener[accepted])
     combinations[:, others] = rests
     # This form is an upper bound on the residual even where the fit is inexact.
     pivots = np.einsum("ij,ij->j", rests, products @ rests)
@@ -153,7 +174,9 @@ def _eliminate(
 def _rests(products: Floats, accepted: Integers, whitener: Floats) -> tuple[Integers, Floats]:
     """The other columns, and each of them less its fit on the accepted columns before it."""
     others = np.delete(np.arange(len(products)), accepted)
-    rests = -whitener @ (whitener.T @ products[:, others] * (accepted[:, None] < others))
+    projections = whitener.T @ products[:, others][accepted] * (accepted[:, None] < others)
+    rests = np.zeros((len(products), len(others)))
+    rests[accepted] = -(whitener @ projections)
     rests[others, np.arange(len(others))] = 1
     return others, rests
 

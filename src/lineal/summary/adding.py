@@ -9,13 +9,14 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from lineal.arrays import Floats, Integers
+from lineal.summary.indicators import Indicators
 from lineal.summary.twofold import Twofold, exact_sum, power_of_two_above
 
 # One value a row: precise, plain, or None where each is 1.
 Values: TypeAlias = Twofold | Floats | None
 
 _RUN = 256  # terms added one after another, where the number of levels allows so few
-_INDICATOR_CELLS = 262_144
+_INDICATOR_CELLS = 65_536  # More would leave the cache, and need fresh memory from the system.
 _BAND_PAIRS = 1_000_000
 
 
@@ -127,37 +128,30 @@ def chained(parts: Sequence[Twofold]) -> Twofold:
 
 
 def indicator_products(
-    codes: Integers, count: int, weights: Values, columns: Twofold | Floats
+    indicators: Indicators, weights: Values, columns: Twofold | Floats
 ) -> tuple[Twofold, Twofold]:
     """With D the indicators of several categories: D w Dᵀ, and D columnsᵀ.
 
-    `codes` has a row for each category, and numbers the levels through all of them. Where levels
-    are few, these two matrix products are far quicker than a table for each pair of categories.
+    Where levels are few, these two matrix products are far quicker than a table for each pair of
+    categories.
     """
-    rows = codes.shape[1]
+    count, rows = len(indicators), indicators.codes.shape[1]
     column_parts = _exact_parts(columns) if isinstance(columns, Twofold) else [columns]
     weight_parts = _exact_parts(weights) if isinstance(weights, Twofold) else [weights]
-    pairs = np.zeros((len(weight_parts), count, count))
-    sums = np.zeros((len(column_parts), count, len(column_parts[0])))
+    pairs = [np.zeros((count, count)) for _ in weight_parts]
+    sums = [np.zeros((count, len(part))) for part in column_parts]
     step = max(512, min(_INDICATOR_CELLS // (count + 1), 4096))
     for start in range(0, rows, step):
         piece = slice(start, start + step)
-        matrix = indicators(codes[:, piece], count)
+        marks = indicators.marks(piece)
+        matrix = marks.astype(np.float64)
         for total, part in zip(sums, column_parts, strict=True):
             total += matrix @ part[:, piece].T
         for total, weight in zip(pairs, weight_parts, strict=True):
             if weight is None:
-                matrix = matrix.astype(np.float32)  # counts are exact in it, at twice the speed
+                matrix = marks.astype(np.float32)  # counts are exact in it, at twice the speed
             total += (matrix if weight is None else matrix * weight[piece]) @ matrix.T
     return _sum_of_parts(pairs), _sum_of_parts(sums)
-
-
-def indicators(codes: Integers, count: int) -> Floats:
-    """Levels × rows, with a 1 for each code in a row's column of `codes`."""
-    rows = codes.shape[1]
-    matrix = np.zeros(count * rows)
-    matrix[codes * rows + np.arange(rows)] = 1
-    return matrix.reshape(count, rows)
 
 
 def precise_totals(codes: Integers, values: Twofold, count: int) -> Twofold:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import repeat
 from typing import TypeAlias
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from lineal.arrays import Booleans, Floats, Integers, Numbers
 from lineal.errors import LinealError
+from lineal.lazily import lazily
 
 # A level's text. An interaction of several categories has one text for each of them.
 Label: TypeAlias = str | tuple[str, ...]
@@ -30,7 +31,7 @@ class NotFinite(LinealError):
         )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Factor:
     """A category as codes into `labels`, which are distinct, in any order, and may be unused.
 
@@ -41,6 +42,14 @@ class Factor:
     codes: Integers
     labels: Sequence[Label]
     values: Floats | None = None
+
+    @lazily
+    def counts(self) -> Integers:
+        """The rows of each label."""
+        if len(self.labels) == 2:  # `bincount` is slowest where it keeps adding to one count.
+            ones = np.count_nonzero(self.codes)
+            return np.array([len(self.codes) - ones, ones])
+        return np.bincount(self.codes, minlength=len(self.labels))
 
     def take(self, rows: slice | Integers) -> Factor:
         values = None if self.values is None else self.values[rows]
@@ -139,7 +148,9 @@ class Block:
             raise NotFinite
 
     def with_targets(self, targets: Numbers) -> Block:
-        return replace(self, targets=targets)
+        return Block(
+            self.numbers, targets, self.positions, self.weights, self.factors, self.keys, self.times
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,6 +14,7 @@ from lineal.errors import LinealError, listed
 from lineal.summary import products
 from lineal.summary.adding import Adder, Pairs, Values, indicator_products, product
 from lineal.summary.block import Block, Factor, Label
+from lineal.summary.indicators import Indicators
 from lineal.summary.twofold import Twofold, exact_sum
 
 MAX_LEVELS = 1_000_000
@@ -83,18 +84,23 @@ def sum_levels(
     block: Block, factors: Sequence[Factor], shift: Floats, precise: bool
 ) -> tuple[Levels, float]:
     """The sums of factors with no unused label, and their error relative to the columns' norms."""
-    starts = starts_of([factor.labels for factor in factors])
-    numbers, count = [np.arange(*ends) for ends in pairwise(starts)], starts[-1]
+    labels, plain = [f.labels for f in factors], [f.values is None for f in factors]
     weights = product(precise, block.weights)
     columns = (products.precisely_shifted if precise else products.shifted)(block, shift)
     if weights is not None:
         columns = columns * weights  # type: ignore[operator]
-    sums, pairs, error = Twofold.zeros(count, len(shift)), [], 0.0
 
     # Factors of few levels go through one matrix product, and the others through tables.
     few = [index for index, factor in enumerate(factors) if has_few_levels(factor)]
     if len(few) < 3 and len(block) > _FEW_ROWS:
         few = []
+    if len(few) == len(factors):
+        sums, together = _sum_together(factors, weights, columns)
+        return Levels(labels, plain, shift, sums.high[:, 0], sums[:, 0], sums, together), 0.0
+
+    starts = starts_of(labels)
+    numbers, count = [np.arange(*ends) for ends in pairwise(starts)], starts[-1]
+    sums, pairs = Twofold.zeros(count, len(shift)), []
     if few:
         places = np.concatenate([numbers[index] for index in few])
         sums[places], together = _sum_together([factors[i] for i in few], weights, columns)
@@ -114,19 +120,17 @@ def sum_levels(
         found = Pairs.of(first.codes, second.codes, values)
         return found.renumbered(numbers[pair[0]], numbers[pair[1]])
 
-    if others:
-        each = threads.ordered_map if len(block) > _THREADED_ROWS else map
-        list(each(add_level_sums, others))
-        crossed = combinations(range(len(factors)), 2)
-        pairs += each(table, [pair for pair in crossed if not adders.keys().isdisjoint(pair)])
-        error = 0.0 if precise else max(adder.error for adder in adders.values())
+    each = threads.ordered_map if len(block) > _THREADED_ROWS else map
+    list(each(add_level_sums, others))
+    crossed = combinations(range(len(factors)), 2)
+    pairs += each(table, [pair for pair in crossed if not adders.keys().isdisjoint(pair)])
+    error = 0.0 if precise else max(adder.error for adder in adders.values())
 
     level_weights, squares = sums.high[:, 0].copy(), sums[np.arange(count), 0]
     for index, adder in adders.items():
         if (values := factors[index].values) is not None:
             level_weights[numbers[index]] = adder.total(block.weights).high
             squares[numbers[index]] = adder.total(product(precise, weights, values, values))
-    labels, plain = [f.labels for f in factors], [f.values is None for f in factors]
     return Levels(labels, plain, shift, level_weights, squares, sums, Pairs.chained(pairs)), error
 
 
@@ -148,11 +152,9 @@ def has_few_levels(factor: Factor) -> bool:
 def _sum_together(
     factors: Sequence[Factor], weights: Values, columns: Twofold | Floats
 ) -> tuple[Twofold, Pairs]:
-    *starts, count = starts_of([factor.labels for factor in factors])
-    codes = np.array([factor.codes for factor in factors], np.int32)
-    codes += np.array(starts, np.int32)[:, None]
-    pairs, sums = indicator_products(codes, count, weights, columns)
-    left, right = np.nonzero(np.triu(pairs.high, 1))
+    pairs, sums = indicator_products(Indicators.of(factors), weights, columns)
+    places = np.arange(len(pairs.high))
+    left, right = ((places[:, None] < places) & (pairs.high != 0)).nonzero()
     return sums, Pairs(left, right, pairs[left, right])
 
 
@@ -192,7 +194,7 @@ def place_labels(first: Sequence[Label], second: Sequence[Label]) -> tuple[list[
 
 def seen_levels(factor: Factor) -> Factor:
     """The factor without labels that no row has."""
-    counts = np.bincount(factor.codes, minlength=len(factor.labels))
+    counts = factor.counts
     if np.count_nonzero(counts) == len(counts):
         return factor
     labels = [factor.labels[place] for place in np.flatnonzero(counts).tolist()]

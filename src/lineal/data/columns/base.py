@@ -5,17 +5,16 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import Any, cast
 
-import numpy as np
 import polars as pl
 
 from lineal.arrays import Booleans, Integers
 from lineal.data.columns.evidence import Evidence, Form, Kind
-from lineal.data.columns.lazily import lazily
 from lineal.data.columns.levels import as_labels, factorise, relabelled
 from lineal.data.columns.missing import Absent
 from lineal.data.columns.times import USUAL_CALENDAR, Calendar
 from lineal.data.columns.values import Values
 from lineal.data.series import named
+from lineal.lazily import lazily
 from lineal.summary.block import MISSING, Factor
 
 
@@ -60,7 +59,7 @@ class StoredCells(Cells):
         if most_levels and self.by_level:
             factor = self.factor("text")
             if len(factor.labels) <= most_levels:
-                counts = np.bincount(factor.codes).tolist()
+                counts = factor.counts.tolist()
                 evidence.levels = dict(zip(cast("list[str]", factor.labels), counts, strict=True))
         return evidence
 

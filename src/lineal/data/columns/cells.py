@@ -20,6 +20,7 @@ from lineal.data.series import Column, named
 from lineal.errors import LinealError, option
 
 FEW_ROWS = 4 * MOST_LEVELS
+_TEXT_TYPES = frozenset([pl.String, pl.Categorical, pl.Enum])
 
 
 def cells_of(
@@ -29,11 +30,12 @@ def cells_of(
     calendar: Calendar = USUAL_CALENDAR,
 ) -> Cells:
     """Only cells that are `labelled` or few can be asked for their levels."""
-    dtype = dtype_of(column)
-    if isinstance(column, pl.Series):  # A late frame can have another type than the first.
-        require_readable(column.name, dtype)
+    if isinstance(column, np.ndarray):
+        return TypedCells(column, _polars_type(column.dtype), absent, calendar)
+    dtype = column.dtype
     if isinstance(column, Coded):
         return CodedCells(column, dtype, absent, calendar)
+    require_readable(column.name, dtype)  # A late frame can have another type than the first.
     if not is_text(dtype):
         return TypedCells(column, dtype, absent, calendar)
     cells = TextCells(column, dtype, absent, calendar)
@@ -59,7 +61,7 @@ def require_readable(name: str, dtype: pl.DataType) -> None:
 
 
 def is_text(dtype: pl.DataType) -> bool:
-    return type(dtype) in (pl.String, pl.Categorical, pl.Enum)
+    return type(dtype) in _TEXT_TYPES
 
 
 def _is_mostly_distinct(series: pl.Series) -> bool:

@@ -38,7 +38,7 @@ def votes(columns: Iterable[Evidence], rules: ColumnRules) -> frozenset[Form]:
 
 
 def _only(forms: frozenset[Form], kind: Kind) -> Form | None:
-    found = forms.intersection(FORMS[kind])
+    found = forms and forms.intersection(FORMS[kind])
     return min(found) if len(found) == 1 else None
 
 

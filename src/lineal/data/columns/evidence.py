@@ -28,6 +28,8 @@ FORMS: Mapping[Kind, tuple[Form, ...]] = {
 }
 KINDS = frozenset(FORMS)
 MOST_LEVELS = 1_000  # of a text column that was not asked for
+_CATEGORY_TYPES = frozenset([pl.Categorical, pl.Enum])
+_SINGLE_TYPES = frozenset([pl.Float32, pl.Float16])
 
 
 @dataclass(slots=True)
@@ -46,7 +48,7 @@ class Evidence:
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     # For each form, the months of the dates with two-digit years, counted from January 00.
     short_dates: Mapping[Form, frozenset[int]] = field(default_factory=dict)
-    samples: Mapping[Form, Floats] = field(default_factory=dict)  # to find codes for missing in
+    samples: Mapping[Form, Floats] = field(default_factory=dict)  # sorted, to find codes in
     # Rows by label, or None if they were not counted or there are more than `most_levels`.
     levels: dict[str, int] | None = None
     most_levels: float = 0
@@ -102,11 +104,11 @@ class Evidence:
     @property
     def categorical(self) -> bool:
         """Whether the source itself declares the column a category."""
-        return not {pl.Categorical, pl.Enum}.isdisjoint(map(type, self.dtypes))
+        return not _CATEGORY_TYPES.isdisjoint(map(type, self.dtypes))
 
     @property
     def single_precision(self) -> bool:
-        return not {pl.Float32, pl.Float16}.isdisjoint(map(type, self.dtypes))
+        return not _SINGLE_TYPES.isdisjoint(map(type, self.dtypes))
 
 
 AllEvidence: TypeAlias = Mapping[str, Evidence]  # by column

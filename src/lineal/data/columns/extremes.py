@@ -1,4 +1,7 @@
-"""A value such as -200 or 9999 that is repeated far outside all the others: a code for missing."""
+"""A value such as -200 or 9999 that is repeated far outside all the others: a code for missing.
+
+Every sample here is in ascending order.
+"""
 
 import re
 from operator import sub
@@ -23,7 +26,7 @@ def stands_out(mean: float, sample: Floats) -> bool:
 
 def with_outliers(sample: Floats, numbers: Floats) -> Floats:
     """The sample, and if some numbers lie far outside it, all that lie outside it."""
-    low, high = (float(sample.min()), float(sample.max())) if len(sample) else (0.0, 0.0)
+    low, high = (sample.item(0), sample.item(-1)) if len(sample) else (0.0, 0.0)
     reach = (high - low) / 2
     if np.fmin.reduce(numbers) >= low - reach and np.fmax.reduce(numbers) <= high + reach:
         return sample
@@ -33,26 +36,25 @@ def with_outliers(sample: Floats, numbers: Floats) -> Floats:
 
 def merged_samples(one: Floats, other: Floats) -> Floats:
     """Keeps only what `find_codes` needs: the values at both ends, and a few repeats of each."""
-    both = np.concatenate([one, other])
+    both = np.sort(np.concatenate([one, other]))
     if len(both) <= 8 * SAMPLE:
         return both
-    both.sort()
     both = np.delete(both, np.flatnonzero(both[_REPEATS:] == both[:-_REPEATS]))
     return np.delete(both, slice(SAMPLE // 2, -SAMPLE // 2))
 
 
 def find_codes(sample: Floats) -> list[float]:
     """The values at either end that are repeated far from the others."""
-    sample = np.sort(sample)
-    if len(sample) < 6 or (sample[0] != sample[1] and sample[-1] != sample[-2]):
+    item = sample.item
+    if len(sample) < 6 or not (item(0) == item(1) != 0 or item(-1) == item(-2) != 0):
         return []
     # A code leaves a gap of a good part of the whole range, which few columns have.
     halves = sample / 2  # Their differences cannot overflow.
-    steps, reach = halves[1:] - halves[:-1], halves[-1] - halves[0]
-    if not reach / 4 <= steps.max() < reach:
+    steps, reach = halves[1:] - halves[:-1], item(-1) / 2 - item(0) / 2
+    if not reach / 4 <= steps.item(steps.argmax()) < reach:
         return []
     starts = [0, *(steps.nonzero()[0] + 1).tolist()]
-    if len(starts) <= _FEWEST_OTHERS and 2 * float(reach) <= _LEAST_GAP:  # such as a rating
+    if len(starts) <= _FEWEST_OTHERS and 2 * reach <= _LEAST_GAP:  # such as a rating
         return []
     values, counts = sample[starts].tolist(), list(map(sub, [*starts[1:], len(sample)], starts))
     # Codes can come together, as 98 beside 99 or one at each end, and would hide each other.

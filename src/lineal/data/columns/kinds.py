@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from operator import countOf
 
 import polars as pl
 
@@ -91,7 +92,7 @@ def needs_levels(evidence: Evidence) -> bool:
 
 def reason_for_text(evidence: Evidence) -> str | None:
     """Why a column that holds numbers or dates was read as text."""
-    if evidence.categorical or kind_of(evidence) != "text":
+    if not evidence.fits or evidence.categorical or kind_of(evidence) != "text":
         return None
     kind = evidence.likeliest
     if is_coded(evidence) and not evidence.misfits(kind):
@@ -107,7 +108,7 @@ def reason_to_leave_out(evidence: Evidence, kind: Kind, gaps: int) -> str | None
         return None
     if evidence.levels is None or len(evidence.levels) > MOST_LEVELS:
         return f"it is text with over {MOST_LEVELS:,} levels"
-    once = sum(count == 1 for count in evidence.levels.values())
-    if len(evidence.levels) > _MOST_RARE_LEVELS and once > len(evidence.levels) / 2:
+    counts = evidence.levels.values()
+    if len(counts) > _MOST_RARE_LEVELS and countOf(counts, 1) > len(counts) / 2:
         return "it is text whose levels mostly occur once"
     return None

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from lineal.arrays import Floats
 from lineal.data.columns.cells import Cells
 from lineal.data.columns.evidence import AllEvidence, Evidence, Form
 from lineal.design.design import Design
@@ -15,11 +16,11 @@ _LARGEST_SHARE = 2
 def share_columns(forms: Mapping[str, Form], findings: AllEvidence) -> tuple[str, ...]:
     """The training columns whose numbers are small enough to be shares of 1."""
     samples = ((name, findings[name].samples.get(form)) for name, form in forms.items())
-    return tuple(
-        name
-        for name, sample in samples
-        if sample is not None and np.abs(sample).max(initial=0) <= _LARGEST_SHARE
-    )
+    return tuple(name for name, sample in samples if sample is not None and _are_small(sample))
+
+
+def _are_small(ordered: Floats) -> bool:
+    return not len(ordered) or max(-ordered.item(0), ordered.item(-1)) <= _LARGEST_SHARE
 
 
 def check_scale(name: str, cells: Cells, evidence: Evidence, design: Design) -> None:

@@ -12,10 +12,10 @@ from lineal.data.coded import Coded
 from lineal.data.columns.base import StoredCells, first_of
 from lineal.data.columns.evidence import FORMS, KINDS, Evidence, Form, Kind
 from lineal.data.columns.labels import SPELLINGS, YES_AND_NO
-from lineal.data.columns.lazily import lazily
 from lineal.data.columns.levels import tidy_labels, trimmed
 from lineal.data.columns.parsing import Parsed, may_hold_values
 from lineal.data.columns.values import Values
+from lineal.lazily import lazily
 
 _TRUTHS = {**YES_AND_NO[0], **YES_AND_NO[1]}
 _LONGEST_SPELLING = max(map(len, SPELLINGS))

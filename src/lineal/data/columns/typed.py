@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
 from lineal.arrays import Booleans, Floats
 from lineal.data.columns.base import StoredCells, first_of
 from lineal.data.columns.evidence import FORMS, KINDS, Evidence, Form, Kind
-from lineal.data.columns.lazily import lazily
+from lineal.data.columns.missing import Absent
+from lineal.data.columns.times import Calendar
 from lineal.data.columns.values import Values, values_of
+from lineal.lazily import lazily
 
 _TICKS_A_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9}
 _STORED_KINDS: dict[type, Kind] = {
@@ -22,9 +26,9 @@ _STORED_KINDS: dict[type, Kind] = {
 
 
 class TypedCells(StoredCells):
-    @property
-    def _kind(self) -> Kind:
-        return _STORED_KINDS.get(type(self.dtype), "number")
+    def __init__(self, column: Any, dtype: pl.DataType, absent: Absent, calendar: Calendar) -> None:
+        super().__init__(column, dtype, absent, calendar)
+        self._kind = _STORED_KINDS.get(type(dtype), "number")
 
     def values(self, form: Form) -> Values:
         values = self._values
@@ -39,7 +43,7 @@ class TypedCells(StoredCells):
     def _values(self) -> Values:
         column, dtype = self._column, self.dtype
         if isinstance(column, np.ndarray):
-            values = Values(np.require(column, np.float64, ["C", "A"]))
+            values = Values(column.astype(np.float64, "C", copy=not column.flags.aligned))
         elif dtype.is_temporal():
             local = getattr(dtype, "time_zone", None) and self.calendar.local
             series = self.series.dt.replace_time_zone(None) if local else self.series

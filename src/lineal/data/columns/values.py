@@ -10,9 +10,10 @@ import polars as pl
 
 from lineal.arrays import Booleans, Floats
 from lineal.data.columns.extremes import SAMPLE, stands_out, with_outliers
-from lineal.data.columns.lazily import lazily
+from lineal.lazily import lazily
 
 _SEARCHED_ROWS = 32_768  # Up to so many, a search for outliers costs too little to skip.
+_UNTHREADED_ROWS = 10_000  # For more, BLAS would start its threads.
 
 
 class Values:
@@ -54,10 +55,11 @@ class Values:
         return pl.Series(self.numbers).filter(keep).to_numpy()
 
     def sample(self) -> Floats:
-        """Some of the finite numbers, with those that lie far outside them."""
+        """Some of the finite numbers, with those that lie far outside them, in order."""
         numbers = self.numbers
         sample = numbers[:: _step(len(numbers))].copy()
         sample = sample if self.finite else sample[np.isfinite(sample)]
+        sample.sort()
         if len(numbers) <= SAMPLE:
             return sample
         search = len(numbers) <= _SEARCHED_ROWS or (
@@ -105,7 +107,7 @@ class NullableValues(Values):
         if rows <= _SEARCHED_ROWS:
             return Values(self.numbers).sample()
         sample = self._series[_sampled_rows(rows)].to_numpy()
-        sample = sample[~np.isnan(sample)]
+        sample = np.sort(sample[~np.isnan(sample)])
         search = stands_out(self._total / max(rows - self.missing, 1), sample)
         return with_outliers(sample, self.numbers) if search else sample
 
@@ -118,7 +120,9 @@ def values_of(series: pl.Series) -> Values:
 
 
 def _sum_of_squares(numbers: Floats) -> float:
-    return float(np.einsum("i,i", numbers, numbers))  # BLAS would start its threads.
+    if len(numbers) <= _UNTHREADED_ROWS:
+        return float(np.vdot(numbers, numbers))
+    return float(np.einsum("i,i", numbers, numbers))
 
 
 @lru_cache(maxsize=4)

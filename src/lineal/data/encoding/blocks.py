@@ -30,15 +30,19 @@ class BlockValues(TermValues):
     @np.errstate(all="ignore")
     def fill(self, bare: Block) -> Block:
         """The same rows with their terms."""
+        numbers, factors = self._columns_of_slots()
+        return replace(bare, numbers=numbers, factors=factors)
+
+    def _columns_of_slots(self) -> tuple[tuple[Floats, ...], tuple[Factor, ...]]:
         numbers, factors = [], []
         for slot in self.design.slots:
             values = self.of_slot(slot)
             if slot.categories:
                 factor = crossed([self._factor(piece.part) for piece in slot.categories])
-                factors.append(Factor(factor.codes, factor.labels, values))
+                factors.append(factor if values is None else replace(factor, values=values))
             else:
                 numbers.append(values)
-        return replace(bare, numbers=tuple(numbers), factors=tuple(factors))
+        return tuple(numbers), tuple(factors)
 
     def is_level(self, name: str, level: str) -> Floats:
         factor = self._categories[name]
@@ -59,10 +63,13 @@ class Terms(BlockValues):
 
     @np.errstate(all="ignore")
     def block(self) -> Block:
-        block = self.fill(self._rows.bare_block())
-        if not self._reader.with_target:
-            return block
-        return block.with_targets(self.of_numeric(self.design.response)[:, None])
+        reader, rows, (numbers, factors) = self._reader, self._rows, self._columns_of_slots()
+        if reader.with_target:
+            targets = self.of_numeric(self.design.response)[:, None]
+        else:
+            targets = np.empty((len(rows.positions), 0))
+        columns = np.array(numbers).T if reader.stacks and numbers else numbers
+        return Block(columns, targets, rows.positions, rows.weights, factors, rows.keys, rows.times)
 
     def checked(self, values: Floats, term: str, parts: Sequence[Part]) -> Floats:
         finite = np.isfinite(values)

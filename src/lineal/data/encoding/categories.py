@@ -49,6 +49,8 @@ def with_spellings(
             if "NA" in labels:
                 text = f"Among the two-letter codes of column {name!r}, 'NA' is read as a code."
                 notes.append(Note(f"{text} If it means missing, set {option('na', 'NA')}."))
+    if (joined, tuple(codes)) == (rules.joined, rules.codes):
+        return rules, notes
     return replace(rules, joined=joined, codes=tuple(codes)), notes
 
 
@@ -88,6 +90,8 @@ def declared_orders(
 
 def by_the_rules(factor: Factor, name: str, rules: ColumnRules) -> Factor:
     """A category of words with one label for each level, and for the missing one."""
+    if name not in rules.joined and WORDS.isdisjoint(factor.labels):
+        return factor
     gaps = missing_words(name, rules).intersection(factor.labels) - {MISSING}
     return renamed(factor, {**rules.joined.get(name, {}), **dict.fromkeys(gaps, MISSING)})
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -42,11 +42,12 @@ class Decisions:
     reader: RowReader
     findings: AllEvidence
     conventions: Conventions
-    counted: Mapping[str, float]  # the columns whose levels must be counted, and up to how many
-    plain: frozenset[str]  # those that a file's parser may read as numbers
-    capped: frozenset[str]  # categories that are left out if their levels prove too many
     notes: tuple[Note, ...]
     refusal: str | None  # what stands against these decisions, unless more rows settle it
+    # The columns whose levels must be counted, and up to how many.
+    counted: Mapping[str, float] = field(default_factory=dict)
+    plain: frozenset[str] = frozenset()  # those that a file's parser may read as numbers
+    capped: frozenset[str] = frozenset()  # categories that are left out if they have too many
 
 
 class Decider:
@@ -99,12 +100,13 @@ class Decider:
             cells = first.cells(own, isinstance(plan, Design) or not plan.is_optional(name))
             findings[name] = cells.evidence(math.inf if is_text(cells.dtype) else 0, sampled)
             # A pass that reads plain numbers as such no longer sees what the first rows prove.
-            self._proven |= votes([findings[name]], self._rules)
+            if findings[name].is_written:
+                self._proven |= votes([findings[name]], self._rules)
         if isinstance(plan, Design):
             for name, own in self._sources.items():
                 check_scale(name, first.cells(own), findings[name], plan)
         decisions = self.decide(findings, None)
-        if self.training:
+        if self.training and not self.sees_all_rows:
             categories = decisions.reader.labelled.difference(decisions.reader.forms)
             self._whole.update(
                 first.whole_columns(sorted(map(self._sources.__getitem__, categories)))
@@ -170,16 +172,19 @@ class Decider:
             locate=self._table.locate,
             has_lines=self._table.separator is not None,
             whole=self._whole,
+            stacks=self.learns and self.sees_all_rows,
         )
+        doubts = (conventions.doubt(name, findings[name], kind) for name, kind in read.items())
+        refusal = next(filter(None, doubts), None)
+        if self.sees_all_rows:  # No pass has anything to confirm.
+            return Decisions(reader, findings, conventions, tuple(notes), refusal)
         counted, capped = self._to_count(findings, words)
         plain = self._plain(findings, reader, conventions).difference(counted)
         if earlier:  # These only ever tighten, so the passes come to an end.
             counted |= {n: max(most, counted.get(n, 0)) for n, most in earlier.counted.items()}
             plain &= earlier.plain
-        doubts = (conventions.doubt(name, findings[name], kind) for name, kind in read.items())
-        refusal = next(filter(None, doubts), None)
         return Decisions(
-            reader, findings, conventions, counted, plain, capped, tuple(notes), refusal
+            reader, findings, conventions, tuple(notes), refusal, counted, plain, capped
         )
 
     def _kinds(self, design: Design, findings: AllEvidence) -> dict[str, Kind]:

@@ -19,8 +19,9 @@ from lineal.data.columns.kinds import (
 from lineal.data.columns.labels import missing_words
 from lineal.data.encoding.roles import Choice
 from lineal.data.source import Roles
-from lineal.design.design import Design, column_uses, terms_of
+from lineal.design.design import Design
 from lineal.design.rules import ColumnRules
+from lineal.design.schema import Schema, column_uses, shared
 from lineal.errors import counted, listed, option
 from lineal.notes import Note
 
@@ -36,9 +37,8 @@ class Designer:
         for name in choice.candidates:
             if name in choice.optional and not is_readable(dtype := dtype_of(name)):
                 self._left_out[name] = f"it holds {dtype}"
-        candidates = [name for name in choice.candidates if name not in self._left_out]
-        parts = [part for term in terms_of(choice.formula, candidates) for part in term.parts]
-        uses = list(column_uses([*parts, choice.response]))
+        candidates = tuple(name for name in choice.candidates if name not in self._left_out)
+        uses = [*shared(Schema(choice.formula, candidates)).uses, *column_uses([choice.response])]
         self.columns = tuple(dict(uses))
         self._targets = choice.response.columns
         # The columns that have to be numbers, and those whose own cells decide that.
@@ -89,7 +89,7 @@ class Designer:
             choice.formula,
             tuple(name for name in choice.candidates if name not in left_out),
             kinds,
-            choice.categorical & kinds.keys(),
+            choice.categorical.intersection(kinds),
             choice.intercept,
             na,
             all_levels=self._roles.all_levels,
@@ -128,4 +128,4 @@ class Designer:
 def _missing_cells(name: str, kind: Kind, evidence: Evidence, rules: ColumnRules) -> int:
     if kind != "text" or not (levels := evidence.levels):
         return evidence.missing
-    return sum(levels[word] for word in missing_words(name, rules) & levels.keys())
+    return sum(map(levels.__getitem__, missing_words(name, rules).intersection(levels)))

@@ -42,9 +42,11 @@ class FirstRows:
         return dtype_of(self._column(name))
 
     def cells(self, name: str, labelled: bool = True, calendar: Calendar = USUAL_CALENDAR) -> Cells:
-        if name not in self._cells or self._cells[name].calendar != calendar:
-            self._cells[name] = cells_of(self._column(name), self._absent, labelled, calendar)
-        return self._cells[name]
+        cells = self._cells.get(name)
+        if cells is None or (cells.calendar is not calendar and cells.calendar != calendar):
+            cells = cells_of(self._column(name), self._absent, labelled, calendar)
+            self._cells[name] = cells
+        return cells
 
     def cast_if_plain(self, name: str, point_is_proven: bool) -> None:
         """Make numbers of text whose spelling can prove nothing new, as parsing it is slow."""
@@ -61,7 +63,7 @@ class FirstRows:
 
     def whole_columns(self, categories: Iterable[str]) -> Mapping[str, Cells]:
         """Of a larger table in memory, all the cells of the categories with many levels."""
-        if self.are_all or not self._table.rows:
+        if not self._table.rows:
             return {}
         levels = {name: len(self.cells(name).factor("text").labels) for name in categories}
         many = [name for name, count in levels.items() if count > _MANY_FIRST_LEVELS]

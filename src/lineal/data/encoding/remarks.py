@@ -38,6 +38,8 @@ def with_times(
             year_first[name] = form == "year_first"
         if century and form in evidence.short_dates:
             notes.append(_note_of_years(name, evidence, form, century))
+    if not (year_first or centuries or clocks):
+        return rules, notes
     return replace(rules, year_first=year_first, centuries=centuries, clocks=clocks), notes
 
 

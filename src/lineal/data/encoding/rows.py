@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import reduce
 from itertools import compress
 
 import numpy as np
@@ -24,6 +24,7 @@ from lineal.data.encoding.categories import as_trained, by_the_rules
 from lineal.data.encoding.counts import RowCounts, count_rows
 from lineal.design.design import Design
 from lineal.errors import LinealError, listed, option
+from lineal.lazily import lazily
 from lineal.summary.block import MISSING, Block, Factor
 
 _TRUTHS = ("false", "true", MISSING)
@@ -82,22 +83,23 @@ class RowReader:
     locate: Callable[[int], str]
     has_lines: bool  # whether the table is a file whose lines can be skipped
     whole: Mapping[str, Cells]  # by the table's names, the columns labelled once for all frames
+    stacks: bool  # whether the numbers become one matrix, which spares later passes many calls
     in_place: bool = False  # whether plain numbers' rows with gaps are marked, and not removed
 
     def reads_like(self, other: RowReader) -> bool:
         ours = self.design, self.kinds, self.forms, self.calendars
         return ours == (other.design, other.kinds, other.forms, other.calendars)
 
-    @cached_property
+    @lazily
     def targets(self) -> tuple[str, ...]:
         return self.design.response.columns if self.with_target else ()
 
-    @cached_property
+    @lazily
     def labelled(self) -> frozenset[str]:
         """The columns whose levels are needed."""
         return frozenset(self.design.category_columns).union(*self.keys.values())
 
-    @cached_property
+    @lazily
     def fillable(self) -> frozenset[str]:
         filled = self.design.numeric_columns if self.missing == "indicator" else self.design.fills
         weights = [self.weights] if isinstance(self.weights, str) else []
@@ -144,10 +146,11 @@ class RowReader:
         positions, keep = range(start, start + height), _kept(gaps, weighted)
         tally = count_rows(height, categories, gaps, weighted, keep, self.targets)
         times = None if self.time is None else values[self.time].numbers
-        rows = UsableRows({}, categories, keys, times, weights, positions, tally)
         if keep is None or in_place:
             numbers = {name: own.numbers for name, own in values.items()}
-            return replace(rows, numbers=numbers, skipped=None if keep is None else ~keep)
+            skipped = None if keep is None else ~keep
+            return UsableRows(numbers, categories, keys, times, weights, positions, tally, skipped)
+        rows = UsableRows({}, categories, keys, times, weights, positions, tally)
         mask = pl.Series(keep)
         numbers = {name: own.where(mask) for name, own in values.items()}
         return replace(rows.take(np.flatnonzero(keep)), numbers=numbers)

@@ -157,18 +157,21 @@ def to_polars(frame: Any) -> pl.DataFrame:
 class _PandasTable(MemoryTable):
     def __init__(self, frame: Any) -> None:
         self._frame, labels = frame, frame.columns.tolist()
-        by_label = frame.columns.is_unique and set(map(type, labels)) == {str}
+        by_label = set(map(type, labels)) == {str} and len(set(labels)) == len(labels)
 
         def series(place: int) -> Any:  # pandas finds a column twice as fast by its label.
             return frame[labels[place]] if by_label else frame.iloc[:, place]
 
         self._series = series
-        names = [_flat_label(label) for label in labels]
+        names = labels if by_label else [_flat_label(label) for label in labels]
         super().__init__(names, lambda place: from_pandas(series(place)), len(frame))
 
     def column(self, name: str) -> Column | Coded:
         series = self._series(self._places[name])
-        return coded(series) or from_pandas(series)
+        values = series.values
+        if type(values) is np.ndarray and values.dtype.kind in "biuf":
+            return values
+        return coded(values) or from_pandas(series)
 
     def head(self) -> pl.DataFrame:
         """Text is costly to convert, and a long table may have much that the model never uses."""
