@@ -113,3 +113,34 @@ def test_stacked_groups_with_categories_equal_those_fitted_one_by_one(
     stacked = lineal.fit_groups(table, formula=formula, by="key", **options)
     assert_frame_equal(stacked, alone, rel_tol=1e-7)
     assert len(left) < (50 if "*" in formula else 10)  # an interaction is often aliased here
+
+
+@pytest.mark.parametrize("few_groups", [0, 200], ids=["stacked", "one by one"])
+@pytest.mark.parametrize("formula", ["y ~ side + shop + x + size", "y ~ 0 + shop + x"])
+def test_groups_with_many_levels_equal_their_own_fits(
+    rng, tmp_path, monkeypatch, few_groups, formula
+):
+    """Each group has its own run of shops, and `size` is constant in every other group."""
+    monkeypatch.setattr(fitting_groups, "_FEW_GROUPS", few_groups)
+    key = rng.integers(0, 6, 2400)
+    shop, x = 30 * key + rng.integers(0, 80, 2400), rng.normal(1e5 * key)
+    columns = {"key": key, "shop": [f"s{k:03}" for k in shop], "side": rng.choice([*"uv"], 2400)}
+    columns |= {"x": x, "size": np.where(key % 2, key / 7, rng.random(2400))}
+    table = pl.DataFrame(columns | {"w": rng.integers(0, 4, 2400), "y": rng.normal(x + shop)})
+    for index in range(3 * (not few_groups)):
+        table[index::3].write_parquet(tmp_path / f"{index}.parquet")
+    source = table if few_groups else tmp_path
+    result = lineal.fit_groups(source, formula=formula, by="key", weights="w")
+
+    for group in range(6):
+        own = lineal.fit(table.filter(key=group), formula=formula, weights="w")
+        found, wanted = result.filter(key=group), own.coefficients()
+        np.testing.assert_allclose(found[:, 2:-1], wanted[:, 1:], rtol=1e-7)
+        if "0 +" in formula or not group:
+            assert found["term"].equals(wanted["term"])
+            assert found["note"].is_null().all()
+            continue
+        first = table.filter(pl.col("w") > 0, key=group)["shop"].min()
+        assert found["term"].equals(wanted["term"].str.replace("shop", f"shop(vs {first})"))
+        assert found["note"][0].endswith(f"so it is {first!r} here.")
+        assert found["note"][0].startswith(own.notes[0] if group % 2 else "No row has")

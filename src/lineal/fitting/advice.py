@@ -19,6 +19,7 @@ _PANEL_UNITS = 6  # levels
 _SEVERE_INFLATION = 100  # standard errors ten times those of unrelated terms
 _GIVES_AWAY = 0.999  # of the target's variance, by one column alone
 _EXACT = 1e-12  # of the target's variance left unexplained
+CONSTANT = "constant, to within rounding"
 
 
 def aliasing_notes(fit: ExactFit) -> Iterator[Note]:
@@ -37,14 +38,18 @@ def aliasing_notes(fit: ExactFit) -> Iterator[Note]:
         if fit.rank >= fit.profile.rows:
             cause = f"{counted(fit.profile.rows, 'row')} cannot determine more terms"
         elif not owners:
-            cause = "constant, to within rounding"
+            cause = CONSTANT
         elif len(owners) == 1 and owners[0] in layout.factor_names and not own_levels:
             cause = f"the same within each level of {listed(owners)}, which absorbs the effect"
         else:
             cause = f"a linear combination of {listed(owners)}"
         by_cause.setdefault(cause, []).append(layout.terms[terms[place]])
     for cause, names in by_cause.items():
-        yield Note(f"Aliased, so left without a coefficient: {listed(names, 20)} ({cause}).", True)
+        yield aliased_note(names, cause)
+
+
+def aliased_note(names: list[str], cause: str) -> Note:
+    return Note(f"Aliased, so left without a coefficient: {listed(names, 20)} ({cause}).", True)
 
 
 def advice(fit: ExactFit, known: Uncertainty, validated: bool, intercept: bool) -> Iterator[Note]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -14,10 +15,12 @@ from lineal.design.design import Design
 from lineal.errors import LinealError, counted, listed
 from lineal.inference.distributions import inference_columns, t_critical
 from lineal.record.tables import INTERCEPT, frame_of
-from lineal.summary.block import Label, Layout
+from lineal.summary.block import REFERENCE, Label, Layout
+from lineal.summary.cells import ranges
 from lineal.summary.grouped import GROUP
 
 NO_ERRORS = "As many rows as coefficients, so there are no standard errors."
+_MOST_NULL_LEVELS = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,16 +50,45 @@ def too_small(rows: int, coefficients: int) -> str:
     return f"Too small to fit: {counted(rows, 'row')} for {counted(coefficients, 'coefficient')}."
 
 
-def coefficient_names(design: Design, own: Layout, overall: Layout) -> tuple[list[str], list[str]]:
-    """A group's names and notes. A term that has another reference there gets another name."""
-    usual, renamed, notes = overall.references(), {}, []
-    for name, level in own.references().items():
-        if level != usual.get(name):
-            notes.append(f"No row has the reference level of {name!r}, so it is {level!r} here.")
-            renamed[name] = f"{name}(vs {level})"
-    if renamed:
-        own = design.layout([list(levels) for levels in own.levels], renamed)
-    return [INTERCEPT] * design.intercept + list(own.terms), notes
+@dataclass(frozen=True, slots=True)
+class Naming:
+    """Names for each group's terms. Those with an unusual reference level say which it is."""
+
+    design: Design
+    usual: Mapping[str, str]  # each category's reference level over all the groups
+    without_rows: Sequence[str]  # the coefficients of a group that has no rows
+
+    @staticmethod
+    def of(design: Design, overall: Layout) -> Naming:
+        """A group without rows gets a null for each term, but for only so many of a category."""
+        shown = np.ones(len(overall.terms), bool)
+        for own in overall.levels:
+            shown[sorted({*own.values()} - {REFERENCE})[_MOST_NULL_LEVELS:]] = False
+        names = [INTERCEPT] * design.intercept + [*compress(overall.terms, shown.tolist())]
+        return Naming(design, overall.references(), names)
+
+    def coefficients(self, own: Layout) -> list[str]:
+        if changed := self._changed(own.references()):
+            renamed = {name: self.category(name, level) for name, level in changed.items()}
+            own = self.design.layout([list(levels) for levels in own.levels], renamed)
+        return [INTERCEPT] * self.design.intercept + list(own.terms)
+
+    def category(self, name: str, reference: str) -> str:
+        return name if reference == self.usual.get(name) else f"{name}(vs {reference})"
+
+    def notes(self, references: Mapping[str, str]) -> list[str]:
+        return [
+            f"No row has the reference level of {name!r}, so it is {level!r} here."
+            for name, level in self._changed(references).items()
+        ]
+
+    def unfitted(self, label: Label, note: str | None = None) -> GroupFits:
+        """A group whose terms are not known. Without a note, it has no rows."""
+        names = self.without_rows
+        return GroupFits.single(label, names, note or too_small(0, len(names)))
+
+    def _changed(self, references: Mapping[str, str]) -> dict[str, str]:
+        return {name: level for name, level in references.items() if level != self.usual.get(name)}
 
 
 def group_table(parts: Sequence[GroupFits], source: TableSource) -> pl.DataFrame:
@@ -75,8 +107,7 @@ def group_table(parts: Sequence[GroupFits], source: TableSource) -> pl.DataFrame
     # For each row of the result: its group, and its place among the parts' coefficients.
     sizes = np.concatenate([part.sizes for part in parts])
     group = np.repeat(order, sizes[order])
-    moves = np.cumsum(sizes)[order] - np.cumsum(sizes[order])
-    places = np.arange(len(group)) + np.repeat(moves, sizes[order])
+    places = ranges((np.cumsum(sizes) - sizes)[order], sizes[order])
     estimate, std_error, standardized = np.hstack([p.figures for p in parts]).take(places, axis=1)
     distinct_df, which = np.unique(np.concatenate([part.df for part in parts]), return_inverse=True)
     df, critical = distinct_df[which][group], t_critical(0.95, distinct_df)[which][group]

@@ -12,17 +12,11 @@ import polars as pl
 from lineal.data.cached import Cached
 from lineal.data.encoding import TableSource
 from lineal.data.source import Source, check_rows
-from lineal.design.design import Design
 from lineal.errors import LinealError
 from lineal.fitting.advice import aliasing_notes
 from lineal.fitting.exact import ExactFit, solve_summary
-from lineal.fitting.group_table import (
-    NO_ERRORS,
-    GroupFits,
-    coefficient_names,
-    group_table,
-    too_small,
-)
+from lineal.fitting.group_columns import group_levels
+from lineal.fitting.group_table import NO_ERRORS, GroupFits, Naming, group_table, too_small
 from lineal.fitting.methods.least_squares import classical_uncertainty
 from lineal.fitting.precision import COMPILED_CELLS, with_enough_digits
 from lineal.fitting.stacked_groups import fit_together
@@ -32,23 +26,24 @@ from lineal.summary.levels import seen_levels
 from lineal.summary.summary import Backend, summarise
 
 _FEW_GROUPS = 200  # in a small table, cheaper one by one than loading Numba
+_FEW_LEVELS = 30  # in a group of its own, cheaper as indicators than level by level
 
 
 def fit_each_group(table: TableSource) -> pl.DataFrame:
     """The groups' columns, then each group's coefficients, then a note."""
     surveyed = _is_small(table) or bool(table.design.category_columns)
     source = Cached(table) if surveyed and table.origin.cells is not None else table
-    groups, *levels = source.reduce(_labels, _all_labels) if surveyed else [set()]
+    groups, *labels = source.reduce(_labels, _all_labels) if surveyed else [set()]
+    overall = source.design.layout([sorted(own) for own in labels]) if surveyed else None
     together = None
     if not _is_small(source) or len(groups) > _FEW_GROUPS:
-        together = fit_together(source, [sorted(own) for own in levels])
+        together = fit_together(source, overall)
     # `left` holds the groups that still need more digits. None stands for all of them.
     parts, left = together or ([], None)
 
     def attempt(backend: Backend) -> list[GroupFits] | None:
         nonlocal left
         if left is None or (left and backend is Backend.PRECISE):
-            overall = source.design.layout([sorted(own) for own in levels]) if surveyed else None
             solved, left = _solve_each(source, left, backend, overall)
             parts.extend(solved)
         return None if left else parts
@@ -79,34 +74,33 @@ def _solve_each(
     labels = [summary.labels for summary in summaries.values() if summary.rows]
     check_rows(len(labels) + (only is not None))
     overall = overall or design.layout([[*{*chain(*own)}] for own in zip(*labels, strict=True)])
-    names = coefficient_names(design, overall, overall)[0]
+    naming, largest = Naming.of(design, overall), group_levels(design, overall).absorbed
     parts, left = [], set()
     for label, summary in summaries.items():
         if not summary.rows:
-            parts.append(GroupFits.single(label, names, too_small(0, len(names))))
+            parts.append(naming.unfitted(label))
             continue
+        has_many = largest is not None and len(summary.labels[largest]) > _FEW_LEVELS
         try:
-            fit = solve_summary(summary, design)
+            fit = solve_summary(summary, design, absorbed=largest if has_many else None)
         except LinealError as refusal:  # such as a chosen reference level that the group lacks
-            parts.append(GroupFits.single(label, names, str(refusal)))
+            parts.append(naming.unfitted(label, str(refusal)))
             continue
         if fit is None or fit.least_squares.rough_residual:
             left.add(label)
         else:
-            parts.append(_one_group(label, fit, overall, design, source.origin.roles.frequency))
+            parts.append(_one_group(label, fit, naming, source.origin.roles.frequency))
     return parts, left
 
 
-def _one_group(
-    label: Label, fit: ExactFit, overall: Layout, design: Design, frequency: bool
-) -> GroupFits:
-    known = classical_uncertainty(fit, design.intercept, frequency)
-    names, references = coefficient_names(design, fit.layout, overall)
+def _one_group(label: Label, fit: ExactFit, naming: Naming, frequency: bool) -> GroupFits:
+    names, intercept = naming.coefficients(fit.layout), naming.design.intercept
     if fit.profile.rows < len(names):
         return GroupFits.single(label, names, too_small(fit.profile.rows, len(names)))
+    known = classical_uncertainty(fit, intercept, frequency)
     estimate = fit.solution.estimates()
-    std_error = known.std_errors(len(fit.solution.coef), design.intercept)
+    std_error = known.std_errors(len(fit.solution.coef), intercept)
     figures = np.array([estimate, std_error, estimate * fit.profile.standardisers()])
     notes = [note.text for note in aliasing_notes(fit)] + [NO_ERRORS] * (known.residual_df == 0)
-    note, df = " ".join(notes + references), int(known.residual_df)
-    return GroupFits.single(label, names, note, figures[:, 1 - design.intercept :], df)
+    note, df = " ".join(notes + naming.notes(fit.layout.references())), int(known.residual_df)
+    return GroupFits.single(label, names, note, figures[:, 1 - intercept :], df)

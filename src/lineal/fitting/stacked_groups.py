@@ -2,63 +2,68 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
+from itertools import compress
 
 import numpy as np
 
 from lineal import threads
-from lineal.arrays import Booleans, Integers
+from lineal.arrays import Booleans, Floats, Integers
 from lineal.data.source import Source
-from lineal.design.design import Design
 from lineal.errors import LinealError
-from lineal.fitting.group_table import NO_ERRORS, GroupFits, coefficient_names, too_small
+from lineal.fitting.advice import CONSTANT, aliased_note
+from lineal.fitting.group_columns import Columns, group_levels, with_same_references
+from lineal.fitting.group_table import NO_ERRORS, GroupFits, Naming, too_small
 from lineal.fitting.methods.least_squares import count_rows
-from lineal.solvers.stacked import solve_stack
-from lineal.summary.block import REFERENCE, Block, Label, Layout
-from lineal.summary.grouped import Stack
+from lineal.solvers.stacked import StackedFit, solve_stack
+from lineal.summary.block import Block, Label, Layout
+from lineal.summary.cells import CellSums
+from lineal.summary.grouped import GroupLevels, Stack
 from lineal.summary.levels import starts_of
 
 _MOST_COLUMNS = 64  # wider problems are faster one by one, through BLAS
-_BATCH_CELLS = 131_072  # which stay in the cache
+_BATCH_NUMBERS = 131_072  # which stay in the cache
 
 
 def fit_together(
-    source: Source, levels: Sequence[Sequence[Label]]
+    source: Source, overall: Layout | None
 ) -> tuple[list[GroupFits], set[Label]] | None:
     """The groups that are settled and the labels of the rest, or None if the design is too wide.
 
-    `levels` has all the levels of each factor.
+    `overall` has the levels of all the groups. It is not needed if there is no category.
     """
-    if levels:  # in the order of their terms, which puts a reference first
-        levels = [sorted(own, key=own.__getitem__) for own in source.design.layout(levels).levels]
+    levels = group_levels(source.design, overall) if overall else GroupLevels((), None)
+    if starts_of(levels.indicated)[-1] > _MOST_COLUMNS:
+        return None
     stack = source.reduce(partial(_stack_of, levels), _merge_stacks)
     if stack is None or not stack.rows.any():
         return None
-    stack.has_level[stack.rows == 0] = True
-    design, frequency = source.design, source.origin.roles.frequency
-    overall = design.layout(levels)
-    parts: list[GroupFits] = []
-    for groups in _with_same_references(stack, levels):
+    stack, naming = stack.settled(), Naming.of(source.design, overall or source.design.layout())
+    parts = list(map(naming.unfitted, compress(stack.labels, (stack.rows == 0).tolist())))
+    with_rows = np.flatnonzero(stack.rows)
+    cells_each = sum(len(part.groups) for part in stack.cell_parts) / len(with_rows)
+    for kind in with_same_references(stack.has_level[with_rows], levels):
+        groups = with_rows[kind]
         try:
-            columns = _Columns.of(design, overall, levels, stack.has_level[groups].any(axis=0))
+            columns = Columns.of(naming, levels, stack.has_level[groups])
         except LinealError:  # they lack a chosen reference, which each one's own fit will say
             continue
-        batches = np.array_split(groups, len(groups) * len(columns.places) ** 2 // _BATCH_CELLS + 1)
-        work = partial(_solve, stack, columns, design.intercept, frequency)
-        parts += threads.ordered_map(work, batches)
+        size = len(columns.places)
+        count = min(
+            int(len(groups) * size * (size + cells_each)) // _BATCH_NUMBERS + 1, len(groups)
+        )
+        work = partial(_solve, stack, columns, source.origin.roles.frequency)
+        parts += threads.ordered_map(work, np.array_split(groups, count))
     done = [part.labels for part in parts]
-    return parts, set() if sum(map(len, done)) == len(stack.rows) else {*stack.labels}.difference(
-        *done
-    )
+    if sum(map(len, done)) == len(stack.labels):
+        return parts, set()
+    return parts, set(stack.labels).difference(*done)
 
 
-def _stack_of(levels: Sequence[Sequence[Label]], block: Block) -> Stack | None:
-    suits = (
-        len(levels) == len(block.factors) and block.width + starts_of(levels)[-1] <= _MOST_COLUMNS
-    )
+def _stack_of(levels: GroupLevels, block: Block) -> Stack | None:
+    columns = block.width + starts_of(levels.indicated)[-1]
+    suits = len(levels.labels) == len(block.factors) and columns <= _MOST_COLUMNS
     return Stack.of(block, levels) if suits else None
 
 
@@ -66,90 +71,136 @@ def _merge_stacks(first: Stack | None, second: Stack | None) -> Stack | None:
     return first.merge(second) if first and second else None
 
 
-def _with_same_references(stack: Stack, levels: Sequence[Sequence[Label]]) -> Iterator[Integers]:
-    """The groups, in sets that measure their levels against the same ones."""
-    kinds = np.zeros(len(stack.rows), np.intp)
-    for own, start in zip(levels, starts_of(levels), strict=False):
-        has = stack.has_level[:, start : start + len(own)]
-        if isinstance(own[0], str):
-            kind = has.argmax(axis=1)
-        else:  # any cell of crossed categories may bring a reference with it
-            kind = np.unique(has, axis=0, return_inverse=True)[1].ravel()
-        kinds = np.unique(kinds * (kind.max() + 1) + kind, return_inverse=True)[1]
-    yield from np.split(np.argsort(kinds, kind="stable"), np.cumsum(np.bincount(kinds))[:-1])
-
-
-@dataclass(frozen=True, slots=True)
-class _Columns:
-    """The terms of groups that share their references, and where a stack holds them."""
-
-    names: list[str]
-    notes: list[str]
-    places: Integers  # of `[1, terms, target]`
-    first_indicator: int
-    single_precision: Booleans  # of each term
-
-    @staticmethod
-    def of(
-        design: Design, overall: Layout, levels: Sequence[Sequence[Label]], present: Any
-    ) -> _Columns:
-        starts, numbers = starts_of(levels), len(overall.numbers)
-        has = iter(present.tolist())
-        layout = design.layout([[label for label in own if next(has)] for own in levels])
-        places = np.zeros(len(layout.terms), np.intp)
-        places[np.asarray(layout.numbers, np.intp)] = np.arange(numbers)
-        for index, own in enumerate(levels):
-            terms = layout.terms_of(index, own)
-            places[terms[terms > REFERENCE]] = (
-                numbers + starts[index] + np.flatnonzero(terms > REFERENCE)
-            )
-        single = np.repeat(design.single_precision, [1] * numbers + [*map(len, levels)]).astype(
-            bool
-        )
-        return _Columns(
-            *coefficient_names(design, layout, overall),
-            np.concatenate([[0], 1 + places, [1 + numbers + starts[-1]]]),
-            1 + numbers,
-            single[places],
-        )
-
-
-def _solve(
-    stack: Stack, columns: _Columns, intercept: bool, frequency: bool, groups: Integers
-) -> GroupFits:
-    own, first = stack.take(groups, columns.places), 1 - intercept
-    indicator = columns.places[:-1] - columns.first_indicator
+def _solve(stack: Stack, columns: Columns, frequency: bool, groups: Integers) -> GroupFits:
+    indicator = columns.places[1:-1] - columns.first_indicator
     has_term = np.ones((len(groups), len(indicator)), bool)
     has_term[:, indicator >= 0] = stack.has_level[groups][:, indicator[indicator >= 0]]
-    # The column of a level that a group lacks is zero. With a 1 on the diagonal it does no harm.
-    group, term = np.nonzero(~has_term)
-    own.products[group, term, term] = 1
-    fit, has_term = solve_stack(own, intercept, columns.single_precision), has_term[:, first:]
+    batch = _Batch(stack.take(groups, columns.places), columns, has_term, frequency)
+    done = np.flatnonzero(batch.settled)
+    names, terms, figures = batch.coefficients()
+    labels = [stack.labels[k] for k in groups[done].tolist()]
+    sizes, df = batch.sizes[done], batch.df[done]
+    return GroupFits(labels, sizes, df, batch.notes(done), names, terms, figures)
 
-    sizes = has_term.sum(axis=1)
-    df = count_rows(own.rows, own.products[:, 0, 0], own.whole_weights, frequency) - sizes
-    small = own.rows < sizes
-    with np.errstate(all="ignore"):
-        variance = fit.residual / np.where(df > 0, df, np.nan)
-        std_error = np.sqrt(fit.unit_variances * variance[:, None])
-        fit.spreads[:, 0] = np.nan
-        standardized = fit.estimates * fit.spreads[:, first:-1] / fit.spreads[:, -1:]
-    figures = np.array([fit.estimates, std_error, standardized])
-    figures[:, small] = np.nan
 
-    settled = small | fit.accurate & (fit.accurate_residual | (df == 0))
-    done, notes = np.flatnonzero(settled), {}
-    for place in np.flatnonzero((small | (df == 0) | bool(columns.notes))[done]).tolist():
-        k = done[place]
-        texts = [NO_ERRORS] * int(df[k] == 0) + columns.notes
-        notes[place] = too_small(own.rows[k], sizes[k]) if small[k] else " ".join(texts)
-    cells = np.flatnonzero(has_term & settled[:, None])
-    return GroupFits(
-        [stack.labels[k] for k in groups[done].tolist()],
-        sizes[done],
-        df[done],
-        notes,
-        columns.names,
-        cells % max(len(columns.names), 1),
-        figures.reshape(3, -1).take(cells, axis=1),
-    )
+@dataclass(frozen=True)
+class _Batch:
+    """Some groups that share their columns. A cell stands for the intercept or for a level."""
+
+    stack: Stack
+    columns: Columns
+    has_term: Booleans  # groups × the terms that have a column
+    frequency: bool
+
+    @property
+    def intercept(self) -> bool:
+        return self.columns.naming.design.intercept
+
+    @cached_property
+    def cells(self) -> CellSums:
+        if self.stack.cell_parts:
+            return self.stack.cell_parts[0]
+        groups = np.arange(len(self.has_term) * self.intercept)
+        return CellSums(groups, np.zeros_like(groups), self.stack.products[groups, 0])
+
+    @cached_property
+    def first_levels(self) -> Integers:
+        """Each group's reference level of the absorbed category, or 0 if there is none."""
+        if self.intercept:
+            return self.cells.levels[self.cells.firsts()]
+        return np.zeros(len(self.has_term), np.intp)
+
+    @cached_property
+    def is_constant(self) -> Booleans:
+        """For each group and term. The shift is a row of the group, so such a column is zero."""
+        zero = ~self.stack.products[:, 1:-1].any(axis=2)
+        result: Booleans = zero & self.has_term & self.intercept
+        return result
+
+    @cached_property
+    def sizes(self) -> Integers:
+        """Each group's count of coefficients."""
+        cells = np.bincount(self.cells.groups, minlength=len(self.has_term))
+        result: Integers = self.has_term.sum(axis=1) + cells
+        return result
+
+    @cached_property
+    def df(self) -> Integers:
+        stack = self.stack
+        rows = count_rows(stack.rows, stack.products[:, 0, 0], stack.whole_weights, self.frequency)
+        result: Integers = rows - self.sizes + self.is_constant.sum(axis=1)
+        return result
+
+    @cached_property
+    def fit(self) -> StackedFit:
+        # A constant column is zero, as is that of a level that a group lacks. With a 1 on the
+        # diagonal it does no harm.
+        group, term = np.nonzero(~self.has_term | self.is_constant)
+        self.stack.products[group, 1 + term, 1 + term] = 1
+        self.stack.shift[group, 1 + term] = 0
+        return solve_stack(self.stack, self.cells, self.intercept, self.columns.single_precision)
+
+    @cached_property
+    def settled(self) -> Booleans:
+        fit, absorbed = self.fit, self.columns.absorbed
+        accurate = fit.accurate & (fit.accurate_residual | (self.df == 0))
+        settled: Booleans = (self.stack.rows < self.sizes) | accurate
+        if absorbed and absorbed.has_chosen_reference:
+            settled &= self.first_levels == 0
+        return settled
+
+    def coefficients(self) -> tuple[list[str], Integers, Floats]:
+        """The `names`, `terms` and `figures` of the settled groups' `GroupFits`."""
+        cells, absorbed, names = self.cells, self.columns.absorbed, self.columns.names
+        is_level = np.ones(len(cells.groups), bool)
+        is_level[cells.firsts()] = not self.intercept
+        cell_terms = np.zeros(len(is_level), np.intp)
+        if absorbed:
+            references = self.first_levels[cells.groups[is_level]]
+            level_names, places = self.columns.level_names(references, cells.levels[is_level])
+            names, cell_terms[is_level] = names + level_names, len(names) + places
+
+        # A group lists its intercept, some columns, the absorbed levels, and the other columns.
+        group, term = np.nonzero(self.has_term)
+        is_later = term >= (absorbed.position if absorbed else 0)
+        ranks = np.append(4 * cells.groups + 2 * is_level, 4 * group + 1 + 2 * is_later)
+        order = np.argsort(ranks, kind="stable")
+        order = order[self.settled[ranks[order] // 4]]
+        terms = np.append(cell_terms, term + self.intercept)
+        return names, terms[order], self._figures(is_level).take(order, axis=1)
+
+    @np.errstate(all="ignore")
+    def _figures(self, is_level: Booleans) -> Floats:
+        """Those of each cell, and then of each term that a group has."""
+        fit, cells, has_term, products = self.fit, self.cells, self.has_term, self.stack.products
+        weight, squares = products[:, 0, :1], np.diagonal(products, axis1=1, axis2=2)
+        spreads = np.sqrt(np.maximum(squares / weight - (products[:, 0] / weight) ** 2, 0))
+        shares = np.where(is_level, cells.sums[:, 0] / weight[cells.groups, 0], np.nan)
+        variance = fit.residual / np.where(self.df > 0, self.df, np.nan)
+
+        groups = np.append(cells.groups, np.nonzero(has_term)[0])
+        estimates = np.append(fit.effects, fit.slopes[has_term])
+        unit_variances = np.append(fit.effect_variances, fit.slope_variances[has_term])
+        spread = np.append(np.sqrt(shares * np.maximum(1 - shares, 0)), spreads[:, 1:-1][has_term])
+        errors = np.sqrt(unit_variances * variance[groups])
+        figures = np.array([estimates, errors, estimates * spread / spreads[groups, -1]])
+        figures[:, (self.stack.rows < self.sizes)[groups]] = np.nan
+        figures[:, len(is_level) + np.flatnonzero(self.is_constant[has_term])] = np.nan
+        return figures
+
+    def notes(self, groups: Integers) -> dict[int, str]:
+        """By each group's place in `groups`."""
+        rows, sizes, columns, notes = self.stack.rows, self.sizes, self.columns, {}
+        has_constant = np.count_nonzero(self.is_constant, axis=1) > 0
+        noted = (rows < sizes) | (self.df == 0) | has_constant | (self.first_levels > 0)
+        for place in np.flatnonzero(noted[groups] | bool(columns.notes(0))).tolist():
+            k = groups[place]
+            if rows[k] < sizes[k]:
+                notes[place] = too_small(rows[k], sizes[k])
+                continue
+            texts = [NO_ERRORS] * int(self.df[k] == 0) + columns.notes(self.first_levels[k])
+            if has_constant[k]:
+                constant = list(compress(columns.names[1:], self.is_constant[k]))
+                texts.insert(0, aliased_note(constant, CONSTANT).text)
+            notes[place] = " ".join(texts)
+        return notes

@@ -68,12 +68,15 @@ def accumulate(
     rows: Integers,
     totals: Floats,
     batch: Floats,
+    cells: Integers,
+    cell_sums: Floats,
 ) -> None:
     """Add each row's products of `columns - shift` to the lower triangle of its group's sums.
 
     The first column is the constant. A group's `totals` are its shift, which is its first row, and
     then its sums. Their last axis is padded to whole vectors, and so are both axes of `columns`.
     `batch` is room for a vector's count of rows. A single weight serves every row.
+    If there are `cells`, each row is also added to the `cell_sums` of its own.
     """
     size, line, count = totals.shape[1] - 1, 8 * totals.shape[2], len(codes)
     totals_at, batch_at = np.int64(totals.ctypes.data), np.int64(batch.ctypes.data)
@@ -96,6 +99,10 @@ def accumulate(
             for lane in range(0, size, LANES):
                 at = (lane + 1) * line + 8 * lane
                 _add_products((own + at, line, size - lane, row + 8 * lane, weight, later + at))
+            if len(cells):
+                cell, share = cells[start + k], weights[(start + k) * (len(weights) > 1)]
+                for j in range(size):
+                    cell_sums[cell, j] += share * batch[k, j]
 
 
 @kernel()
@@ -123,3 +130,25 @@ def merge(
                 by_j = more_shift[more, j] - shift[group, j]
                 change = by_i * more_sums[more, j, 0] + by_j * moved_sum
                 sums[group, i, j] += more_sums[more, i, j] + change
+
+
+@kernel(allocates=False)
+def take_out_cells(groups: Integers, sums: Floats, products: Floats) -> None:
+    """Take from each group's products, which lack the constant, what its cells' means explain."""
+    for cell, group in enumerate(groups):
+        for i in range(products.shape[1]):
+            mean = sums[cell, 1 + i] / sums[cell, 0]
+            for j in range(products.shape[1]):
+                products[group, i, j] -= mean * sums[cell, 1 + j]
+
+
+@kernel(allocates=False)
+def whitened_squares(groups: Integers, rows: Floats, whiteners: Floats, out: Floats) -> None:
+    """The squared norm of each row times its group's whitener, which is upper triangular."""
+    for row, group in enumerate(groups):
+        out[row] = 0.0
+        for j in range(whiteners.shape[2]):
+            coordinate = 0.0
+            for i in range(j + 1):
+                coordinate += rows[row, i] * whiteners[group, i, j]
+            out[row] += coordinate * coordinate

@@ -6,51 +6,77 @@ import numpy as np
 
 from lineal.arrays import Booleans, Floats
 from lineal.solvers.exact import VARIANCE_ERROR, alias_tolerance, error_estimates
+from lineal.summary.cells import CellSums
 from lineal.summary.grouped import Stack
 
 
 @dataclass(frozen=True, slots=True)
 class StackedFit:
-    """One row a problem, with the intercept first if there is one."""
+    """One row a problem. Variances are those for σ² = 1."""
 
     accurate: Booleans  # the others need the precise solver, and their figures mean nothing
     accurate_residual: Booleans
-    estimates: Floats
-    unit_variances: Floats  # times σ², the estimates' variances
     residual: Floats
-    spreads: Floats  # of the columns `[1, terms, target]`
+    slopes: Floats
+    slope_variances: Floats
+    # One a cell, and not one a problem. With an intercept, a problem's first cell gives that,
+    # and its other cells are measured against the first.
+    effects: Floats
+    effect_variances: Floats
 
 
-def solve_stack(stack: Stack, intercept: bool, single_precision: Booleans) -> StackedFit:
-    """The stack's products have both of their triangles filled."""
-    products = stack.products
-    tolerance, noise = alias_tolerance(products, stack.shift, single_precision), stack.noise
-    with np.errstate(all="ignore"):
-        weight, squares = products[:, 0, :1], np.diagonal(products, axis1=1, axis2=2)
-        spreads = np.sqrt(np.maximum(squares / weight - (products[:, 0] / weight) ** 2, 0))
-    if not intercept:
+def solve_stack(
+    stack: Stack, cells: CellSums, intercept: bool, single_precision: Booleans
+) -> StackedFit:
+    """Give each cell a constant of its own, and fit the slopes to what those leave.
+
+    A plain intercept is one cell for each problem. The products have both triangles filled.
+    """
+    from lineal.kernels.groups import take_out_cells, whitened_squares
+
+    tolerance, noise = alias_tolerance(stack.products, stack.shift, single_precision), stack.noise
+    if len(cells.groups):
+        noise = noise * np.sqrt(2)  # The cells' sums are rounded too.
+    else:
         stack = stack.about_zero()
-        products, noise = stack.products, np.maximum(noise, stack.noise)
-    first = 0 if intercept else 1
-    products, shift = products[:, first:, first:], stack.shift[:, first:]
+        noise = np.maximum(noise, stack.noise)
+    products = stack.products[:, 1:, 1:].copy()
+    take_out_cells(cells.groups, cells.sums, products)
 
     with np.errstate(all="ignore"):
         whitener = _whiteners(products[:, :-1, :-1])
         projections = whitener.mT @ products[:, :-1, -1:]
         coef, inverse = whitener @ projections, whitener @ whitener.mT
         residual = products[:, -1, -1] - np.square(projections[..., 0]).sum(axis=1)
-        worst, residual_error = error_estimates(
-            products, inverse, coef, noise[:, first:], intercept
+        worst, residual_error = error_estimates(products, inverse, coef, noise[:, 1:], False)
+        independent = (tolerance[:, None, 1:] @ np.abs(whitener) < 1).all(axis=(1, 2))
+
+        means, variances = _cell_means(cells, stack.shift, intercept)
+        effects = means[:, -1] - np.einsum("ij,ij->i", means[:, :-1], coef[cells.groups, :, 0])
+        from_slopes = np.empty(len(effects))
+        whitened_squares(cells.groups, means, whitener, from_slopes)
+        return StackedFit(
+            independent & (worst <= 1),
+            residual_error[:, 0] <= VARIANCE_ERROR * residual,
+            residual,
+            coef[..., 0],
+            np.diagonal(inverse, axis1=1, axis2=2),
+            effects,
+            variances + from_slopes,
         )
-        independent = (tolerance[:, None, first:] @ np.abs(whitener) < 1).all(axis=(1, 2))
-        estimates, variances = coef[..., 0], np.diagonal(inverse, axis1=1, axis2=2).copy()
-        if intercept:
-            origin = -shift[:, :-1]
-            origin[:, 0] = 1
-            estimates[:, 0] = shift[:, -1] + np.einsum("ij,ij->i", origin, estimates)
-            variances[:, 0] = np.square(origin[:, None] @ whitener).sum(axis=(1, 2))
-        accurate = independent & (worst <= 1), residual_error[:, 0] <= VARIANCE_ERROR * residual
-    return StackedFit(*accurate, estimates, variances, residual, spreads)
+
+
+def _cell_means(cells: CellSums, shift: Floats, intercept: bool) -> tuple[Floats, Floats]:
+    """Of `[terms, target]`, measured as `StackedFit.effects` are, and the target's variances."""
+    means, variances = cells.sums[:, 1:] / cells.sums[:, :1], 1 / cells.sums[:, 0]
+    if not intercept:
+        return means + shift[cells.groups, 1:], variances
+    firsts = cells.firsts()
+    first_means, first_variances = means[firsts], variances[firsts]
+    means -= first_means[cells.groups]
+    variances += first_variances[cells.groups]
+    means[firsts], variances[firsts] = first_means + shift[:, 1:], first_variances
+    return means, variances
 
 
 def _whiteners(products: Floats) -> Floats:

@@ -128,7 +128,7 @@ def _is_large(summary: Summary, layout: Layout, factor: int) -> bool:
     labels = summary.labels[factor]
     if len(labels) <= ABSORB_ABOVE or not summary.levels.plain[factor]:
         return False
-    return np.count_nonzero(layout.terms_of(factor, labels) == REFERENCE) <= 1
+    return int(np.count_nonzero(layout.terms_of(factor, labels) == REFERENCE)) <= 1
 
 
 def _sums_and_pairs(

@@ -11,12 +11,26 @@ import numpy as np
 from lineal.arrays import Booleans, Floats, Integers
 from lineal.errors import LinealError
 from lineal.summary.block import Block, Label
+from lineal.summary.cells import CellSums, distinct_pairs
 from lineal.summary.levels import place_labels, starts_of
 from lineal.summary.summary import Summary, count_weights
 
 GROUP = "by"  # the key of a block that holds each row's group
 _MAX_CELLS = 200_000_000  # groups × columns²
 _PIECE_ROWS = 4096  # which stay in the cache
+
+
+@dataclass(frozen=True, slots=True)
+class GroupLevels:
+    """The levels that each factor has in any group, in the order of their terms."""
+
+    labels: Sequence[Sequence[Label]]
+    absorbed: int | None  # the factor that is solved level by level, and so has no indicators
+
+    @property
+    def indicated(self) -> list[Sequence[Label]]:
+        """For each factor, the levels that have an indicator."""
+        return [() if index == self.absorbed else own for index, own in enumerate(self.labels)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,14 +43,14 @@ class Stack:
     products: Floats  # groups × columns × columns, in the lower triangles
     has_level: Booleans  # groups × indicators
     whole_weights: bool
+    cell_parts: tuple[CellSums, ...]  # of the absorbed factor, if there is one, for separate rows
 
     @staticmethod
-    def of(block: Block, levels: Sequence[Sequence[Label]]) -> Stack:
-        """There is an indicator for each of the `levels`, which hold all of each factor's."""
+    def of(block: Block, levels: GroupLevels) -> Stack:
         from lineal.kernels.groups import accumulate
         from lineal.kernels.vectors import LANES
 
-        groups, starts = block.keys[GROUP], starts_of(levels)
+        groups, starts = block.keys[GROUP], starts_of(levels.indicated)
         count, size = len(groups.labels), block.width + starts[-1] + 2
         padded = -(-size // LANES) * LANES
         _check_size(count, size)
@@ -44,10 +58,20 @@ class Stack:
         # The spare vector keeps the columns from competing for the same places in the cache.
         batch, piece = _aligned_zeros(LANES, padded), _aligned_zeros(padded, _PIECE_ROWS + LANES)
         piece[0] = 1
-        has_level, places = np.zeros((count, starts[-1]), bool), []
-        for factor, known, start in zip(block.factors, levels, starts, strict=False):
-            places.append(start + place_labels(known, factor.labels)[1][factor.codes])
-            has_level[groups.codes, places[-1]] = True
+        has_level, indicated = np.zeros((count, starts[-1]), bool), []
+        cells: Integers = np.zeros(0, np.intp)
+        cell_sums = np.zeros((0, size))
+        cell_parts: tuple[CellSums, ...] = ()
+        for index, factor in enumerate(block.factors):
+            own = place_labels(levels.labels[index], factor.labels)[1][factor.codes]
+            if index == levels.absorbed:
+                cell_groups, cell_levels, cells = distinct_pairs(groups.codes, own)
+                cell_sums = np.zeros((len(cell_groups), size))
+                cell_parts = (CellSums(cell_groups, cell_levels, cell_sums),)
+            else:
+                own += starts[index]
+                has_level[groups.codes, own] = True
+                indicated.append((own, factor.values))
         columns, indicators = block.columns(), piece[1 + block.width : size - 1]
         for start in range(0, len(block), _PIECE_ROWS):
             part = slice(start, start + _PIECE_ROWS)
@@ -55,17 +79,21 @@ class Stack:
             for row, column in zip([*range(1, 1 + block.width), size - 1], columns, strict=True):
                 piece[row, : len(codes)] = column[part]
             indicators[:] = 0
-            for factor, own in zip(block.factors, places, strict=True):
-                values = 1.0 if factor.values is None else factor.values[part]
-                indicators[own[part], np.arange(len(codes))] = values
+            for own, values in indicated:
+                indicators[own[part], np.arange(len(codes))] = 1 if values is None else values[part]
             weights = np.ones(1) if block.weights is None else block.weights[part].copy()
-            accumulate(piece, weights, codes, rows, totals, batch)
+            accumulate(piece, weights, codes, rows, totals, batch, cells[part], cell_sums)
         whole = block.weights is None or count_weights(block.weights)[2]
         shift, products = totals[:, 0, :size].copy(), totals[:, 1:, :size].copy()
-        return Stack(groups.labels, rows, shift, products, has_level, whole)
+        return Stack(groups.labels, rows, shift, products, has_level, whole, cell_parts)
+
+    def settled(self) -> Stack:
+        """With its cells in one part."""
+        parts = self.cell_parts
+        return replace(self, cell_parts=(CellSums.joined(parts),)) if len(parts) > 1 else self
 
     def take(self, groups: Integers, columns: Integers) -> Stack:
-        """Some groups and columns, with both triangles filled and without the groups' labels."""
+        """Some groups and columns of a settled stack, with both triangles filled and no labels."""
         lower, upper = np.maximum.outer(columns, columns), np.minimum.outer(columns, columns)
         cells = self.products.reshape(len(self.rows), -1)[groups]
         return replace(
@@ -74,6 +102,7 @@ class Stack:
             rows=self.rows[groups],
             shift=self.shift[groups].take(columns, axis=1),
             products=cells.take(lower * self.shift.shape[1] + upper, axis=1),
+            cell_parts=tuple(part.take(groups, columns) for part in self.cell_parts),
         )
 
     @property
@@ -96,7 +125,11 @@ class Stack:
         has_level = np.pad(self.has_level, ((0, count - known), (0, 0)))
         has_level[places] |= other.has_level
         whole = self.whole_weights and other.whole_weights
-        return Stack(labels, rows, shift, sums, has_level, whole)
+        moved = (part.moved(places, other.shift - shift[places]) for part in other.cell_parts)
+        stack = Stack(labels, rows, shift, sums, has_level, whole, (*self.cell_parts, *moved))
+        # Parts wait until they outgrow the first, so that many cells merge in linear time.
+        sizes = [len(part.groups) for part in stack.cell_parts]
+        return stack.settled() if sum(sizes[1:]) > sum(sizes[:1]) else stack
 
     def about_zero(self) -> Stack:
         """The same sums with no shift and both triangles filled, for fits without an intercept."""

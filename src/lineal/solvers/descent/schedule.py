@@ -1,5 +1,7 @@
 """What the user may set about a descent, and the algorithm that those settings choose."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
