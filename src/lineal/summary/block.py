@@ -130,7 +130,8 @@ class Block:
         if (codes[1:] >= codes[:-1]).all():
             return map(self.take, parts)
         order = np.argsort(codes.astype(np.min_scalar_type(count)), kind="stable")
-        return (self.take(order[part]) for part in parts)
+        listed = replace(self, positions=self.position_array())  # once, and not for each code
+        return (listed.take(order[part]) for part in parts)
 
     def pieces(self, rows: int) -> list[Block]:
         """Views of at most `rows` rows each. An empty block gives itself."""

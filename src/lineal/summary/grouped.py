@@ -12,7 +12,7 @@ from lineal.arrays import Booleans, Floats, Integers
 from lineal.errors import LinealError
 from lineal.summary.block import Block, Label
 from lineal.summary.cells import CellSums, distinct_pairs
-from lineal.summary.levels import place_labels, starts_of
+from lineal.summary.levels import place_labels, seen_levels, starts_of
 from lineal.summary.summary import Summary, count_weights
 
 GROUP = "by"  # the key of a block that holds each row's group
@@ -146,8 +146,13 @@ def summarise_each(
 ) -> dict[Label, Summary]:
     """A whole summary for each group of a block, or for `only` some of them."""
     groups = block.keys[GROUP]
-    parts = zip(groups.labels, block.split(groups.codes, len(groups.labels)), strict=True)
-    return {label: summarise(rows) for label, rows in parts if only is None or label in only}
+    if only is not None:
+        block = block.where(
+            np.array([label in only for label in groups.labels], bool)[groups.codes]
+        )
+        groups = seen_levels(block.keys[GROUP])
+    parts = block.split(groups.codes, len(groups.labels))
+    return dict(zip(groups.labels, map(summarise, parts), strict=True))
 
 
 def merge_by_group(
