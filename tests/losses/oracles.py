@@ -74,3 +74,38 @@ def awkward_problem(seed, rows):
     ][seed % 7]
     counts = rng.integers(0, 4, rows) + (np.arange(rows) == 0.0)
     return X, y, [None, counts.astype(float), None, rng.lognormal(0, 2, rows)][seed % 4]
+
+
+def awkward_table(seed, rows):
+    """A table with a category of many levels, its formula, its indicator matrix, and weights."""
+    rng = np.random.default_rng(seed)
+    shares = 1 / np.arange(1, 91) ** [0, 1, 0.5][seed % 3]
+    g = np.unique(rng.choice(90, rows, p=shares / shares.sum()), return_inverse=True)[1]
+    h, wide, x = rng.integers(3, size=rows), rng.integers(66, size=rows), rng.normal(size=rows)
+    x = np.round(x) if seed % 2 else x
+    own, coarse = np.eye(g.max() + 1)[g], g // 7
+    formula, columns = [
+        ("y ~ x + g", [x]),
+        ("y ~ g", []),
+        ("y ~ x + h + g + coarse + of_level", [x, np.eye(3)[h]]),  # the last two are aliased
+        ("y ~ 0 + g", []),
+        ("y ~ x + g + wide", [x, np.eye(66)[wide]]),
+        ("y ~ g:x", [np.ones(rows)]),
+        ("y ~ 0 + g + g:x", [own * x[:, None]]),
+    ][seed % 7]
+    A = np.column_stack([own * x[:, None] if formula == "y ~ g:x" else own, *columns])
+    plane, noise = x + g % 5, rng.normal(size=rows)
+    y = [
+        plane + noise * np.exp(np.sin(g) * 2),
+        plane + rng.standard_cauchy(rows),
+        np.round(plane + noise),
+        plane + noise * (rng.random(rows) < 0.6),
+        np.maximum(0, plane + noise - 2),
+    ][seed % 5]
+    labels = {"g": g, "h": h, "wide": wide, "coarse": coarse}
+    table = {name: [f"k{code:02}" for code in codes] for name, codes in labels.items()}
+    counts = rng.integers(0, 4, rows).astype(float)
+    for codes in (g, wide):
+        counts[np.unique(codes, return_index=True)[1]] = 1
+    weights = [None, counts, None, rng.lognormal(0, 1, rows)][seed % 4]
+    return table | {"x": x, "of_level": np.sqrt(g), "y": y}, formula, A, weights

@@ -172,12 +172,6 @@ def test_refusals(table, options, message):
         lineal.fit(table, "y", **options)
 
 
-def test_too_many_levels_are_refused(rng):
-    table = {"g": [f"g{k % 2100}" for k in range(21_000)], "y": rng.normal(size=21_000)}
-    with pytest.raises(lineal.LinealError, match="limit with `loss` is 2,000"):
-        lineal.fit(table, "y", loss="mae", categorical="g")
-
-
 def test_a_small_fit_loads_neither_numba_nor_scipy():
     code = (
         "import sys, lineal; X, y = [[1.], [2.], [4.], [5.], [9.]], [1, 2, 3, 7, 8.5];"

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lineal.arrays import Floats
 from lineal.fitting.methods.base import Fit
 from lineal.fitting.methods.robust import RobustMethod, Start
+from lineal.inference.absorbed import AbsorbedUncertainty
 from lineal.inference.losses import HuberLoss
+from lineal.inference.uncertainty import Uncertainty
 from lineal.notes import Findings, Note, warn_of
 from lineal.solvers.huber.constant import best_constant
 from lineal.solvers.huber.newton import HuberFit, fit_huber
@@ -52,12 +54,24 @@ class HuberRegression(RobustMethod):
                 notes.append(_TOO_FEW_ROWS)
         else:
             stats["downweighted_rows"] = round(found.outlying)
-        if found.dispersion > 0 and rows.whitener is not None:
-            root = np.eye(len(found.plane)) * found.dispersion**0.5
-            known, stats["covariance"] = start.uncertainty(rows.whitener, root), "M-estimator"
+        if found.dispersion > 0:
+            known, stats["covariance"] = _uncertainty_of(found, start), "M-estimator"
         constant = best_constant(rows, found.scale, start.frequency)
         loss = HuberLoss(found.scale, start.frequency)
         return start.result(found.plane, loss, constant, known, Findings(stats, notes))
+
+
+def _uncertainty_of(found: HuberFit, start: Start) -> Uncertainty:
+    """The covariance is that of least squares, with the dispersion for its variance."""
+    known = start.least_squares_uncertainty(found.dispersion)
+    if not isinstance(known, AbsorbedUncertainty):
+        return known
+    # The category's Wald test measures what the other terms cannot explain of its fitted values.
+    products = start.rows.products
+    levels = found.plane[len(products.corner) :]
+    overlap = levels @ products.border
+    squares = levels**2 @ products.diagonal - overlap @ np.linalg.solve(products.corner, overlap)
+    return replace(known, f=float(squares) / known.f_df / found.dispersion)
 
 
 def _shortfalls(found: HuberFit, subject: str) -> Iterator[Note]:

@@ -9,7 +9,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from lineal.arrays import Floats
+from lineal.arrays import Floats, Integers
 from lineal.errors import LinealError, listed, option
 from lineal.fitting.methods.base import Fit
 from lineal.fitting.methods.robust import RobustMethod, Start
@@ -19,7 +19,7 @@ from lineal.keywords import Options
 from lineal.notes import Findings, Note, warn_of
 from lineal.solvers.passes.selection import quantile_range
 from lineal.solvers.quantile.direct import Optimum
-from lineal.solvers.quantile.errors import bandwidth, sandwich
+from lineal.solvers.quantile.errors import Sandwich, bandwidth, sandwich
 from lineal.solvers.quantile.search import minimise
 
 _NOT_UNIQUE = Note(
@@ -78,12 +78,12 @@ class QuantileRegression(RobustMethod):
                 "and there is none: the target has too many ties, or there are too few rows."
             )
             return None, Findings(notes=[*notes, Note(text)])
-        known = start.uncertainty(found.whitener, found.root)
-        if found.unmeasured.size:
-            rows, terms = known.whitener[1:], start.exact.layout.terms
-            blind = np.square(rows @ found.unmeasured).sum(1) > 1e-6 * np.square(rows).sum(1)
+        known, blind = _uncertainty_of(found, start)
+        notes += known.limits(start.exact.layout) if start.exact.equations.eliminated else []
+        if len(blind):
+            terms = start.exact.layout.terms
             text = (
-                f"The standard errors of {listed(terms[j] for j in np.flatnonzero(blind))} assume "
+                f"The standard errors of {listed(terms[j] for j in blind)} assume "
                 f"the average spread of the errors. Their own rows are too few or too tied to "
                 f"show one: the fits at {ends} meet or cross there."
             )
@@ -99,6 +99,24 @@ class MedianRegression(QuantileRegression):
     @classmethod
     def of(cls, options: Options) -> Self:
         return cls(0.5)
+
+
+def _uncertainty_of(found: Sandwich, start: Start) -> tuple[Uncertainty, Integers]:
+    """With the terms whose errors rest on an assumed density."""
+    rows, exact = start.rows, start.exact
+    coordinates, terms = rows.coordinates, exact.equations.terms
+    # A category that least squares absorbs has too many levels for a matrix of their covariances.
+    count = coordinates.rank - (coordinates.levels if exact.equations.eliminated else 0)
+    transform = coordinates.transform[np.append(0, 1 + terms)]
+    whitener = transform @ rows.from_whitened(np.eye(coordinates.rank, count))
+    root, blind = found.root(count), terms[found.is_unmeasured(whitener[1:])]
+    if not exact.equations.eliminated:
+        return start.uncertainty(whitener, root), blind
+    # The same covariance of the slopes is written in the coordinates of least squares.
+    known = start.least_squares_uncertainty(float(np.square(root).sum()) / max(count, 1))
+    used = known.whitener.any(axis=1)
+    root = np.linalg.solve(known.whitener[used], whitener[used]) @ root
+    return known.with_meat(root @ root.T, known.test_df), blind
 
 
 def shortfalls(optimum: Optimum, subject: str) -> Iterator[Note]:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 from abc import abstractmethod
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from operator import add
 
 import numpy as np
@@ -20,7 +21,7 @@ from lineal.errors import LinealError, option
 from lineal.fitting.advice import aliasing_notes
 from lineal.fitting.exact import ExactFit, solve_summary
 from lineal.fitting.methods.base import Fit, Method
-from lineal.fitting.methods.least_squares import count_rows
+from lineal.fitting.methods.least_squares import classical_uncertainty, count_rows
 from lineal.fitting.precision import summarise_source, with_enough_digits
 from lineal.fitting.validation import Validation
 from lineal.inference.losses import Loss
@@ -31,6 +32,7 @@ from lineal.notes import Findings
 from lineal.solvers.passes.coordinates import Coordinates
 from lineal.solvers.passes.piece import RowPiece
 from lineal.solvers.passes.rows import Rows
+from lineal.summary import absorbed
 from lineal.summary.summary import Backend, Summary
 
 MOST_TERMS = 2_000
@@ -71,16 +73,20 @@ class Start:
     def solving(self) -> AbstractContextManager[None]:
         """Between passes the matrices are small, and BLAS's threads would only slow the pool's."""
         rows = self.rows
-        is_narrow = rows.coordinates.rank < _WORTH_BLAS_THREADS
+        is_narrow = rows.coordinates.rank - rows.coordinates.levels < _WORTH_BLAS_THREADS
         has_passes = rows.kept is None or len(rows.kept) > 1
         return threads.single_threaded_blas() if is_narrow and has_passes else nullcontext()
 
+    def least_squares_uncertainty(self, variance: float) -> Uncertainty:
+        """That of least squares on the same terms, if its errors had this variance."""
+        known = classical_uncertainty(self.exact, self.rows.source.design.intercept, self.frequency)
+        return replace(known, variance=variance)
+
     def uncertainty(self, whitener: Floats, root: Floats) -> Uncertainty:
-        """For a plane whose covariance is W R Rᵀ Wᵀ, where W whitens the coordinates."""
-        coordinates, df = self.rows.coordinates, self.residual_df
-        terms, whitener = np.arange(len(coordinates.shift) - 1), coordinates.transform @ whitener
+        """For coefficients whose covariance is W R Rᵀ Wᵀ, where W whitens the terms."""
+        shift, df = self.rows.coordinates.shift, self.residual_df
         variance = float(np.square(root).sum()) / max(len(root), 1)
-        return Uncertainty(terms, coordinates.shift, whitener, variance, df, df, meat_root=root)
+        return Uncertainty(np.arange(len(shift) - 1), shift, whitener, variance, df, df, root)
 
     def result(
         self, plane: Floats, loss: Loss, constant: float, known: Uncertainty | None, own: Findings
@@ -137,13 +143,20 @@ class RobustMethod(Method):
 
 
 def _check_terms(summary: Summary, design: Design) -> None:
-    if len(summary.shift) + sum(map(len, summary.labels)) <= MOST_TERMS:
+    """The solvers' matrices have a row for each term, and a column for each unabsorbed one."""
+    sizes = [len(labels) for labels in summary.labels]
+    if len(summary.shift) + sum(sizes) <= MOST_TERMS:
         return
-    if (terms := len(design.layout(summary.labels).terms)) > MOST_TERMS:
+    terms = len(design.layout(summary.labels).terms)
+    largest = max(compress(sizes, summary.levels.plain), default=0) if sizes else 0
+    many = absorbed.ABSORB_ABOVE
+    others = terms - largest + 1 if largest > many else terms
+    if terms * others > MOST_TERMS**2:
         raise LinealError(
             f"The model would have {terms:,} terms, with one for each level, and the limit with "
-            f"{option('loss')} is {MOST_TERMS:,}. Merge rare levels, or leave columns out with "
-            f"{option('exclude')}."
+            f"{option('loss')} is {MOST_TERMS:,}. With a category of over {many:,} levels, "
+            f"it is {MOST_TERMS**2:,} for all the terms times those outside that category. Merge "
+            f"rare levels, or leave columns out with {option('exclude')}."
         )
 
 

@@ -16,9 +16,9 @@ import numpy as np
 from lineal.arrays import Floats
 from lineal.solvers.huber.sums import (
     NORMAL_MEDIAN,
+    Curvature,
     Sums,
     SumsRequest,
-    inverse_curvature,
     median_and_window,
     sums_of,
 )
@@ -118,12 +118,12 @@ class _Iteration:
         sums = Sums(*residuals.sums(partial(sums_of, request)))
         self._pull = math.sqrt(sums.pull @ sums.pull) / rows.weight
         if fresh:
-            self._inverse = inverse_curvature(rows, request, sums)
-            self._growth = self._inverse @ sums.outer_pull  # how the step follows the median
+            self._curvature = Curvature(rows, request, sums)
+            self._growth = self._curvature.step(sums.outer_pull)  # how it follows the median
         return request, sums
 
     def _step(self, request: SumsRequest, sums: Sums) -> Floats:
-        step = self._inverse @ sums.pull
+        step = self._curvature.step(sums.pull)
         if self._reweightings:
             self._reweightings -= 1
         else:
@@ -151,7 +151,7 @@ class _Iteration:
             correction = 1 + rank * (1 - inside) / ((count - 1) * inside)
             dispersion = sums.squares / (count - rank) * (correction / inside) ** 2
         # Where only the damping gives the loss any curvature, the plane can move at no cost.
-        flat = np.vdot(self._inverse, rows.mean_products) * rows.weight > 0.5 / _DAMPING
+        flat = self._curvature.flatness() > 0.5 / _DAMPING
         return HuberFit(self._plane, median / NORMAL_MEDIAN, dispersion, sums.outlying, not flat)
 
 

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lineal.arrays import Floats
-from lineal.solvers.passes.piece import Matrix, RowPiece, dense
+from lineal.solvers.passes.matrices import Products
+from lineal.solvers.passes.piece import RowPiece
 from lineal.solvers.passes.rows import Rows
 from lineal.solvers.passes.selection import quantile_range
 
@@ -42,7 +43,7 @@ class Sums(NamedTuple):
     squares: float  # Σ weight × cut residual²
     outlying: float
     loss_rise: float
-    curvature: Matrix
+    curvature: Any  # its `Products`, or 0 if it was not wanted
     outer_pull: Floats  # with the curvature: the pull from beyond the corner, for a median of 1
 
     @property
@@ -87,7 +88,8 @@ def sums_of(request: SumsRequest, piece: RowPiece) -> Sums:
     middle = (np.abs(sizes - request.median) <= request.window).nonzero()[0]
     near = piece.take(middle)
     falls = near.weight_vector() if request.frequency else np.sqrt(near.weight_vector())
-    loss_rise, curvature, outer_pull = 0.0, 0.0, np.zeros(1)
+    curvature: Products | float = 0.0
+    loss_rise, outer_pull = 0.0, np.zeros(1)
     if request.last_step is not None:
         earlier = residuals + piece.fitted(request.last_step)
         before = total_loss(
@@ -114,10 +116,22 @@ def sums_of(request: SumsRequest, piece: RowPiece) -> Sums:
     )
 
 
-def inverse_curvature(rows: Rows, request: SumsRequest, sums: Sums) -> Floats:
-    curvature = dense(sums.curvature)
-    if request.subtract:
-        curvature = rows.mean_products * rows.weight - curvature
-    # Wild rows can leave a direction with less curvature than rounding.
-    curvature.flat[:: len(curvature) + 1] += _LEAST_CURVATURE * rows.weight
-    return np.asarray(np.linalg.inv(curvature), np.float64)
+class Curvature:
+    """Of the loss, ready to turn a pull into Newton's step."""
+
+    def __init__(self, rows: Rows, request: SumsRequest, sums: Sums) -> None:
+        found = rows.products - sums.curvature if request.subtract else sums.curvature
+        # Wild rows can leave a direction with less curvature than rounding.
+        least = _LEAST_CURVATURE * rows.weight
+        corner = found.corner + least * np.eye(len(found.corner))
+        self._rows, self._products = rows, Products(corner, found.border, found.diagonal + least)
+        self._inverse = np.linalg.inv(self._products.within())
+
+    def step(self, pull: Floats) -> Floats:
+        return self._products.solve(self._inverse.dot, pull)
+
+    def flatness(self) -> float:
+        """Least squares' curvature over this one, summed over all directions."""
+        own, plain = self._products, self._rows.products
+        shared = np.vdot(self._inverse, plain.within(own.centres))
+        return float(shared + (plain.diagonal / own.diagonal).sum())

@@ -7,73 +7,78 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from lineal.arrays import Floats, Integers
+from lineal.arrays import Booleans, Floats, Integers
 from lineal.solvers.exact import Solved
 from lineal.solvers.factorisation import whitener_of
-from lineal.solvers.passes.piece import Matrix, RowPiece
+from lineal.solvers.passes.matrices import LevelMatrix, Matrix, dense
+from lineal.solvers.passes.piece import RowPiece
 from lineal.solvers.solution import Solution
-from lineal.summary.block import REFERENCE, Block, Layout
+from lineal.summary.block import Block, Factor, Layout
 from lineal.summary.equations import Equations, Profile
 from lineal.summary.products import shifted
 
+Entries: TypeAlias = list[tuple[Integers, Any]]  # for each factor, the rows' columns and values
+
 _RESIDUAL_ROUNDING = 2e-14
-_MOST_DENSE_TERMS = 60
+FEW_TERMS = 60
+_DENSE_FILL = 8  # Dense products are faster up to this many columns for each value of a row.
 WORTH_A_VIEW = 200_000  # values
 _HARMLESS_CANCELLATION = 300  # costs under three digits of sixteen
 
 
 @dataclass(frozen=True)
 class Coordinates:
-    """A row's coordinates are `([1, terms] - shift) @ transform`. Its target loses `origin`."""
+    """A row's coordinates are `([1, terms] - shift) @ transform`. Its target loses `origin`.
+
+    In this class they are orthogonal, and are stored densely.
+    """
 
     layout: Layout
     shift: Floats
-    transform: Floats  # `[1, terms]` × rank, with a row of zeros for an aliased term
     spread: Floats  # the root mean square of each of `[1, terms] - shift`
+    used: Booleans  # for each of them: false if it is aliased, or is an absent intercept
+    transform: Any  # `[1, terms]` × rank
     mean: Floats  # of the coordinates
-    sparse: bool  # each level keeps a column of its own, so the columns are not orthogonal
     in_place: bool = False  # rows are used as they are stored, with neither shift nor transform
     origin: float = 0.0
+    levels: int = 0  # how many of the last coordinates are levels, as in a `LevelMatrix`
 
     @staticmethod
     def of(system: Equations, fit: Solved, profile: Profile, intercept: bool) -> Coordinates:
         """From the least-squares fit of the same rows, which has found the aliased terms."""
         layout, terms = profile.layout, len(profile.layout.terms)
-        shift = np.zeros(1 + terms)
+        shift, used = np.zeros(1 + terms), np.ones(1 + terms, bool)
         shift[1 + system.terms] = fit.shift[1 : 1 + len(system.terms)]
         shift *= intercept
+        used[0], used[1 + system.terms[fit.aliased]] = intercept, False
         mean = np.append(1, profile.x_mean) - shift
         spread = np.hypot(np.append(0, profile.x_spread), mean)
-        stored = 1 + len(layout.numbers) + len(layout.levels)
-        if system.eliminated or terms > max(_MOST_DENSE_TERMS, 3 * stored):
-            transform = _level_by_level(system, fit, layout, spread, intercept)
-            return Coordinates(layout, shift, transform, spread, mean @ transform, sparse=True)
+        common = layout, shift, spread, used
+        if (separate := _separate_factor(system, layout, used)) is not None:
+            factor, levels = separate
+            scaling = _level_by_level(system, layout, spread, used, levels)
+            return _LevelCoordinates(
+                *common, scaling, mean @ scaling, levels=len(levels), factor=factor
+            )
         transform = fit.whitener * profile.weight**0.5
         in_place = not layout.levels and profile.rows * terms > WORTH_A_VIEW
         if in_place:
             cancellation = (np.abs(shift) + spread) @ np.abs(transform)
             in_place = cancellation.max(initial=0) < _HARMLESS_CANCELLATION
-        return Coordinates(
-            layout, shift, transform, spread, mean @ transform, False, bool(in_place)
-        )
+        return Coordinates(*common, transform, mean @ transform, bool(in_place))
 
     @property
     def rank(self) -> int:
-        return len(self.transform.T)
+        return len(self.mean)
 
-    @cached_property
-    def _magnitudes(self) -> Floats:
-        """For each coordinate, the size of the numbers that are added up to make it."""
-        sizes = self.spread + np.abs(self.shift) if self.in_place else self.spread
-        return sizes @ np.abs(self.transform)
-
-    @cached_property
+    @property
     def stored_width(self) -> int:
         """The values that a piece holds for each row."""
-        return 2 * (len(self._numeric) + len(self.layout.levels)) if self.sparse else self.rank
+        return self.rank
 
     def rounding(self, plane: Floats) -> float:
         """A typical row's residual up to this size may be nothing but rounding."""
@@ -82,14 +87,11 @@ class Coordinates:
     def plane_of(self, solution: Solution) -> Floats:
         """A solution of the same terms, as one number a coordinate."""
         base = solution.base - self.origin + (self.shift[1:] - solution.centre) @ solution.coef
-        used = self.transform.any(axis=1)
-        return np.asarray(
-            np.linalg.solve(self.transform[used], np.append(base, solution.coef)[used])
-        )
+        return self._plane_of(np.append(base, solution.coef))
 
     def solution_of(self, plane: Floats, mse: float) -> Solution:
         coef = self.transform @ plane
-        aliased = tuple(np.flatnonzero(~self.transform[1:].any(axis=1)).tolist())
+        aliased = tuple(np.flatnonzero(~self.used[1:]).tolist())
         base = float(coef[0]) + self.origin
         return Solution.through(coef[1:], self.shift[1:], base, mse, aliased=aliased)
 
@@ -101,77 +103,168 @@ class Coordinates:
             return RowPiece(block.matrix().astype(np.float64, copy=False), *rest, self._unshifted)
         features = replace(block, targets=block.targets[:, :0])
         numbers = shifted(features, self.shift[self._numeric]).T
-        if self.sparse:
-            return RowPiece(self._sparse_rows(block, numbers), *rest)
-        values = numbers @ self.transform[self._numeric]
-        for index, factor in enumerate(block.factors):
-            by_row = self._of_terms.take(self._terms(index, block), axis=0)
-            values += by_row if factor.values is None else by_row * factor.values[:, None]
-        return RowPiece(values, *rest)
+        return RowPiece(self._matrix(numbers, block), *rest)
+
+    def _matrix(self, numbers: Floats, block: Block) -> Matrix:
+        """The rows' coordinates. `numbers` has the constant and the numeric columns, shifted."""
+        if not block.factors:
+            return numbers @ self._numeric_transform
+        entries = [
+            (self._places(index, factor)[factor.codes], _values_of(factor))
+            for index, factor in enumerate(block.factors)
+        ]
+        return _laid_out(self._numeric, numbers, entries, len(self.shift)) @ self.transform
+
+    def _places(self, index: int, factor: Factor) -> Integers:
+        """The place of each of a factor's labels among `[1, terms]`, or -1 if it has no term."""
+        terms = self.layout.terms_of(index, factor.labels)
+        return np.where(terms < 0, -1, 1 + terms)
+
+    def _plane_of(self, coef: Floats) -> Floats:
+        return np.asarray(np.linalg.solve(self.transform[self.used], coef[self.used]))
+
+    @cached_property
+    def _magnitudes(self) -> Floats:
+        """For each coordinate, the size of the numbers that are added up to make it."""
+        sizes = self.spread + np.abs(self.shift) if self.in_place else self.spread
+        return np.asarray(sizes @ abs(self.transform))
 
     @cached_property
     def _numeric(self) -> Integers:
-        """The places of the constant and of a block's numeric columns among `[1, terms]`."""
-        return np.array([0, *(1 + term for term in self.layout.numbers)])
+        return _numeric_places(self.layout)
+
+    @cached_property
+    def _numeric_transform(self) -> Floats:
+        return np.asarray(self.transform[self._numeric])
 
     @cached_property
     def _unshifted(self) -> Floats:
-        transform = self.transform[self._numeric]
+        transform = self._numeric_transform.copy()
         transform[0] -= self.shift @ self.transform
         return transform
 
-    @cached_property
-    def _of_terms(self) -> Floats:
-        """Each term's coordinates, and last the zeros of a level that has no term."""
-        return np.vstack([self.transform[1:], np.zeros(self.rank)])
 
-    @cached_property
-    def _own_columns(self) -> tuple[Integers, Floats]:
-        """In sparse coordinates, each level's one column, and its value there."""
-        terms = self.transform[1:]
-        return np.append(terms.argmax(axis=1), 0), np.append(terms.max(axis=1), 0)
+@dataclass(frozen=True, kw_only=True)
+class _LevelCoordinates(Coordinates):
+    """For many levels. Only the numbers are orthogonal, and each level is a column of its own.
 
-    def _terms(self, index: int, block: Block) -> Integers:
-        """Each row's term in one of the block's factors, or REFERENCE."""
-        factor = block.factors[index]
-        return np.maximum(self.layout.terms_of(index, factor.labels)[factor.codes], REFERENCE)
+    The transform is a SciPy CSR array. The numbers come first, and the levels of `factor` last.
+    """
 
-    def _sparse_rows(self, block: Block, numbers: Floats) -> Matrix:
-        from scipy.sparse import csr_array
+    factor: int
 
-        numeric = self.transform[self._numeric]
-        first = int(numeric.any(axis=0).sum())
-        width = first + len(block.factors)
-        values, columns = np.empty((len(block), width)), np.empty((len(block), width), np.int32)
-        values[:, :first], columns[:, :first] = numbers @ numeric[:, :first], np.arange(first)
-        own, scales = self._own_columns
+    @property
+    def stored_width(self) -> int:
+        return 2 + (self._shared if self._is_filled else 2 * _values_in_a_row(self.layout))
+
+    def _matrix(self, numbers: Floats, block: Block) -> Matrix:
+        (column_of, scales), entries = self._level_columns, []
         for index, factor in enumerate(block.factors):
-            terms = self._terms(index, block)
-            columns[:, first + index], values[:, first + index] = own[terms], scales[terms]
-            if factor.values is not None:
-                values[:, first + index] *= factor.values
-        starts = np.arange(len(block) + 1, dtype=np.int32) * width
-        return csr_array((values.ravel(), columns.ravel(), starts), (len(block), self.rank))
+            places = self._places(index, factor)
+            values = scales[places][factor.codes] * _values_of(factor)
+            entries.append((column_of[places][factor.codes], values))
+        columns, values = entries.pop(self.factor)
+        numbers = numbers @ self._numeric_transform
+        if self._is_filled:
+            shared = _laid_out(np.arange(numbers.shape[1]), numbers, entries, self._shared).copy()
+        else:
+            shared = _sparse_rows(numbers, entries, self._shared)
+        return LevelMatrix(shared, np.maximum(columns - self._shared, 0), values, self.levels)
+
+    def _plane_of(self, coef: Floats) -> Floats:
+        plane: Floats = (coef * self.spread) * self.spread @ self.transform
+        used = self.used[self._numeric]
+        plane[: used.sum()] = np.linalg.solve(
+            self._numeric_transform[used], coef[self._numeric][used]
+        )
+        return plane
+
+    @property
+    def _shared(self) -> int:
+        return self.rank - self.levels
+
+    @property
+    def _is_filled(self) -> bool:
+        return _suits_an_array(self._shared, self.layout)
+
+    @cached_property
+    def _numeric_transform(self) -> Floats:
+        return dense(self.transform[self._numeric][:, : self.used[self._numeric].sum()])
+
+    @cached_property
+    def _level_columns(self) -> tuple[Integers, Floats]:
+        """By its place, each level's one column and its value there: -1 and 0 if it has none."""
+        columns, scales = np.full(len(self.shift) + 1, -1), np.zeros(len(self.shift) + 1)
+        entries = self.transform.tocoo()
+        columns[entries.row], scales[entries.row] = entries.col, entries.data
+        return columns, scales
+
+
+def _separate_factor(
+    system: Equations, layout: Layout, used: Booleans
+) -> tuple[int, Integers] | None:
+    """The factor to solve level by level, if that pays, and the places of its levels."""
+    if not layout.levels or (len(used) <= FEW_TERMS and not system.eliminated):
+        return None
+    places = [1 + np.fromiter(terms.values(), np.intp) for terms in layout.levels]
+    places = [np.sort(own[used[own] & (own > 0)]) for own in places]
+    factor = system.eliminated[0] if system.eliminated else int(np.argmax(list(map(len, places))))
+    rank, levels = int(used.sum()), len(places[factor])
+    is_dense = not system.eliminated and 4 * levels < rank and _suits_an_array(rank, layout)
+    return None if is_dense or not levels else (factor, places[factor])
 
 
 def _level_by_level(
-    system: Equations, fit: Solved, layout: Layout, spread: Floats, intercept: bool
-) -> Floats:
+    system: Equations, layout: Layout, spread: Floats, used: Booleans, last: Integers
+) -> Any:
     """A transform that orthogonalises the numeric columns, and only scales the levels."""
-    kept = np.ones(len(spread), bool)
-    kept[0], kept[1 + system.terms[fit.aliased]] = intercept, False
-    is_numeric = np.zeros(len(spread), bool)
-    is_numeric[[0, *(1 + term for term in layout.numbers)]] = True
-    numeric, levels = np.flatnonzero(kept & is_numeric), np.flatnonzero(kept & ~is_numeric)
+    from scipy import sparse
 
-    summary = system.summary
-    if not intercept:
-        summary = summary.shifted_to(np.zeros(len(summary.shift)))
+    numeric = _numeric_places(layout)[used[_numeric_places(layout)]]
+    levels = np.append(np.setdiff1d(np.flatnonzero(used), np.append(numeric, last)), last)
+    summary = system.summary if used[0] else system.summary.shifted_to(0 * system.summary.shift)
     columns = np.searchsorted(np.append(0, 1 + system.terms), numeric)
     whitener = whitener_of(summary.products.high[np.ix_(columns, columns)] / summary.weight)
-    transform = np.zeros((len(spread), len(numeric) + len(levels)))
-    transform[numeric, : len(numeric)] = (
-        np.diag(1 / spread[numeric]) if whitener is None else whitener
+    whitener = np.diag(1 / spread[numeric]) if whitener is None else whitener
+    unit = sparse.eye_array(len(used), format="csc")
+    parts = unit[:, numeric] @ sparse.csc_array(whitener), unit[:, levels] * (1 / spread[levels])
+    return sparse.hstack(parts, format="csr")
+
+
+def _numeric_places(layout: Layout) -> Integers:
+    """The places of the constant and of a block's numeric columns among `[1, terms]`."""
+    return np.array([0, *(1 + term for term in layout.numbers)])
+
+
+def _values_in_a_row(layout: Layout) -> int:
+    return 1 + len(layout.numbers) + len(layout.levels)
+
+
+def _suits_an_array(columns: int, layout: Layout) -> bool:
+    return columns <= max(FEW_TERMS, _DENSE_FILL * _values_in_a_row(layout))
+
+
+def _values_of(factor: Factor) -> Any:
+    return 1.0 if factor.values is None else factor.values
+
+
+def _laid_out(places: Integers, numbers: Floats, entries: Entries, width: int) -> Floats:
+    """Rows with the numbers at their places. An entry in the column -1 is left out."""
+    rows, each = np.zeros((len(numbers), width + 1)), np.arange(len(numbers))
+    rows[:, places] = numbers
+    for columns, values in entries:
+        rows[each, columns] = values
+    return rows[:, :-1]
+
+
+def _sparse_rows(numbers: Floats, entries: Entries, width: int) -> Any:
+    """A SciPy CSR array with the numbers in its first columns."""
+    from scipy.sparse import csr_array
+
+    first = np.broadcast_to(np.arange(numbers.shape[1]), numbers.shape)
+    columns = np.column_stack([first, *(np.maximum(own, 0) for own, _ in entries)])
+    values = np.column_stack([numbers, *(own for _, own in entries)])
+    starts = np.arange(len(numbers) + 1, dtype=np.int32) * values.shape[1]
+    return csr_array(
+        (values.ravel(), columns.ravel().astype(np.int32), starts), (len(values), width)
     )
-    transform[levels, len(numeric) + np.arange(len(levels))] = 1 / spread[levels]
-    return transform

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
 
 import numpy as np
 
 from lineal.arrays import Floats, Integers
-
-Matrix: TypeAlias = Any  # a float64 array, or a SciPy CSR array where categories have many levels
+from lineal.solvers.passes.matrices import Matrix, Products, stacked
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,15 +57,15 @@ class RowPiece:
             sums = sums @ self.transform[1:] + factors.sum() * self.transform[0]
         return sums
 
-    def products(self, factors: Floats) -> Matrix:
+    def products(self, factors: Floats) -> Products:
         """Σ factor × coordinates coordinatesᵀ, for factors that are not negative."""
-        inner = weighted_products(self.values, factors)
+        inner = Products.of(self.values, factors)
         if self.transform is None:
             return inner
-        whole = np.empty((len(inner) + 1,) * 2)
-        whole[0, 0], whole[1:, 1:] = factors.sum(), inner
+        whole = np.empty((len(self.transform),) * 2)
+        whole[0, 0], whole[1:, 1:] = factors.sum(), inner.corner
         whole[0, 1:] = whole[1:, 0] = factors @ self.values
-        return self.transform.T @ whole @ self.transform
+        return Products.whole(self.transform.T @ whole @ self.transform)
 
     def take(self, rows: Integers) -> RowPiece:
         dense = isinstance(self.values, np.ndarray) and self.values.flags.c_contiguous
@@ -97,25 +95,3 @@ def joined(pieces: Sequence[RowPiece]) -> RowPiece:
         np.concatenate([piece.positions for piece in pieces]),
         pieces[0].transform,
     )
-
-
-def stacked(matrices: Sequence[Matrix]) -> Matrix:
-    """The rows of all the matrices, stored as the first one is."""
-    if isinstance(matrices[0], np.ndarray):
-        return np.concatenate(matrices)
-    from scipy import sparse
-
-    return sparse.vstack([sparse.csr_array(matrix) for matrix in matrices], format="csr")
-
-
-def weighted_products(matrix: Matrix, factors: Floats) -> Matrix:
-    """Σ factor × row rowᵀ, which is sparse if the matrix is."""
-    if not isinstance(matrix, np.ndarray):
-        return matrix.T @ matrix.multiply(factors[:, None]).tocsr()
-    scaled = matrix * np.sqrt(factors)[:, None]
-    return scaled.T @ scaled
-
-
-def dense(matrix: Matrix) -> Floats:
-    result: Floats = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
-    return result

@@ -16,7 +16,8 @@ from lineal.data.source import Source
 from lineal.data.splits.random import uniform
 from lineal.solvers.factorisation import whitener_of
 from lineal.solvers.passes.coordinates import Coordinates
-from lineal.solvers.passes.piece import RowPiece, dense, joined
+from lineal.solvers.passes.matrices import Products
+from lineal.solvers.passes.piece import RowPiece, joined
 from lineal.summary.block import Block
 from lineal.summary.equations import Profile
 from lineal.summary.quantiles import quantile_range_of
@@ -55,7 +56,7 @@ class Rows:
         sample = joined(
             [p.take(np.arange(0, len(p), step)) for p in pieces] if step > 1 else pieces
         )
-        if coordinates.transform[0].any():
+        if coordinates.used[0]:
             # The mean would not do: one wild target would take the digits of all the others.
             origin = quantile_range_of(sample.targets, None, 0.5)[1]
             coordinates = replace(coordinates, origin=origin)
@@ -89,18 +90,25 @@ class Rows:
         return self.reduce(work, _add_each)
 
     @cached_property
-    def mean_products(self) -> Floats:
-        """The weighted mean of coordinates coordinatesᵀ."""
-        if not self.coordinates.sparse:
-            return np.eye(self.coordinates.rank)
-        return dense(self.reduce(_products, add)) / self.weight
+    def products(self) -> Products:
+        """Σ weight × coordinates coordinatesᵀ."""
+        if not self.coordinates.levels:
+            return Products.whole(np.eye(self.coordinates.rank) * self.weight)
+        return self.reduce(_products, Products.__add__)
 
     @cached_property
     def whitener(self) -> Floats | None:
-        """Of the weighted cross-products, unless float64 cannot tell the columns apart."""
-        if not self.coordinates.sparse:
+        """Of `products.within()`, unless float64 cannot tell the columns apart."""
+        if not self.coordinates.levels:
             return np.eye(self.coordinates.rank) * float(self.weight**-0.5)
-        return whitener_of(self.mean_products * self.weight)
+        return whitener_of(self.products.within())
+
+    def from_whitened(self, planes: Floats) -> Floats:
+        """Planes, as columns, from coordinates in which `products` is the identity."""
+        assert self.whitener is not None
+        products, first = self.products, len(self.whitener)
+        shared, levels = self.whitener @ planes[:first], planes[first:].T / products.diagonal**0.5
+        return np.concatenate([shared, levels.T - products.centres @ shared])
 
 
 def _in_pieces(
@@ -109,7 +117,7 @@ def _in_pieces(
     merge: Callable[[Result, Result], Result],
     block: Block,
 ) -> Result:
-    # Each piece's products are a matrix of all terms, so it needs enough rows to pay for that.
+    # Each piece's products have a row for each term, so it needs enough rows to pay for that.
     pieces = block.pieces(max(PIECE_CELLS // (coordinates.stored_width + 4), 8 * coordinates.rank))
     return reduce(merge, threads.ordered_map(lambda part: work(coordinates.piece(part)), pieces))
 
@@ -126,7 +134,7 @@ def _sampled(share: float, piece: RowPiece) -> list[RowPiece]:
     return [piece.take(np.flatnonzero(uniform(piece.positions, 0, _SAMPLE) < share))]
 
 
-def _products(piece: RowPiece) -> Any:
+def _products(piece: RowPiece) -> Products:
     return piece.products(piece.weight_vector())
 
 

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from lineal import threads
 from lineal.arrays import Floats, Integers
 from lineal.solvers.passes.piece import RowPiece
 from lineal.solvers.quantile.program import Goal, Program
 from lineal.solvers.quantile.simplex import Simplex
 
 _FEW_TERMS, _FEW_ROWS = 8, 20_000  # up to here, the simplex method needs no help
+_WORTH_THREADS = 150_000  # rows × terms
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +43,8 @@ def all_at_once(piece: RowPiece, goals: Sequence[Goal], guess: Floats) -> list[O
     program = Program.of(goals[0], piece, 0 * guess)
     first, solved = solve(program, guess)
     basis = first.basis if len(guess) <= _FEW_TERMS else None
-    others = [solve(replace(program, goal=goal), first.plane, basis) for goal in goals[1:]]
+    each = threads.ordered_map if len(piece) * len(guess) > _WORTH_THREADS else map
+    others = each(lambda goal: solve(replace(program, goal=goal), first.plane, basis), goals[1:])
     return [
         Optimum(
             simplex.plane,

@@ -6,16 +6,17 @@ high where they are close together. This is `se = "nid"` in R's quantreg.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
-from lineal.arrays import Floats
+from lineal.arrays import Booleans, Floats
 from lineal.solvers.factorisation import whitener_of
-from lineal.solvers.passes.piece import RowPiece, dense
+from lineal.solvers.passes.matrices import Products
+from lineal.solvers.passes.piece import RowPiece
 from lineal.solvers.passes.rows import Rows
 from lineal.summary.eigen import eigen
 
@@ -25,12 +26,37 @@ _UNMEASURED = 1e-9  # of the typical density
 
 @dataclass(frozen=True, slots=True)
 class Sandwich:
-    """The covariance of the plane is W R Rᵀ Wᵀ, with W the whitener and R the root."""
+    """In the whitened coordinates of `Rows`, the plane's covariance is H⁻¹ S H⁻¹ × scale²."""
 
-    whitener: Floats  # of the rows' weighted cross-products
-    root: Floats
-    # Directions along which no row has a density, as columns. They were given the average one.
+    densities: Products  # H
+    inverse: Floats  # of `densities.within()`
+    squares: Products | None  # S, unless it is the identity
+    scale: float
+    # Where no row has a density, the average one was assumed. These are such directions of the
+    # shared coordinates, as columns, and such levels.
     unmeasured: Floats
+    unmeasured_levels: Booleans
+
+    def root(self, count: int) -> Floats:
+        """R, such that R Rᵀ is the covariance of the first `count` coordinates."""
+        first, squares = len(self.inverse), self.squares
+        wanted = np.eye(first + len(self.unmeasured_levels), count)
+        columns = self.densities.solve(self.inverse.dot, wanted) * self.scale
+        if squares is not None:
+            values, vectors = eigen(squares.within())
+            levels = columns[first:] + squares.centres @ columns[:first]
+            columns[:first] = (vectors * np.sqrt(np.maximum(values, 0))).T @ columns[:first]
+            columns[first:] = levels * np.sqrt(squares.diagonal)[:, None]
+        return columns.T
+
+    def is_unmeasured(self, estimates: Floats) -> Booleans:
+        """For rows of the first coordinates, whether they rest on an assumed density."""
+        first = len(self.inverse)
+        shared, levels = estimates[:, :first], estimates[:, first:]
+        shared = shared - levels @ self.densities.centres[: levels.shape[1]]
+        assumed = np.square(shared @ self.unmeasured).sum(axis=1)
+        assumed += np.square(levels) @ self.unmeasured_levels[: levels.shape[1]]
+        return np.asarray(assumed > 1e-6 * np.square(estimates).sum(axis=1))
 
 
 def bandwidth(quantile: float, rows: float) -> float:
@@ -50,25 +76,32 @@ def sandwich(
     lower, upper = planes
     rounding = 100 * sum(map(rows.coordinates.rounding, planes))
     mean_gap = float(rows.coordinates.mean @ (upper - lower))
-    whitener = rows.whitener
-    if whitener is None or not mean_gap > rounding:
+    if rows.whitener is None or not mean_gap > rounding:
         return None
     # Gaps are measured in mean gaps, so that a typical density is 1.
     precision = rows.sample.weights is not None and not frequency
     work = partial(_products, (upper - lower) / mean_gap, rounding / mean_gap, precision)
-    densities, *squares = (whitener.T @ dense(total) @ whitener for total in rows.sums(work))
-    unmeasured = np.zeros((len(whitener), 0))
-    inverse_root = whitener_of(densities)
+    densities, *squares = (_whitened(total, rows) for total in rows.sums(work))
+    blind_levels = densities.diagonal < _UNMEASURED
+    densities = replace(densities, diagonal=np.where(blind_levels, 1, densities.diagonal))
+    within = densities.within()
+    inverse_root, unmeasured = whitener_of(within), within[:, :0]
     if inverse_root is None or np.square(inverse_root).max(initial=0) > 0.01 / _UNMEASURED:
-        values, vectors = eigen(densities)
+        values, vectors = eigen(within)
         blind = values < _UNMEASURED * max(1, 1e-5 * values[-1])
         inverse_root, unmeasured = vectors / np.sqrt(np.where(blind, 1, values)), vectors[:, blind]
-    root = inverse_root @ inverse_root.T
-    if precision:
-        values, vectors = eigen(squares[0])
-        root = root @ vectors * np.sqrt(np.maximum(values, 0))
-    root *= (quantile * (1 - quantile)) ** 0.5 * mean_gap / (2 * width)
-    return Sandwich(whitener, root, unmeasured)
+    scale = (quantile * (1 - quantile)) ** 0.5 * mean_gap / (2 * width)
+    inverse, meat = inverse_root @ inverse_root.T, squares[0] if precision else None
+    return Sandwich(densities, inverse, meat, scale, unmeasured, blind_levels)
+
+
+def _whitened(products: Products, rows: Rows) -> Products:
+    """The same products in the rows' whitened coordinates, where they have the same form."""
+    whitener, centres, weights = rows.whitener, rows.products.centres, rows.products.diagonal
+    assert whitener is not None
+    border = (products.border - products.diagonal[:, None] * centres) @ whitener
+    corner = whitener.T @ products.within(centres) @ whitener
+    return Products(corner, border / np.sqrt(weights)[:, None], products.diagonal / weights)
 
 
 def _products(gap: Floats, rounding: float, precision: bool, piece: RowPiece) -> tuple[Any, ...]:

@@ -5,13 +5,16 @@ whatever their number. It is Mehrotra's predictor and corrector on the dual prog
 row's weight is split into a part `above` the plane and a part `below` it.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from lineal.arrays import Floats, Integers
-from lineal.solvers.passes.piece import dense, weighted_products
+from lineal.solvers.passes.matrices import LevelMatrix, Matrix, Products, row_squares
+from lineal.solvers.quantile.basis import FREE
 from lineal.solvers.quantile.program import Program
-from lineal.solvers.quantile.simplex import FREE
 
 _MOST_STEPS = 60
 _JITTER = 1e-5  # of the mean residual
@@ -38,20 +41,19 @@ def approach(program: Program, plane: Floats) -> tuple[Floats, Integers]:
     move, unmet = np.zeros(len(plane)), 1.0
     # A row is settled when its lesser part is under this share of its weight. With more terms, the
     # pivots that finish the job cost more.
-    settled = 1e-2 if len(plane) <= 60 else 1e-3
+    settled = 1e-2 if len(plane) <= 60 else 1e-4
     for _ in range(_MOST_STEPS):
         ease = 1 / (over / below + under / above)
-        products = dense(weighted_products(matrix, ease))
-        products.flat[:: len(plane) + 1] *= 1 + 1e-13
-        factor, failed = lapack.dpotrf(products, lower=True, overwrite_a=True)
         unsettled = np.count_nonzero(np.minimum(above, below) > settled * weights)
-        if failed or (unmet < 1e-3 and unsettled <= len(plane) + 1):
+        if unmet < 1e-3 and unsettled <= len(plane) + 1:
+            break
+        if (solve := _solver(Products.of(matrix, ease))) is None:
             break
         shortfall, gap = above @ matrix - wanted, over @ below + under @ above
         over_aim, under_aim = -over, -under
         for corrects in (False, True):
             push = under_aim - over_aim
-            step = lapack.dpotrs(factor, (ease * push) @ matrix + shortfall, lower=True)[0]
+            step = solve((ease * push) @ matrix + shortfall)
             transfer = ease * (push - matrix @ step)
             gained, lost = transfer / above, transfer / below
             over_step, under_step = over_aim + over * lost, under_aim - under * gained
@@ -69,7 +71,22 @@ def approach(program: Program, plane: Floats) -> tuple[Floats, Integers]:
         above, below, over, under = next_above, next_below, next_over, next_under
         move += length * step
         unmet *= 1 - split
-    return plane + size * move, _independent_rows(program, ease / weights)
+    return plane + size * move, _basis(matrix, ease / weights)
+
+
+def _solver(products: Products) -> Callable[[Floats], Floats] | None:
+    """By Cholesky's method, unless rounding has left the matrix singular."""
+    if not products.diagonal.all():
+        return None
+    products.corner.flat[:: len(products.corner) + 1] *= 1 + 1e-13
+    try:
+        upper = np.linalg.cholesky(products.within()).T
+    except np.linalg.LinAlgError:
+        return None
+    # SciPy has threads of its own, which would spin against NumPy's. Its `dtrsv` uses none.
+    return partial(
+        products.solve, lambda right: blas.dtrsv(upper, blas.dtrsv(upper, right, trans=1))
+    )
 
 
 def _length(fastest_fall: float) -> float:
@@ -77,14 +94,30 @@ def _length(fastest_fall: float) -> float:
     return 1.0 if fastest_fall > -0.9995 else -0.9995 / fastest_fall
 
 
-def _independent_rows(program: Program, merit: Floats) -> Integers:
-    """A basis of rows with much merit, by an elimination that prefers them as pivots."""
-    rank = program.matrix.shape[1]
-    best = np.argsort(-merit)[: rank + rank // 2 + 8]
+def _basis(matrix: Matrix, merit: Floats) -> Integers:
+    """Independent rows with much merit, one for each coordinate."""
+    if not isinstance(matrix, LevelMatrix):
+        best = _best(merit, matrix.shape[1])
+        return _independent(best, matrix[best], row_squares(matrix[best]))
+    leaders = matrix.leaders(merit * matrix.values**2)
+    merit[leaders] = 0
+    best = _best(merit, matrix.shared.shape[1])
+    rows = matrix.without_levels(best, leaders)[0]
+    squares = row_squares(rows) + row_squares(matrix.shared[best])
+    return np.append(_independent(best, rows, squares), leaders)
+
+
+def _best(merit: Floats, rank: int) -> Integers:
+    return np.argsort(-merit)[: rank + rank // 2 + 8]
+
+
+def _independent(best: Integers, rows: Floats, squares: Floats) -> Integers:
+    """By an elimination that prefers the earlier rows as pivots. `squares` are their sizes."""
+    if not (rank := rows.shape[1]):
+        return best[:0]
     preference = np.geomspace(1, 1e-3, len(best))
     preference[rank:] *= 1e-2
-    rows = dense(program.matrix[best])
-    rows *= (preference / np.maximum(np.linalg.norm(rows, axis=1), 1e-300))[:, None]
+    rows *= (preference / np.maximum(np.sqrt(squares), 1e-300))[:, None]
     # Where these rows leave a coordinate open, a faint unit row wins it, and its place stays free.
     rivals = np.zeros((len(best) + rank, rank), order="F")  # which LAPACK need not copy
     rivals[: len(best)] = rows

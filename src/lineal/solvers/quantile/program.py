@@ -9,7 +9,8 @@ import numpy as np
 
 from lineal.arrays import Floats, Integers
 from lineal.data.splits.random import uniform
-from lineal.solvers.passes.piece import Matrix, RowPiece, stacked
+from lineal.solvers.passes.matrices import Matrix, row_squares, stacked, unit_rows
+from lineal.solvers.passes.piece import RowPiece
 
 _MOST_REMOTE = 1e4
 _SLOPE_ROUNDING = 4e-15
@@ -61,18 +62,18 @@ class Program:
         A sample of the rows may have nothing else to stop the plane in some direction. Between
         its two walls, what one of them gains the other loses.
         """
-        unit, quantile = np.eye(len(self.pull)), self.goal.quantile
+        each, quantile = np.arange(len(self.pull)), self.goal.quantile
         forces = (quantile - (self.targets < self.matrix @ centre)) * self.weights
         firm = np.abs(forces @ self.matrix + self.pull)
         firm = 2 * firm + firm.max() + self.weights.mean()
         return Program(
             self.goal,
-            stacked([self.matrix, unit, -unit]),
+            stacked([self.matrix, unit_rows(self.matrix, each), unit_rows(self.matrix, each, -1)]),
             np.concatenate([self.targets, radius + centre, radius - centre]),
             np.concatenate([self.weights, firm, firm]),
-            np.append(self.positions, _WALLS - np.arange(2 * len(unit))),
-            np.append(self.jitter, np.ones(2 * len(unit))),
-            np.append(self.remoteness, np.ones(2 * len(unit))),
+            np.append(self.positions, _WALLS - np.arange(2 * len(each))),
+            np.append(self.jitter, np.ones(2 * len(each))),
+            np.append(self.remoteness, np.ones(2 * len(each))),
             self.pull,
         )
 
@@ -123,7 +124,7 @@ class Vertex:
 
 def remoteness(rows: Matrix) -> Floats:
     """How many times a typical row's rounding each row has."""
-    squares = (rows * rows) @ np.full(rows.shape[1], 1 / rows.shape[1])
+    squares = row_squares(rows) / rows.shape[1]
     return np.asarray(np.sqrt(np.minimum(1 + squares, _MOST_REMOTE**2)))
 
 

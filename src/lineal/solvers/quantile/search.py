@@ -17,10 +17,10 @@ from lineal.arrays import Floats, Integers
 from lineal.solvers.passes.piece import RowPiece, joined
 from lineal.solvers.passes.rows import Rows
 from lineal.solvers.quantile.band import Band, BandRequest, Candidates
+from lineal.solvers.quantile.basis import FREE
 from lineal.solvers.quantile.direct import Optimum, all_at_once, solve
 from lineal.solvers.quantile.line import line_search
 from lineal.solvers.quantile.program import Goal, Vertex
-from lineal.solvers.quantile.simplex import FREE
 from lineal.solvers.quantile.start import ample_radius, sample_optima, warm_starts
 
 BAND_CELLS = 800_000
@@ -143,7 +143,7 @@ def _core_rows(rows: Rows) -> int:
     if rows.kept is None:
         return _most_core_rows(rows)
     rank = rows.coordinates.rank
-    each_term = 40 if rows.coordinates.sparse else 12
+    each_term = 40 if rows.coordinates.levels else 12
     return max(LEAST_CORE_ROWS, each_term * rank, int((rows.count * rank) ** 0.5 / 3))
 
 
@@ -158,7 +158,7 @@ def _sketch(rows: Rows) -> Floats:
     rank = rows.coordinates.rank
     sketch = np.random.default_rng(0).standard_normal((rank, _SKETCH_WIDTH))
     sketch /= np.linalg.norm(sketch)
-    return (sketch if rows.whitener is None else rows.whitener @ sketch * rows.weight**0.5).T
+    return (sketch if rows.whitener is None else rows.from_whitened(sketch) * rows.weight**0.5).T
 
 
 def _places(positions: Integers, basis: Integers) -> Integers | None:

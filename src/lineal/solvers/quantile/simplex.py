@@ -10,13 +10,15 @@ from __future__ import annotations
 import numpy as np
 
 from lineal.arrays import Floats, Integers
-from lineal.solvers.passes.piece import dense
+from lineal.solvers.passes.matrices import NO_ROW
+from lineal.solvers.quantile.basis import FREE, Edges, LevelEdges, basis_rows, edges_of
 from lineal.solvers.quantile.program import Program, Vertex
-
-FREE = -1  # a place in the basis that no row has yet, and that holds one coordinate still
 
 _VANISHING = 1e-30  # of the residuals' rounding: the size of the jitter
 _PARALLEL = 1e-12
+_PREFERRED = 1e-9  # the least fall in the preference that is worth a pivot along a level edge
+_FEW_LEVELS = 3
+_ONE = np.ones(1)
 _NEAREST = 128  # most steps end within this many rows, which saves sorting the others
 
 
@@ -27,13 +29,13 @@ class Simplex:
         self.basis = np.full(len(plane), FREE) if basis is None else basis.copy()
         self._above = program.goal.quantile * program.weights
         self._below = (program.goal.quantile - 1) * program.weights
-        self._inverse: Floats
+        self._edges: Edges
         self._residuals: Floats
         self._refresh()
 
     def run(self, most_pivots: int) -> bool:
         """Pivot until the vertex is optimal, and say whether it is."""
-        interval = max(50, len(self.plane))
+        interval = max(50, len(self.plane) - getattr(self.program.matrix, "levels", 0))
         for _ in range(most_pivots):
             if self._pivot():
                 if self._stale >= interval:
@@ -56,7 +58,7 @@ class Simplex:
         until those rows can bear it, they solve the dual program, whose value is a lower bound.
         """
         self._choose_edge(self._signed_residuals())
-        slopes, sides, _ = self._edges
+        slopes, sides, _ = self._figures
         quantile = self.program.goal.quantile
         bearable = self._basis_weights * np.where(sides > 0, 1 - quantile, quantile)
         excess = np.maximum(-slopes, 0)
@@ -64,42 +66,38 @@ class Simplex:
 
     def is_unique(self) -> bool:
         """Whether this optimum is the only one: every level way out of it meets a tied row."""
-        slopes, sides, tolerance = self._edges
+        slopes, sides, tolerance = self._figures
         flat = np.flatnonzero(slopes <= tolerance)
         if not len(flat):
             return True
         residuals = self._signed_residuals()
         tied = np.flatnonzero(np.abs(residuals) < self._rounding)
-        edges = self._inverse[:, flat] * sides[flat]
-        edges /= np.linalg.norm(edges, axis=0)
-        crossing = (self.program.matrix[tied] @ edges) * np.sign(residuals[tied])[:, None]
-        crossing[np.abs(crossing) < 1e-9] = 0
+        crossing = self._edges.rises(self.program.matrix[tied], flat)
+        crossing = crossing * (sides / self._edges.lengths())[flat] * np.sign(residuals[tied, None])
+        crossing = crossing * (abs(crossing) >= 1e-9)
         blocks = crossing > 0
-        if not blocks.any(axis=0).all():
+        if not blocks.sum(axis=0).all():
             return False
-        if not (crossing < 0).any():
+        if not (crossing < 0).sum():
             return True
         from scipy.optimize import linprog
 
         # Each edge is blocked, but a mixture of them may not be.
-        limits = crossing[blocks.any(axis=1)]
-        mixture = linprog(-np.ones(len(flat)), limits, np.zeros(len(limits)), bounds=(0, 1))
+        mixture = linprog(-np.ones(len(flat)), crossing, np.zeros(len(tied)), bounds=(0, 1))
         return bool(mixture.status or mixture.fun > -0.5)
 
     def _nudge(self) -> Floats:
         jitter = self.program.jitter[self.basis]
-        return self._inverse @ (jitter * (self.basis != FREE) if self._free else jitter)
+        return self._edges.mixed(jitter * (self.basis != FREE) if self._free else jitter)
 
     def _refresh(self) -> None:
         """Work the vertex out from its rows again, which clears the pivots' rounding."""
         program, held = self.program, self.basis != FREE
-        rows, self._inverse = self.basis[held], np.eye(len(held))
-        if len(rows):
-            square, targets = self._inverse, self.plane.copy()
-            square[held], targets[held] = dense(program.matrix[rows]), program.targets[rows]
-            self._inverse = np.asarray(np.linalg.inv(square), np.float64)
-            self.plane = self._inverse @ targets
-            self.plane += self._inverse @ (targets - square @ self.plane)
+        rows, square = self.basis[held], basis_rows(program.matrix, self.basis)
+        self._edges, targets = edges_of(square), self.plane.copy()
+        targets[held] = program.targets[rows]
+        self.plane = self._edges.mixed(targets)
+        self.plane += self._edges.mixed(targets - square @ self.plane)
         self._residuals = program.targets - program.matrix @ self.plane
         self._residuals[rows] = np.inf  # so that no step meets them
         # What releasing each row costs for each unit that the plane rises or falls there.
@@ -118,16 +116,16 @@ class Simplex:
         return np.where(tied, (sides + 1e-20) * (_VANISHING * self._rounding), residuals)
 
     def _choose_edge(self, residuals: Floats) -> int | None:
-        program, inverse, goal = self.program, self._inverse, self.program.goal
+        program, edges, goal = self.program, self._edges, self.program.goal
         # The rows of the basis count as above the plane here. So raising it at one of them costs
         # that row's whole weight, less the gain of all rows, and lowering it costs the gain.
         forces = np.where(residuals < 0, self._below, self._above)
-        gains = (forces @ program.matrix + program.pull) @ inverse
+        gains = edges.along(forces @ program.matrix + program.pull)
         rising = self._basis_weights - gains
         slopes, sides = np.minimum(rising, gains), np.copysign(1.0, gains - rising)
-        lengths = np.sqrt(np.vecdot(inverse.T, inverse.T))
+        lengths = edges.lengths()
         tolerance = goal.slope_rounding * lengths
-        self._edges = slopes, sides, tolerance
+        self._figures = slopes, sides, tolerance
         steepness = (slopes + tolerance) / lengths
         if self._free:
             return int(np.where(self.basis == FREE, steepness, np.inf).argmin())
@@ -137,9 +135,9 @@ class Simplex:
         flat = slopes <= tolerance
         if not np.count_nonzero(flat):
             return None
-        preferred = flat * sides * (goal.preference @ inverse) / lengths
+        preferred = flat * sides * edges.along(goal.preference) / lengths
         place = int(preferred.argmin())
-        return place if preferred[place] < -1e-9 else None
+        return place if preferred[place] < -_PREFERRED else None
 
     def _follow(
         self, edge: Floats, length: float, residuals: Floats, descent: float
@@ -155,14 +153,39 @@ class Simplex:
             rises[np.abs(rises) <= rise] = 0
         return row, rises
 
+    def _move_levels(self, residuals: Floats) -> bool:
+        """Take each level that gains by moving alone to its next row, if there are several.
+
+        Such moves meet different rows, so one sweep does the work of a pivot for every level. The
+        steps are short, which is why ordinary pivots come between the sweeps.
+        """
+        edges, matrix = self._edges, self.program.matrix
+        if self._free or not isinstance(edges, LevelEdges):
+            return False
+        slopes, sides, tolerance = self._figures
+        preferred = (
+            sides * edges.along(self.program.goal.preference) < -_PREFERRED * edges.lengths()
+        )
+        moving = edges.are_alone() & ((slopes < -tolerance) | (slopes <= tolerance) & preferred)
+        if np.count_nonzero(moving) <= _FEW_LEVELS:
+            return False
+        nearness = matrix @ edges.mixed(sides * moving) / residuals
+        entering = matrix.leaders(np.where(nearness > 0, nearness, -1))[matrix.codes[self.basis]]
+        self.basis = np.where(moving & (entering != NO_ROW), entering, self.basis)
+        self.pivots += 1
+        self._refresh()
+        return True
+
     def _pivot(self) -> bool:
         program, residuals = self.program, self._signed_residuals()
         place = self._choose_edge(residuals)
         if place is None:
             return False
-        slope, side, tolerance = [figure.item(place) for figure in self._edges]
+        if self._stale and self._move_levels(residuals):
+            return True
+        slope, side, tolerance = [figure.item(place) for figure in self._figures]
         length = tolerance / program.goal.slope_rounding
-        edge = self._inverse[:, place] * side
+        edge = self._edges.edge(place) * side
         descent = max(-slope - tolerance, tolerance)
         entering, rises = self._follow(edge, length, residuals, descent)
         if entering is None and self._free:  # a level edge may have rows on one side only
@@ -180,10 +203,9 @@ class Simplex:
         self._residuals[entering] = np.inf
         self.basis[place], self._basis_weights[place] = entering, program.weights[entering]
 
-        change = (program.matrix[entering : entering + 1] @ self._inverse)[0]
-        column = edge / rises[entering]
+        change = self._edges.along(_ONE @ program.matrix[entering : entering + 1])
         change[place] -= 1
-        self._inverse -= column[:, None] * change
+        self._edges.subtract(edge / rises[entering], change)
         self._rounding = program.goal.rounding(self.plane)
         self.pivots += 1
         self._stale += 1

@@ -29,7 +29,7 @@ def warm_starts(
     """Planes with about `tolerable_rows` on their wrong side, if cheap passes can find them."""
     first = goals[0].quantile
     rarer_side = len(rows.sample) * min(first, 1 - first)
-    if rows.kept is None or rows.coordinates.sparse or rarer_side < 10 * len(guess):
+    if rows.kept is None or rows.coordinates.levels or rarer_side < 10 * len(guess):
         return None
     rough = _descend(rows.only_sample(), first, guess, 3 * len(guess))
     plane = None if rough is None else _descend(rows, first, rough, tolerable_rows)

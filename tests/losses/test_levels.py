@@ -1,0 +1,126 @@
+"""A category of many levels is solved level by level, and gives what indicator columns would."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import lineal
+from lineal.solvers.passes import coordinates
+from lineal.solvers.quantile import interior
+from lineal.summary import absorbed
+from tests.losses.oracles import (
+    awkward_table,
+    linear_program,
+    nid_covariance,
+    pinball,
+    reweighted,
+    with_constant,
+)
+
+pytestmark = pytest.mark.filterwarnings("ignore:Aliased", "error:.*(optimum|converged)")
+
+
+@cache
+def solved(seed, rows):
+    table, formula, A, weights = awkward_table(seed, rows)
+    quantile = [0.5, 0.25, 0.9, 0.5, 0.02, 0.5][seed % 6]
+    options = {"formula": formula, "loss": "quantile", "quantile": quantile, "weights": weights}
+    return table, options, linear_program(A, table["y"], quantile, weights)[0]
+
+
+def check_optimum(seed, rows):
+    table, options, best = solved(seed, rows)
+    model = lineal.fit(table, **options)
+    reached = pinball(table["y"] - model.predict(table), options["quantile"], options["weights"])
+    assert reached == pytest.approx(best, rel=1e-9, abs=1e-12)
+
+
+@pytest.mark.parametrize("most_levels", [50, 1000], ids=["absorbed", "as terms"])
+def test_few_rows_a_level_reach_the_linear_programs_optimum(monkeypatch, most_levels):
+    monkeypatch.setattr(absorbed, "ABSORB_ABOVE", most_levels)
+    for seed in range(14):
+        check_optimum(seed, 500)
+
+
+@pytest.mark.parametrize("route", ["kept bands", "read again"], indirect=True)
+@pytest.mark.parametrize("seed", [0, 1, 2, 3, 5])
+def test_many_rows_a_level_reach_the_linear_programs_optimum(route, seed):
+    check_optimum(seed, 8000)
+
+
+def test_the_simplex_method_needs_no_good_start(monkeypatch):
+    monkeypatch.setattr(interior, "_MOST_STEPS", 1)
+    for seed in range(7):
+        check_optimum(seed, 500)
+
+
+@pytest.mark.parametrize("seed", range(14))
+def test_the_notes_and_the_choice_among_optima_are_those_of_dense_columns(monkeypatch, seed):
+    table, options, _ = solved(seed, 500)
+    by_level = lineal.fit(table, **options)
+    monkeypatch.setattr(coordinates, "FEW_TERMS", 1000)
+    dense = lineal.fit(table, **options)
+    assert by_level.notes == dense.notes
+    means = [
+        np.average(fit.predict(table), weights=options["weights"]) for fit in (by_level, dense)
+    ]
+    assert means[0] == pytest.approx(means[1], rel=1e-9)
+
+
+@pytest.fixture(scope="module")
+def regular():
+    """A table whose optima are unique, with its indicator matrix and some precision weights."""
+    rng = np.random.default_rng(0)
+    g, h, x = rng.integers(62, size=4000), rng.integers(3, size=4000), rng.normal(size=4000)
+    y = x + np.sin(g) + h + rng.standard_t(2, 4000)
+    table = {"x": x, "h": [f"h{k}" for k in h], "g": [f"g{k:02}" for k in g], "y": y}
+    A = with_constant(np.column_stack([x, np.eye(3)[h][:, 1:], np.eye(62)[g][:, 1:]]))
+    return table, A, rng.uniform(0.5, 2, 4000)
+
+
+def test_the_standard_errors_of_a_median(regular, monkeypatch):
+    table, A, weights = regular
+    errors = nid_covariance(A * weights[:, None], table["y"] * weights, 0.5).diagonal() ** 0.5
+    model = lineal.fit(table, "y", loss="mae", weights=weights)
+    assert_allclose(model.coefficients()["std_error"], errors, rtol=1e-7)
+    monkeypatch.setattr(absorbed, "ABSORB_ABOVE", 50)
+    model = lineal.fit(table, "y", loss="mae", weights=weights)
+    assert_allclose(model.coefficients()["std_error"][1:4], errors[1:4], rtol=1e-7)
+    assert model.coefficients()["std_error"].null_count() == 62
+    assert "The levels of 'g' and the intercept get no" in model.notes[-1]
+
+
+def test_huber_beside_an_absorbed_category(regular, route, monkeypatch):
+    table, A, weights = regular
+    coef, scale, errors, _ = reweighted(A * weights[:, None] ** 0.5, table["y"] * weights**0.5)
+    tests = lineal.fit(table, "y", loss="huber", weights=weights).joint_tests()
+    monkeypatch.setattr(absorbed, "ABSORB_ABOVE", 50)
+    model = lineal.fit(table, "y", loss="huber", weights=weights)
+    assert_allclose(model.coefficients()["estimate"], coef, atol=3e-10)
+    assert_allclose(model.coefficients()["std_error"], errors, rtol=1e-9)
+    assert model.stats["scale"] == pytest.approx(scale, rel=1e-10)
+    assert_allclose(model.joint_tests()["f"], tests["f"], rtol=1e-8)
+
+
+@pytest.mark.parametrize("loss", ["mae", "huber"])
+def test_thousands_of_levels(rng, tmp_path, loss):
+    g = np.arange(12_500) % 2500
+    x, noise = rng.normal(size=12_500), np.repeat([-30, -1, 0, 1, 30], 2500)
+    table = {"x": x, "g": [f"g{k}" for k in g], "y": np.sin(g) + noise}
+    # The errors of each level are symmetric, so both losses find its centre.
+    model = lineal.fit(table, "y", loss=loss, categorical="g", exclude="x")
+    assert_allclose(model.predict(table), np.sin(g), atol=1e-10)
+    model = lineal.fit(table, "y", loss=loss, categorical="g")
+    model.save(tmp_path / "model.json")
+    loaded = lineal.load(tmp_path / "model.json")
+    assert repr(loaded) == repr(model)
+    assert loaded.diagnostics(table).equals(model.diagnostics(table))
+
+
+@pytest.mark.parametrize("levels", [(2500, 1500), (900, 800, 700)])
+def test_several_large_categories_are_refused(rng, levels):
+    table = {f"g{count}": [f"g{k % count}" for k in range(21_000)] for count in levels}
+    with pytest.raises(lineal.LinealError, match="limit with `loss` is 2,000"):
+        lineal.fit(table | {"y": rng.normal(size=21_000)}, "y", loss="mae", categorical=[*table])
