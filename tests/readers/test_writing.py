@@ -1,6 +1,7 @@
 import csv
 import datetime
 import io
+import itertools
 import os
 import signal
 import subprocess
@@ -12,6 +13,7 @@ import polars as pl
 import pytest
 
 from lineal import LinealError, LinealWarning
+from lineal.data import writing
 from lineal.data.atomic import atomic_output
 from lineal.data.writing import write_frames
 
@@ -75,6 +77,28 @@ def test_text_never_becomes_a_formula(tmp_path):
     write_frames([frame], tmp_path / "t.xlsx")
     cells = openpyxl.load_workbook(tmp_path / "t.xlsx").active["A"]
     assert [(c.value, c.data_type) for c in cells] == [(v, "s") for v in ["=A1", *risky, *safe]]
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+def test_the_quick_look_misses_no_cell_that_the_search_finds(separator):
+    pieces = ["", "-", "1", ".", "e", "e-5", "A", ",", "\t", " ", "\n", "/", "é"]
+    cells = sorted({"".join(parts) for parts in itertools.product(pieces, repeat=4)})
+    cells = pl.Series([*cells, *("-" + cell for cell in cells)])
+    risky = cells.filter(cells != writing._without_formulas(cells)[0])
+    assert len(risky) > 10_000
+    for cell in risky:
+        line = io.StringIO()
+        csv.writer(line, delimiter=separator, lineterminator="\n").writerow(["-1.5", cell, "-2e-7"])
+        assert writing._may_hold_formula(separator, line.getvalue().encode()), cell
+    assert not writing._may_hold_formula(",", b"-1.5,near bay,-2e-7\n,a_7,3\n")
+
+
+@pytest.mark.parametrize("before", [2**18 - 2, 2**18 - 1, 2**18])
+def test_one_formula_among_many_numbers_is_found(tmp_path, before):
+    frame = pl.DataFrame({"a": ["10", *["1"] * (before - 1), "-A", "-2"]})
+    with pytest.warns(LinealWarning, match="1 cell"):
+        write_frames([frame], tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text().endswith("\n1\n'-A\n-2\n")
 
 
 @pytest.mark.parametrize(("terminal", "shown"), [(True, b"\\x1b[2J"), (False, b"\x1b[2J")])

@@ -13,6 +13,7 @@ from functools import partial
 from itertools import chain
 from typing import Any, BinaryIO, cast
 
+import numpy as np
 import polars as pl
 
 from lineal import threads
@@ -31,6 +32,8 @@ _SIGNED_VALUE = (
     r"^\s*([-+] ?\p{Sc}? ?[\d.,][\d.,:'\s]*([eE][-+]?\d+)?[\p{L}\p{Sc}%°\s]*"
     r"|[-+](?i:inf|infinity|nan)|\+\d[\d ().-]{7,})\s*$"
 )
+_TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
+_EXPONENT = re.compile(rb"\de-?\d+[,\t\n]")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 
@@ -98,16 +101,40 @@ def _write_delimited(separator: str, frames: Frames, file: BinaryIO) -> None:
 
 def _delimited(separator: str, frame: pl.DataFrame) -> tuple[bytes, int]:
     """The rows as text, and how many cells were kept from being formulas."""
-    columns, guarded = [], 0
-    for cells in frame.get_columns():
-        cells = _flat(cells)
-        if cells.dtype in (pl.String, pl.Categorical, pl.Enum):
-            cells, count = _without_formulas(cells.cast(pl.String))
-            guarded += count
-        columns.append(cells)
+    columns, guarded = list(map(_flat, frame)), 0
+    texts = [at for at, cells in enumerate(columns) if cells.dtype in _TEXT_TYPES]
+    data = _rendered(separator, columns)
+    if not (texts and _may_hold_formula(separator, data)):
+        return data, 0
+    for at in texts:
+        columns[at], count = _without_formulas(columns[at].cast(pl.String))
+        guarded += count
+    return _rendered(separator, columns) if guarded else data, guarded
+
+
+def _rendered(separator: str, columns: Iterable[pl.Series]) -> bytes:
     buffer = io.BytesIO()
     _renumbered(columns).write_csv(buffer, include_header=False, separator=separator)
-    return buffer.getvalue(), guarded
+    return buffer.getvalue()
+
+
+def _may_hold_formula(separator: str, data: bytes) -> bool:
+    """A quick look at the bytes, which spares most tables a search of each cell.
+
+    Without the other signs, a formula needs a minus that is followed by more than a number.
+    """
+    if any(sign in data for sign in b'=+@"'):
+        return True
+    values, step = np.frombuffer(data, np.uint8), 2**19  # A block of this size stays in the cache.
+    for start in range(0, len(values), step):
+        block = values[start : start + step + 1]
+        is_figure = (block - np.uint8(ord("0")) < 10) | (block == ord("."))
+        is_end = (block == ord(separator)) | (block == ord("\n"))
+        goes_on = (is_figure | (block == ord("-")))[:-1] & ~(is_figure | is_end)[1:]
+        places = start + np.flatnonzero(goes_on)
+        if len(places) > 500 or not all(_EXPONENT.match(data, at) for at in places):
+            return True
+    return False
 
 
 def _renumbered(columns: Iterable[pl.Series]) -> pl.DataFrame:
