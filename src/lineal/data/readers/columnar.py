@@ -15,6 +15,7 @@ from typing import Any
 import polars as pl
 import pyarrow as pa
 
+from lineal import threads
 from lineal.data.readers import memory
 from lineal.data.readers.common import at_least_one, clean_names, frame_rows, reading_errors, runs
 from lineal.data.readers.stream import File
@@ -100,10 +101,11 @@ class _ScannedTable(_FileTable):
         super().__init__(file, labels)
         # Frames end where row groups end. Most large groups have a power of two as their size.
         if 0 < group_rows < 2 * self._step:
-            self._step = group_rows * max(1, self._step // group_rows)
+            self._step = window = group_rows * max(1, self._step // group_rows)
         else:
             self._step = 2 ** round(math.log2(self._step))
-        self._windows = range(0, max(height, 1), _WINDOW_FRAMES * self._step)
+            window = _WINDOW_FRAMES * self._step
+        self._windows = range(0, max(height, 1), window)
 
     def _query(self, columns: Sequence[str]) -> pl.LazyFrame:
         names = columns or self.columns[:1]  # One column is needed to count the rows.
@@ -119,8 +121,11 @@ class _ScannedTable(_FileTable):
         with _errors(self._file):
             query = self._query(columns)
             query.collect_schema()  # The windows then share one reading of the file's footer.
-            for start in self._windows:
-                window = pick(query.slice(start, self._windows.step).collect(), columns)
+            size = self._windows.step
+            # Small windows are read ahead, so that no core waits between them.
+            run = threads.ordered_map if size == self._step else map
+            for window in run(lambda start: query.slice(start, size).collect(), self._windows):
+                window = pick(window, columns)
                 yield from window.iter_slices(self._step) if window.height else [window]
 
     def head(self) -> pl.DataFrame:
