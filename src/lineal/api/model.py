@@ -15,7 +15,7 @@ from lineal.inference.distributions import checked_level
 from lineal.inference.rows import RowFigures
 from lineal.keywords import Options
 from lineal.options import ReadingOptions, UpdateOptions
-from lineal.record import anova, evaluation, new_data, prediction, tables
+from lineal.record import evaluation, new_data, prediction, tables
 from lineal.record.prediction import PredictionRequest
 from lineal.record.record import Record
 
@@ -100,7 +100,9 @@ class Model(Serving):
 
     def joint_tests(self, type: int = 2) -> pl.DataFrame:
         """The ANOVA table of type 1, 2 or 3: an F test for each column or formula term."""
-        return anova.joint_tests(self.record, type)
+        from lineal.record.anova import joint_tests
+
+        return joint_tests(self.record, type)
 
     def covariance_matrix(self) -> pl.DataFrame:
         """The coefficients' covariances, with the column `term` and then one for each term."""

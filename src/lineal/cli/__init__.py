@@ -1,5 +1,11 @@
 """The `lineal` command. Each command imports its numerical libraries only when it runs."""
 
-from lineal.cli.process import main
+from lineal.cli.tuning import tune_process
 
-__all__ = ["main"]
+
+def main() -> None:
+    tune_process()  # This comes first, since it speeds up the imports too.
+
+    from lineal.cli.process import run_and_exit
+
+    run_and_exit()

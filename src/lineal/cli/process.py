@@ -1,6 +1,5 @@
 """The process around a command: how it starts, and how each kind of ending looks."""
 
-import ctypes
 import gc
 import io
 import os
@@ -20,12 +19,10 @@ from lineal.errors import LinealError, LinealWarning, on_command_line
 
 # What a shell reports for a process that the signal has ended.
 INTERRUPTED, PIPE_CLOSED = 130, 141
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
-def main() -> NoReturn:
+def run_and_exit() -> NoReturn:
     """Run the command that the process was started with, and end the process."""
-    _tune_process()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -43,21 +40,6 @@ def main() -> NoReturn:
     # The rest of a normal exit still happens, including exit handlers and flushing.
     gc.freeze()
     sys.exit(status)
-
-
-def _tune_process() -> None:
-    """These settings affect the whole process, so the library leaves them to the command."""
-    # Imports make many objects and no garbage, so frequent collections only cost time.
-    gc.set_threshold(50_000)
-    # OpenBLAS's idle threads would spin for a tenth of a second, on cores that the reader needs.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
-    # Polars' allocator would keep the large buffers of Parquet row groups that are done with.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "oversize_threshold:1048576")
-    # The C library would hand each chunk's memory back to the system, and the next chunk would
-    # wait for fresh pages. These are the limits that it moves to by itself after one large array.
-    if sys.platform == "linux" and (tune := getattr(ctypes.CDLL(None), "mallopt", None)):
-        tune(_M_MMAP_THRESHOLD, 2**25)
-        tune(_M_TRIM_THRESHOLD, 2**26)
 
 
 def run(arguments: Sequence[str] | None = None) -> int:

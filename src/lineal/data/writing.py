@@ -131,7 +131,7 @@ def _may_hold_formula(separator: str, data: bytes) -> bool:
         is_figure = (block - np.uint8(ord("0")) < 10) | (block == ord("."))
         is_end = (block == ord(separator)) | (block == ord("\n"))
         goes_on = (is_figure | (block == ord("-")))[:-1] & ~(is_figure | is_end)[1:]
-        places = start + np.flatnonzero(goes_on)
+        places = (start + np.flatnonzero(goes_on)).tolist()
         if len(places) > 500 or not all(_EXPONENT.match(data, at) for at in places):
             return True
     return False

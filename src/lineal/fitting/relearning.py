@@ -11,8 +11,6 @@ from lineal.design.design import Design
 from lineal.errors import LinealError, option
 from lineal.fitting.singletons import without_singletons
 from lineal.fitting.validation import Validation
-from lineal.formula import Poly
-from lineal.formula.scale import Scale
 from lineal.summary.block import Block
 
 
@@ -27,8 +25,9 @@ def has_learned_span(design: Design) -> bool:
     Beside an intercept, a `poly` or `scale` that stands alone spans the same curves from any rows.
     """
     learning = set(design.learning_parts)
+    polynomials = {(part,) for part in learning if part.is_polynomial}
     return bool(design.flagged) or any(
-        not (design.intercept and len(term.parts) == 1 and isinstance(term.parts[0], Poly | Scale))
+        not (design.intercept and term.parts in polynomials)
         for term in design.terms
         if learning.intersection(term.parts)
     )

@@ -3,7 +3,6 @@
 from lineal.formula.formula import Formula, parse
 from lineal.formula.numeric import Inputs, Numeric
 from lineal.formula.parts import Basis, Bins, Category, Column, Function, Part
-from lineal.formula.poly import Poly
 from lineal.formula.terms import Role, Term, full_coding
 
 __all__ = [
@@ -16,7 +15,6 @@ __all__ = [
     "Inputs",
     "Numeric",
     "Part",
-    "Poly",
     "Role",
     "Term",
     "full_coding",

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
+from lineal.formula.meanings import read_part
 from lineal.formula.parts import Bins, Category, Column, Part
 from lineal.formula.syntax import FormulaError, Node
-from lineal.formula.terms import Term, read_part
+from lineal.formula.terms import Term
 
 MAX_TERMS = 10_000
 MAX_STEPS = 1_000_000
@@ -20,16 +21,6 @@ def expand(tree: Node, dot: Sequence[str]) -> tuple[Term, ...]:
     masks = sorted(expansion.terms(tree, crossed=False), key=int.bit_count)
     parts = list(expansion.parts)
     return tuple(Term(tuple(parts[index] for index in _bits(mask))) for mask in masks)
-
-
-def has_intercept(tree: Node, before: bool = True, adding: bool = True) -> bool:
-    """The last of `+ 1`, `- 1`, `+ 0` and `- 0` decides."""
-    if tree.kind == "number":
-        return (float(tree.value) == 1) == adding
-    if tree.kind in ("sum", "minus"):
-        for child in tree.children:
-            before = has_intercept(child, before, adding != (tree.kind == "minus"))
-    return before
 
 
 def read_effects(tree: Node) -> tuple[Term, ...]:

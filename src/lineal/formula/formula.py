@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from lineal.errors import LinealError, option
-from lineal.formula.expansion import expand, has_intercept, read_effects
 from lineal.formula.numeric import Numeric
 from lineal.formula.syntax import FormulaError, Node, read_sides
 from lineal.formula.terms import Role, Term
@@ -28,7 +27,7 @@ class Formula:
     @property
     def intercept(self) -> bool:
         """Absorbed effects take its place."""
-        return has_intercept(self.right) and self.effects is None
+        return _has_intercept(self.right) and self.effects is None
 
     @property
     def has_bar(self) -> bool:
@@ -55,12 +54,13 @@ class Formula:
 
     def terms(self, dot: Sequence[str] = ()) -> tuple[Term, ...]:
         """Every term, with the effects last. `.` stands for those of `dot` that have no role."""
+        from lineal.formula.expansion import expand, read_effects  # Most fits have no formula.
+
         used = {*self.target.columns, *self._after_bar}
         terms = expand(self.right, [name for name in dot if name not in used])
         if self.endogenous and self.instruments:
-            endogenous = _in_role(self.endogenous, "endogenous", terms)
-            terms += endogenous
-            terms += _in_role(self.instruments, "instrument", terms)
+            terms += _in_role(expand(self.endogenous, ()), "endogenous", self.endogenous, terms)
+            terms += _in_role(expand(self.instruments, ()), "instrument", self.instruments, terms)
         return terms + (read_effects(self.effects) if self.effects else ())
 
     def __str__(self) -> str:
@@ -69,8 +69,20 @@ class Formula:
         return f"{self.target.tree} ~ {' | '.join(map(str, sections))}{instruments}"
 
 
-def _in_role(tree: Node, role: Role, earlier: Sequence[Term]) -> tuple[Term, ...]:
-    terms = tuple(replace(term, role=role) for term in expand(tree, ()))
+def _has_intercept(tree: Node, before: bool = True, adding: bool = True) -> bool:
+    """The last of `+ 1`, `- 1`, `+ 0` and `- 0` decides."""
+    if tree.kind == "number":
+        return (float(tree.value) == 1) == adding
+    if tree.kind in ("sum", "minus"):
+        for child in tree.children:
+            before = _has_intercept(child, before, adding != (tree.kind == "minus"))
+    return before
+
+
+def _in_role(
+    terms: Sequence[Term], role: Role, tree: Node, earlier: Sequence[Term]
+) -> tuple[Term, ...]:
+    terms = tuple(replace(term, role=role) for term in terms)
     if not terms:
         raise FormulaError("Expected at least one term here.", tree.at)
     taken = {frozenset(term.parts) for term in earlier}

@@ -63,6 +63,8 @@ class Bins(Function):
 class Basis(Function, ABC):
     """Columns that depend on something learned from the training rows, which the model keeps."""
 
+    is_polynomial = False
+
     @property
     @abstractmethod
     def width(self) -> int: ...

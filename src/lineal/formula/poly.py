@@ -32,6 +32,8 @@ _EXHAUSTED = 1e-11
 class Poly(Basis):
     """The powers 1 to `degree` of a number: as they are if `raw`, otherwise made orthogonal."""
 
+    is_polynomial = True
+
     degree: int
     raw: bool
 

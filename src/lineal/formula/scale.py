@@ -17,6 +17,8 @@ from lineal.formula.syntax import Node
 
 @dataclass(frozen=True)
 class Scale(Basis):
+    is_polynomial = True
+
     @staticmethod
     def read(call: Node) -> Scale:
         settings_of(call, [], "scale(x)")

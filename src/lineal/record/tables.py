@@ -12,12 +12,13 @@ import numpy as np
 from lineal.arrays import Booleans, Floats
 from lineal.errors import LinealError, warn
 from lineal.inference.distributions import f_p_value, inference_columns, t_critical
-from lineal.inference.hypotheses import Estimates
 from lineal.inference.statistics import variance_inflation
 from lineal.record.record import Record
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from lineal.inference.hypotheses import Estimates
 
 INTERCEPT = "(intercept)"
 
@@ -51,6 +52,8 @@ def coefficient_columns(record: Record, level: float = 0.95) -> dict[str, Any]:
 
 
 def estimates_of(record: Record, purpose: str) -> Estimates:
+    from lineal.inference.hypotheses import Estimates
+
     known = record.require_uncertainty(purpose)
     return Estimates(record.solution, record.profile, known, record.design.intercept)
 

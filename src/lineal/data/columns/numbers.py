@@ -30,9 +30,8 @@ def read_numbers(texts: pl.Series) -> tuple[Floats, Floats]:
     """Trimmed texts as numbers with a decimal point and with a decimal comma; NaN where none."""
     point = texts.cast(pl.Float64, strict=False).to_numpy(writable=True)
     comma = np.where(matches(texts, r"\."), np.nan, point)
-    if len(grouped := np.flatnonzero(matches(texts, _GROUPED_BY_POINT))):
-        digits = texts[grouped].str.replace(".", "", literal=True)
-        comma[grouped] = digits.cast(pl.Float64).to_numpy()
+    grouped = matches(texts, _GROUPED_BY_POINT)
+    comma[grouped] = np.rint(1000 * point[grouped])
     rest = np.flatnonzero(np.isnan(point))
     if len(rest):
         written = texts[rest]

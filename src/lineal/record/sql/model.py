@@ -15,8 +15,9 @@ from lineal.data.single_cells import declared_numbers
 from lineal.design.design import Design
 from lineal.design.values import TermValues, is_on_the_clock
 from lineal.errors import LinealError, check_choice
-from lineal.formula import Basis, Bins, Part, Poly
+from lineal.formula import Basis, Bins, Part
 from lineal.formula.numeric import whole_days
+from lineal.formula.poly import Poly
 from lineal.formula.splines import pick
 from lineal.record.plane import Effects, Plane, bare_column
 from lineal.record.prediction import PredictionRequest
