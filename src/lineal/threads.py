@@ -21,12 +21,17 @@ _first_process = os.getpid()
 
 def thread_count() -> int:
     """The threads that this call may use: the CPU affinity, capped by OMP_NUM_THREADS."""
-    if getattr(_local, "serial", False):
+    if is_serial():
         return 1
     affinity = getattr(os, "sched_getaffinity", None)
     cores = len(affinity(0)) if affinity else os.cpu_count() or 1
     asked = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     return min(cores, int(asked)) if asked.isdecimal() and int(asked) > 0 else cores
+
+
+def is_serial() -> bool:
+    """Whether this thread is one of several that already share some work."""
+    return getattr(_local, "serial", False)
 
 
 def was_forked() -> bool:

@@ -35,6 +35,13 @@ def as_series(values: Any, role: str) -> pl.Series:
     return named(role, as_column(values, role))
 
 
+def is_stored_number(column: Column) -> bool:
+    """Whether the column is numbers that lie side by side in memory."""
+    if isinstance(column, np.ndarray):
+        return column.dtype.kind in "iuf" and column.flags.c_contiguous
+    return column.dtype.is_numeric() and column.n_chunks() == 1
+
+
 def named(name: str, column: Column) -> pl.Series:
     if isinstance(column, pl.Series):
         return column.alias(name)

@@ -11,7 +11,7 @@ import polars as pl
 
 from lineal import progress, threads
 from lineal.data.coded import Coded
-from lineal.data.series import Column, as_column, named
+from lineal.data.series import Column, as_column, is_stored_number, named
 from lineal.errors import LinealError, counted
 
 Result = TypeVar("Result")
@@ -60,6 +60,10 @@ class Table(ABC):
     def column(self, name: str) -> Column | Coded:
         """All the rows of one column, in whichever form is quickest. For tables in memory."""
         return pl.concat([frame.to_series() for frame in self.frames([name])], rechunk=False)
+
+    def is_numeric(self) -> bool:
+        """Whether every column is known to be numbers that are in memory."""
+        return False
 
     def with_column(self, name: str, values: Any, role: str) -> Table:
         """This table and one more column, which the user gave apart from it as `role`."""
@@ -173,6 +177,9 @@ class _Extended(TableView):
 
     def column(self, name: str) -> Column | Coded:
         return self._values if name == self._column else self._table.column(name)
+
+    def is_numeric(self) -> bool:
+        return self._table.is_numeric() and is_stored_number(self._values)
 
     def _extend(self, frame: pl.DataFrame, start: int) -> pl.DataFrame:
         return frame.hstack([named(self._column, self._values[start : start + frame.height])])

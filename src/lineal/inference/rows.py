@@ -78,7 +78,9 @@ class RowModel:
         """Each row's leverage, and the coordinates that it comes from."""
         coordinates, alone = self.known.coordinates(block, self.predictor)
         squares = np.einsum("ij,ij->i", coordinates, coordinates)
-        return (squares + alone) * self.precisions(block), coordinates
+        squares += alone
+        squares *= self.precisions(block)
+        return squares, coordinates
 
     def figures(self, block: Block) -> RowFigures:
         actual, fitted = block.targets[:, 0].astype(np.float64), self.predictor.predict(block)

@@ -19,7 +19,7 @@ from lineal.summary.block import Block
 
 Result = TypeVar("Result")
 
-_FEW_CELLS = 1_000_000  # Up to here, handing pieces to other threads costs more than it saves.
+_FEW_CELLS = 6_000_000  # Up to here, handing pieces to other threads costs more than it saves.
 _CELLS_A_ROW = 8  # what the work on a row costs beside its width
 
 

@@ -18,6 +18,7 @@ BLAS_ERROR = 4e-15
 PRECISE_ERROR = 2e-30
 
 _CACHE_CELLS = 32_768
+_NARROW = 6  # columns
 _NATIVE_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
@@ -50,7 +51,10 @@ def by_blas(block: Block, shift: Floats) -> Twofold:
         columns = shifted(piece, shift)
         if piece.weights is not None:
             columns *= np.sqrt(piece.weights)
-        return Twofold.of(columns @ columns.T)
+        is_narrow = len(columns) <= _NARROW  # BLAS is slow at a matrix product of so few rows.
+        return Twofold.of(
+            np.vecdot(columns[:, None], columns) if is_narrow else columns @ columns.T
+        )
 
     return _sum_over_pieces(products, block, max(1024, min(8192, 8 * _CACHE_CELLS // len(shift))))
 

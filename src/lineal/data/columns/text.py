@@ -112,7 +112,7 @@ class TextCells(StoredCells):
             symbols=parsed.symbols(fits),
             ranges=parsed.ranges(fits),
             short_dates=parsed.short_dates(fits),
-            samples={form: self.values(form).sample() for form in marks},
+            samples={form: self.values(form).sample for form in marks},
         )
 
     def _absent_levels(self, kind: Kind) -> Booleans | None:

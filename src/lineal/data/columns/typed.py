@@ -83,8 +83,7 @@ class TypedCells(StoredCells):
             edges = np.fmin.reduce(values.numbers), np.fmax.reduce(values.numbers)
             evidence.ranges = {"dates": (float(edges[0]), float(edges[1]))}
         if kind == "number" and sampled:
-            sample = values.sample()
-            evidence.samples = {"point": sample, "comma": sample}
+            evidence.samples = {"point": values.sample, "comma": values.sample}
         return evidence
 
     def _absent_levels(self, kind: Kind) -> Booleans | None:

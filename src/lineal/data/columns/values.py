@@ -8,6 +8,7 @@ from functools import lru_cache
 import numpy as np
 import polars as pl
 
+from lineal import threads
 from lineal.arrays import Booleans, Floats
 from lineal.data.columns.extremes import SAMPLE, stands_out, with_outliers
 from lineal.lazily import lazily
@@ -43,7 +44,7 @@ class Values:
             return 0
         return int(np.count_nonzero(np.isinf(self.numbers.take(np.flatnonzero(self.gaps)))))
 
-    @property
+    @lazily
     def missing(self) -> int:
         return 0 if self.finite else int(np.count_nonzero(self.gaps)) - self.infinities
 
@@ -54,6 +55,7 @@ class Values:
     def where(self, keep: pl.Series) -> Floats:
         return pl.Series(self.numbers).filter(keep).to_numpy()
 
+    @lazily
     def sample(self) -> Floats:
         """Some of the finite numbers, with those that lie far outside them, in order."""
         numbers = self.numbers
@@ -85,7 +87,7 @@ class NullableValues(Values):
         gaps[self._series.is_null().arg_true().to_numpy()] = True
         return gaps
 
-    @property
+    @lazily
     def missing(self) -> int:
         return self._series.null_count()
 
@@ -102,10 +104,11 @@ class NullableValues(Values):
     def where(self, keep: pl.Series) -> Floats:
         return self._series.filter(keep).to_numpy()
 
+    @lazily
     def sample(self) -> Floats:
         rows = len(self._series)
         if rows <= _SEARCHED_ROWS:
-            return Values(self.numbers).sample()
+            return Values(self.numbers).sample
         sample = self._series[_sampled_rows(rows)].to_numpy()
         sample = np.sort(sample[~np.isnan(sample)])
         search = stands_out(self._total / max(rows - self.missing, 1), sample)
@@ -120,7 +123,7 @@ def values_of(series: pl.Series) -> Values:
 
 
 def _sum_of_squares(numbers: Floats) -> float:
-    if len(numbers) <= _UNTHREADED_ROWS:
+    if len(numbers) <= _UNTHREADED_ROWS or threads.is_serial():
         return float(np.vdot(numbers, numbers))
     return float(np.einsum("i,i", numbers, numbers))
 

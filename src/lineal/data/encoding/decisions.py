@@ -70,7 +70,8 @@ class Decider:
         self._rules, self._asked = _first_rules(roles, reading, like), asked_forms(reading)
         self._na = tuple(dict.fromkeys([*(like.na if like else ()), *map(str, reading.na)]))
         self._proven: frozenset[Form] = frozenset()
-        self._first = FirstRows(table, declared(self._na))
+        as_stored = like is None and not (roles.formula or roles.categorical or roles.keys)
+        self._first = FirstRows(table, declared(self._na), as_stored)
         # Then the first decisions are final, and the cells that they rest on serve every pass.
         self.sees_all_rows = self._first.are_all
         self._whole: dict[str, Cells] = {}
@@ -90,6 +91,7 @@ class Decider:
         plan, first, known, findings = self._plan, self._first, self._known_columns(), {}
         hurried = self.training and not self.sees_all_rows and "comma" not in self._asked
         sampled = self.training and self.sees_all_rows
+        first.scan_numbers(self._sources.values())
         for name, own in self._sources.items():
             require_readable(own, dtype := first.dtype(own))
             if name in known:
@@ -172,7 +174,7 @@ class Decider:
             locate=self._table.locate,
             has_lines=self._table.separator is not None,
             whole=self._whole,
-            stacks=self.learns and self.sees_all_rows,
+            stacks=self.learns and self._first.are_few,
         )
         doubts = (conventions.doubt(name, findings[name], kind) for name, kind in read.items())
         refusal = next(filter(None, doubts), None)

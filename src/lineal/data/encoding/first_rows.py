@@ -20,15 +20,20 @@ from lineal.data.table import Table
 _MOST_ROWS_AT_ONCE = 50_000  # More are shared among threads.
 _MANY_FIRST_LEVELS = 50
 _MOST_WHOLE_CELLS = 12_000_000  # Their codes take about 100 MB.
+_MOST_NUMBERS = 16_000_000  # A copy without the rows that have gaps takes about as much.
 
 
 class FirstRows:
     """Columns go by the table's names. Each is fetched and parsed at most once."""
 
-    def __init__(self, table: Table, absent: Absent) -> None:
+    def __init__(self, table: Table, absent: Absent, as_stored: bool) -> None:
+        """`as_stored` says that a fit takes each column of numbers as it is."""
         self._table, self._absent = table, absent
         most = max(FEW_ROWS, min(_MOST_ROWS_AT_ONCE, frame_rows(len(table.columns))))
-        self.are_all = table.rows is not None and table.rows <= most
+        self.are_few = table.rows is not None and table.rows <= most
+        # Mere numbers leave nothing to parse, so cutting them into frames would only cost time.
+        cells = (table.rows or 0) * len(table.columns)
+        self.are_all = self.are_few or (as_stored and cells <= _MOST_NUMBERS and table.is_numeric())
         head = [] if self.are_all else table.head().get_columns()
         self._columns: dict[str, Column | Coded] = {series.name: series for series in head}
         self._cells: dict[str, Cells] = {}
@@ -47,6 +52,12 @@ class FirstRows:
             cells = cells_of(self._column(name), self._absent, labelled, calendar)
             self._cells[name] = cells
         return cells
+
+    def scan_numbers(self, names: Iterable[str]) -> None:
+        """Look through long columns side by side, before they are asked for one by one."""
+        if self.are_all and not self.are_few:
+            columns = [self.cells(name) for name in names]
+            list(threads.ordered_map(lambda cells: cells.evidence(sampled=True), columns))
 
     def cast_if_plain(self, name: str, point_is_proven: bool) -> None:
         """Make numbers of text whose spelling can prove nothing new, as parsing it is slow."""

@@ -43,6 +43,7 @@ class Pass(Generic[Result]):
     counted: Mapping[str, float]
     capped: frozenset[str]
     sampled: bool  # whether to look for codes for missing
+    in_place: bool  # as in `RowReader.read`
     # Frames that start later skip the work. Threads share this; a worker that misses it only
     # wastes effort.
     abandoned_at: float = math.inf
@@ -57,7 +58,7 @@ class Pass(Generic[Result]):
         if self._overflows(findings) or start > self.abandoned_at:
             return Outcome(findings)
         try:
-            rows = self.reader.read(cells, start, frame.height)
+            rows = self.reader.read(cells, start, frame.height, self.in_place)
             return Outcome(findings, (self.work(self.reader, rows), rows.tally))
         except LinealError as error:
             if not self.provisional:

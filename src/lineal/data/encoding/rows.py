@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import compress
+from operator import ior
 
 import numpy as np
 import polars as pl
@@ -44,7 +45,7 @@ class UsableRows:
     weights: Floats | None
     positions: range | Integers
     tally: RowCounts
-    skipped: Booleans | None = None  # rows that are not usable after all; see `RowReader.in_place`
+    skipped: Booleans | None = None  # rows that are not usable after all; see `RowReader.read`
 
     def bare_block(self) -> Block:
         """A block of these rows with no terms and no target, which is all that a split needs."""
@@ -84,7 +85,6 @@ class RowReader:
     has_lines: bool  # whether the table is a file whose lines can be skipped
     whole: Mapping[str, Cells]  # by the table's names, the columns labelled once for all frames
     stacks: bool  # whether the numbers become one matrix, which spares later passes many calls
-    in_place: bool = False  # whether plain numbers' rows with gaps are marked, and not removed
 
     def reads_like(self, other: RowReader) -> bool:
         ours = self.design, self.kinds, self.forms, self.calendars
@@ -119,10 +119,13 @@ class RowReader:
             cells[name] = own if whole is None else PartOfWhole(own, whole, start)
         return cells
 
-    def read(self, cells: Mapping[str, Cells], start: int, height: int) -> UsableRows:
+    def read(
+        self, cells: Mapping[str, Cells], start: int, height: int, in_place: bool = False
+    ) -> UsableRows:
+        """With `in_place`, the rows of plain numbers that have gaps are marked, and not removed."""
         values = {name: self._values(name, cells[name], start) for name in self.forms}
         weights = self._weights(values, start, height)
-        in_place = self.in_place and self.design.is_plain and weights is None and self.time is None
+        in_place = in_place and self.design.is_plain and weights is None and self.time is None
         if in_place:
             values = {name: own.in_place() for name, own in values.items()}
         # A row to predict needs no weight, so whatever it has is passed on.
@@ -288,5 +291,6 @@ def _kept(gaps: Mapping[str, Booleans], weighted: Booleans | None) -> Booleans |
     """The rows that have a weight and no gap, or None for all."""
     if not gaps:
         return weighted
-    whole = ~reduce(np.logical_or, gaps.values())
+    first, *others = gaps.values()
+    whole: Booleans = ~reduce(ior, others, first.copy())
     return whole if weighted is None else whole & weighted

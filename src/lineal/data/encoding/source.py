@@ -186,7 +186,7 @@ class TableSource(Source):
     ) -> tuple[Result, RowCounts]:
         if self._decider.sees_all_rows:
             cells = self._decider.all_cells(self._reader)
-            rows = self._reader.read(cells, 0, self._table.rows or 0)
+            rows = self._reader.read(cells, 0, self._table.rows or 0, in_place)
             result, tally = work(self._reader, rows), rows.tally
         else:
             result, tally = self._confirmed_pass(work, merge, in_place)
@@ -201,8 +201,8 @@ class TableSource(Source):
     ) -> tuple[Result, RowCounts]:
         while True:
             counted, capped = self._decisions.counted, self._decisions.capped
-            sampled, reader = self._decider.training, replace(self._reader, in_place=in_place)
-            one = Pass(reader, work, merge, not self._settled, counted, capped, sampled)
+            sampled, provisional = self._decider.training, not self._settled
+            one = Pass(self._reader, work, merge, provisional, counted, capped, sampled, in_place)
             outcome = self._table.reduce(*self._request(), one, one.merge)
             if self._settled or self._confirm(outcome):
                 break

@@ -19,6 +19,7 @@ from lineal.data.series import (
     from_pandas,
     from_polars,
     is_instance,
+    is_stored_number,
     named,
 )
 from lineal.data.table import HEAD_ROWS, Table, no_columns
@@ -70,6 +71,9 @@ class MemoryTable(Table):
 
     def column(self, name: str) -> Column | Coded:
         return self._loaded[name] if name in self._loaded else self._load(self._places[name])
+
+    def is_numeric(self) -> bool:
+        return all(is_stored_number(self._columns([name])[name]) for name in self.columns)
 
     def whole(self) -> pl.DataFrame:
         return self._slice(self._columns(self.columns), self._height, 0)
@@ -165,6 +169,10 @@ class _PandasTable(MemoryTable):
         self._series = series
         names = labels if by_label else [_flat_label(label) for label in labels]
         super().__init__(names, lambda place: from_pandas(series(place)), len(frame))
+
+    def is_numeric(self) -> bool:
+        """The types come first, as text is costly to convert."""
+        return all(dtype.kind in "iuf" for dtype in self._frame.dtypes) and super().is_numeric()
 
     def column(self, name: str) -> Column | Coded:
         series = self._series(self._places[name])
