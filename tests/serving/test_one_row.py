@@ -52,6 +52,9 @@ CELLS = [
         "501",
     ),
     *("1,250", "1.250", "1.25", "1,5", "$3", "40%", "1e3", "true", "TRUE", "yes", "-", "gone"),
+    *("$1,250", "-£1,250,000.50", "$1.250", "$12,50", "$0,250", "-$9", "0.5%", "-40.25%", "1.250%"),
+    *("Mar-2018", "Mar-18", "01/13/2024", "05/05/2024", "13/01/24", "2024/01/13", " 2 Jan 2024 "),
+    *("2 Jan 2024 23:30 +02:00", "Q1 2024", "31 Feb 2024"),
     *("york", " YORK. ", "Ｙｏｒｋ", "Leeds", "2024-01-02", "2024-01-02T23:30:00Z", "2024-02-30"),
     *("2024-01-02 23:30:00+02:00", "13/01/2024", "01/02/2024", "2 Jan 2024", "01:30", "20240102"),
     *("2024-01-02T23:30:00.123Z", "2024-01-02T23:30", "2024-01-02T23:30:00.5-0500", "01:30:00.25"),
@@ -108,6 +111,15 @@ def test_any_cell_gives_what_predict_gives(name, options):
         wanted = outcome(lambda row=row: model.predict([row])[0])
         found = outcome(lambda row=row: model.predict_one(row))
         assert getattr(found, "expected", found) == wanted, cell
+
+
+@pytest.mark.parametrize("cell", ["Mar-2018", "3 Jan 2024", "$1,250.50", "40%"])
+def test_common_written_cells_need_no_table(cell, monkeypatch):
+    name = {"$": "x", "4": "share"}.get(cell[0], "day")
+    model = lineal.fit(training(), formula=f"y ~ {name}")
+    wanted = model.predict([{name: cell}])[0]
+    monkeypatch.delattr("lineal.record.one_row.predict")
+    assert model.predict_one({name: cell}) == pytest.approx(wanted, rel=1e-12)
 
 
 def test_names_match_as_in_a_table(model):

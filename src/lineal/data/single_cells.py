@@ -1,4 +1,4 @@
-"""Single Python values as numbers and levels, without Polars.
+"""Single Python values as numbers and levels, mostly without Polars.
 
 Only values with one plain meaning are read here. Any other raises `NeedsTable`, and the caller
 leaves it to the readers of tables, so that there is one parser for what people write.
@@ -39,6 +39,7 @@ _EPOCH = datetime(1970, 1, 1)
 _DAY, _HOUR = timedelta(days=1), timedelta(hours=1)
 # A point before exactly three digits may separate thousands.
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,15}(\.(?![0-9]{3}$)[0-9]+)?")
+_AMOUNT = re.compile(r"-?[$£]([1-9][0-9]{0,2}(,[0-9]{3}){1,4}|[0-9]{1,15})(\.[0-9]{2})?")
 _ISO_DAY = r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}"
 _ISO_CLOCK = r"([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9](\.[0-9]{1,9})?)?"
 _ISO_OFFSET = r"Z|[+-](0[0-9]|1[0-4])(:?[0-5][0-9])?"
@@ -81,6 +82,10 @@ class NumberReader:
         if isinstance(value, str):
             if not value or value in self._absent_texts:
                 return math.nan
+            if self._kind == "date" and not _ISO_DATE.fullmatch(value):
+                if (days := _written_date(value, self._is_local)) is None:
+                    raise NeedsTable
+                return days
             value = self._typed(value)
         if self._kind == "date":
             return _days(value, self._is_local)
@@ -100,8 +105,11 @@ class NumberReader:
         return number
 
     def _typed(self, text: str) -> float | datetime | time:
-        if self._takes_points and _PLAIN_NUMBER.fullmatch(text):
-            return float(text)
+        figure = text.removesuffix("%") if self._kind == "percent" else text
+        if self._takes_points and _PLAIN_NUMBER.fullmatch(figure):
+            return float(figure)
+        if self._takes_points and self._kind == "number" and _AMOUNT.fullmatch(text):
+            return float(re.sub("[$£,]", "", text))
         if self._kind == "boolean" and text.lower() in ("true", "false"):
             return text.lower() == "true"
         if re.fullmatch(_ISO_CLOCK, text):
@@ -136,6 +144,25 @@ class NumbersReader:
             if not is_plain or number in self._absent:
                 numbers[place] = self._readers[place].read(cells[place])
         return numbers, list(compress(count(), map(math.isnan, numbers)))
+
+
+@lru_cache(maxsize=4096)
+def _written_date(text: str, is_local: bool) -> float | None:
+    """What the tables' parser makes of a date that has one meaning. Dates recur, so it is kept."""
+    import polars as pl
+
+    from lineal.data.columns.cells import cells_of
+    from lineal.data.columns.evidence import FORMS
+    from lineal.data.columns.missing import Absent
+    from lineal.data.columns.times import Calendar
+    from lineal.data.readers.forking import refuse_if_stuck
+
+    refuse_if_stuck()
+    cells = cells_of(pl.Series([text]), Absent(), True, Calendar(local=is_local))
+    evidence = cells.evidence()
+    forms = [form for form in FORMS["date"] if evidence.count(form)]
+    readings = {float(cells.values(form).numbers[0]) for form in forms}
+    return readings.pop() if len(readings) == 1 and not evidence.short_dates else None
 
 
 def _days(value: Any, is_local: bool) -> float:

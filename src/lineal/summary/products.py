@@ -51,10 +51,9 @@ def by_blas(block: Block, shift: Floats) -> Twofold:
         columns = shifted(piece, shift)
         if piece.weights is not None:
             columns *= np.sqrt(piece.weights)
-        is_narrow = len(columns) <= _NARROW  # BLAS is slow at a matrix product of so few rows.
-        return Twofold.of(
-            np.vecdot(columns[:, None], columns) if is_narrow else columns @ columns.T
-        )
+        if len(columns) <= _NARROW:  # BLAS is slow at a matrix product of so few.
+            return Twofold.of(np.vecdot(columns[:, None], columns))
+        return Twofold.of(columns @ columns.T)
 
     return _sum_over_pieces(products, block, max(1024, min(8192, 8 * _CACHE_CELLS // len(shift))))
 
