@@ -12,7 +12,7 @@ from lineal.arrays import Floats
 from lineal.inference.predictor import Predictor
 from lineal.inference.scoring import score_block
 from lineal.metrics.totals import ErrorTotals
-from lineal.solvers.huber.sums import CORNER, sizes_of, total_loss
+from lineal.solvers.huber.loss import CORNER, sizes_of, total_loss
 from lineal.summary.block import Block
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lineal.solvers.huber.sums import CORNER
+from lineal.solvers.huber.loss import CORNER
 from lineal.solvers.passes.piece import RowPiece
 from lineal.solvers.passes.rows import Rows
 from lineal.solvers.passes.selection import quantile_range

@@ -1,4 +1,4 @@
-"""Huber's loss, and what a pass over the rows measures of it."""
+"""What a pass over the rows measures of Huber's loss."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lineal.arrays import Floats
+from lineal.solvers.huber.loss import CORNER, sizes_of, total_loss
 from lineal.solvers.passes.matrices import Products
 from lineal.solvers.passes.piece import RowPiece
 from lineal.solvers.passes.rows import Rows
 from lineal.solvers.passes.selection import quantile_range
 
-CORNER = 1.345  # scales from the plane, where the loss turns from a square into a line
 NORMAL_MEDIAN = 0.6745  # of the absolute value of a standard normal variable
 
 _LEAST_CURVATURE = 1e-13
@@ -50,20 +50,6 @@ class Sums(NamedTuple):
     def falls(self) -> Floats:
         """How fast the median falls as the plane moves."""
         return self.middle / (self.middle_rows or 1)
-
-
-def sizes_of(residuals: Floats, weights: Floats | None, frequency: bool) -> Floats:
-    """What is held against the scale. A precise row's residual counts as a larger one."""
-    sizes = np.abs(residuals)
-    if weights is not None and not frequency:
-        sizes *= np.sqrt(weights)
-    return sizes
-
-
-def total_loss(sizes: Floats, counts: Floats | None, scale: float) -> float:
-    """Σ count × Huber's loss, which is half of the square up to the corner."""
-    cut = np.minimum(sizes, CORNER * scale)
-    return float((sizes - cut / 2) @ (cut if counts is None else cut * counts))
 
 
 def median_and_window(residuals: Rows, frequency: bool, moved: float) -> tuple[float, float]:
