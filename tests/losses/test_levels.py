@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import lineal
 from lineal.solvers.passes import coordinates
-from lineal.solvers.quantile import interior
+from lineal.solvers.quantile import interior, search
 from lineal.summary import absorbed
 from tests.losses.oracles import (
     awkward_table,
@@ -117,6 +117,26 @@ def test_thousands_of_levels(rng, tmp_path, loss):
     loaded = lineal.load(tmp_path / "model.json")
     assert repr(loaded) == repr(model)
     assert loaded.diagnostics(table).equals(model.diagnostics(table))
+
+
+def test_a_quantile_has_a_limit_on_levels(rng):
+    table = {"g": np.arange(120_000) % 60_000, "y": rng.normal(size=120_000)}
+    with pytest.raises(lineal.LinealError, match=r"60,000 levels, and the limit .* is 50,000"):
+        lineal.fit(table, "y", loss="mae", categorical="g")
+
+
+@pytest.mark.parametrize("route", ["read again"], indirect=True)
+@pytest.mark.parametrize("quantile", [0.5, 0.9])
+def test_levels_of_very_different_sizes_and_spreads_take_few_rounds(
+    route, rng, monkeypatch, quantile
+):
+    monkeypatch.setattr(search, "MOST_ROUNDS", 12)
+    shares = 1 / np.arange(1, 201)
+    g = rng.choice(200, 40_000, p=shares / shares.sum())
+    y = rng.normal(size=40_000) * rng.lognormal(0, 2, 200)[g]
+    model = lineal.fit({"g": g, "y": y}, "y", loss="quantile", quantile=quantile, categorical="g")
+    own = [np.quantile(y[g == k], quantile, method="inverted_cdf") for k in range(200)]
+    assert_allclose(model.predict({"g": np.arange(200)}), own, atol=1e-10)
 
 
 @pytest.mark.parametrize("levels", [(2500, 1500), (900, 800, 700)])

@@ -32,6 +32,7 @@ _NOT_UNIQUE = Note(
 class QuantileRegression(RobustMethod):
     title = "Quantile regression"
     loss: ClassVar[str] = "quantile"
+    most_levels = 50_000  # The search holds some dozens of rows of each.
 
     quantile: float
 

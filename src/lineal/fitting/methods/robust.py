@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
 from operator import add
+from typing import ClassVar
 
 import numpy as np
 
@@ -49,10 +50,10 @@ class Start:
     count: int  # of the rows, or of those that frequency weights stand for
 
     @staticmethod
-    def of(source: Source) -> Start:
+    def of(source: Source, most_levels: float = math.inf) -> Start:
         def attempt(backend: Backend) -> ExactFit | None:
             summary = summarise_source(source, backend)
-            _check_terms(summary, source.design)
+            _check_terms(summary, source.design, most_levels)
             return solve_summary(summary, source.design)
 
         exact = with_enough_digits(source, attempt, rough=True)
@@ -114,6 +115,8 @@ class Start:
 class RobustMethod(Method):
     """A method that minimises another loss than the squared error, by passes over the rows."""
 
+    most_levels: ClassVar[float] = math.inf  # of one category
+
     @property
     def needs_rows(self) -> str:
         return "loss"
@@ -124,12 +127,12 @@ class RobustMethod(Method):
         return Needs(positions=True, many_passes=True)
 
     def fit(self, source: Source, validation: Validation) -> Fit:
-        start = Start.of(source)
+        start = Start.of(source, self.most_levels)
         with start.solving():
             return self.fit_from(start)
 
     def predictor(self, source: Source, validation: Validation) -> Predictor:
-        start = Start.of(source)
+        start = Start.of(source, self.most_levels)
         with start.solving():
             solution = start.rows.coordinates.solution_of(self.best_plane(start), math.nan)
         return Predictor.of(solution, start.exact.profile)
@@ -142,13 +145,18 @@ class RobustMethod(Method):
         """The plane alone, with no standard errors. It warns if that is not the optimum."""
 
 
-def _check_terms(summary: Summary, design: Design) -> None:
+def _check_terms(summary: Summary, design: Design, most_levels: float) -> None:
     """The solvers' matrices have a row for each term, and a column for each unabsorbed one."""
     sizes = [len(labels) for labels in summary.labels]
     if len(summary.shift) + sum(sizes) <= MOST_TERMS:
         return
     terms = len(design.layout(summary.labels).terms)
     largest = max(compress(sizes, summary.levels.plain), default=0) if sizes else 0
+    if largest > most_levels:
+        raise LinealError(
+            f"A category has {largest:,} levels, and the limit for a median or a quantile is "
+            f"{most_levels:,}. Merge rare levels, or use {option('loss', 'huber')}."
+        )
     many = absorbed.ABSORB_ABOVE
     others = terms - largest + 1 if largest > many else terms
     if terms * others > MOST_TERMS**2:

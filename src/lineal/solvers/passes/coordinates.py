@@ -24,7 +24,7 @@ from lineal.summary.products import shifted
 Entries: TypeAlias = list[tuple[Integers, Any]]  # for each factor, the rows' columns and values
 
 _RESIDUAL_ROUNDING = 2e-14
-FEW_TERMS = 60
+FEW_TERMS, _FEW_CELLS, _FEW_LEVELS = 60, 1_000_000, 10
 _DENSE_FILL = 8  # Dense products are faster up to this many columns for each value of a row.
 WORTH_A_VIEW = 200_000  # values
 _HARMLESS_CANCELLATION = 300  # costs under three digits of sixteen
@@ -58,7 +58,7 @@ class Coordinates:
         mean = np.append(1, profile.x_mean) - shift
         spread = np.hypot(np.append(0, profile.x_spread), mean)
         common = layout, shift, spread, used
-        if (separate := _separate_factor(system, layout, used)) is not None:
+        if (separate := _separate_factor(system, profile, used)) is not None:
             factor, levels = separate
             scaling = _level_by_level(system, layout, spread, used, levels)
             return _LevelCoordinates(
@@ -165,7 +165,9 @@ class _LevelCoordinates(Coordinates):
             entries.append((column_of[places][factor.codes], values))
         columns, values = entries.pop(self.factor)
         numbers = numbers @ self._numeric_transform
-        if self._is_filled:
+        if not entries:
+            shared = numbers
+        elif self._is_filled:
             shared = _laid_out(np.arange(numbers.shape[1]), numbers, entries, self._shared).copy()
         else:
             shared = _sparse_rows(numbers, entries, self._shared)
@@ -201,16 +203,21 @@ class _LevelCoordinates(Coordinates):
 
 
 def _separate_factor(
-    system: Equations, layout: Layout, used: Booleans
+    system: Equations, profile: Profile, used: Booleans
 ) -> tuple[int, Integers] | None:
     """The factor to solve level by level, if that pays, and the places of its levels."""
-    if not layout.levels or (len(used) <= FEW_TERMS and not system.eliminated):
+    layout, is_small = (
+        profile.layout,
+        len(used) <= FEW_TERMS and profile.rows * len(used) <= _FEW_CELLS,
+    )
+    if not layout.levels or (is_small and not system.eliminated):
         return None
     places = [1 + np.fromiter(terms.values(), np.intp) for terms in layout.levels]
     places = [np.sort(own[used[own] & (own > 0)]) for own in places]
     factor = system.eliminated[0] if system.eliminated else int(np.argmax(list(map(len, places))))
     rank, levels = int(used.sum()), len(places[factor])
-    is_dense = not system.eliminated and 4 * levels < rank and _suits_an_array(rank, layout)
+    is_minor = levels < max(rank / 3, _FEW_LEVELS)
+    is_dense = not system.eliminated and is_minor and _suits_an_array(rank, layout)
     return None if is_dense or not levels else (factor, places[factor])
 
 

@@ -110,6 +110,13 @@ class Rows:
         shared, levels = self.whitener @ planes[:first], planes[first:].T / products.diagonal**0.5
         return np.concatenate([shared, levels.T - products.centres @ shared])
 
+    def whitened(self, pull: Floats) -> Floats:
+        """A sum of rows, in the same whitened coordinates."""
+        assert self.whitener is not None
+        products, first = self.products, len(self.whitener)
+        shared = (pull[:first] - pull[first:] @ products.centres) @ self.whitener
+        return np.append(shared, pull[first:] / products.diagonal**0.5)
+
 
 def _in_pieces(
     coordinates: Coordinates,

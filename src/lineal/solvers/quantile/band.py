@@ -16,6 +16,7 @@ import numpy as np
 from lineal.arrays import Floats, Integers
 from lineal.data.splits.random import uniform
 from lineal.solvers.passes.piece import RowPiece, joined
+from lineal.solvers.quantile.levels import level_of_each
 from lineal.solvers.quantile.program import Goal, Program, Vertex, jitter
 
 _DRAW = 12  # keeps these draws independent of splits, folds and samples
@@ -30,18 +31,30 @@ class Candidates:
     # typical row's, times its weight over the mean weight. Both ratios are at least 1.
     importance: Floats
     draws: Floats  # uniform between 0 and 1 / importance
+    reaches: Floats | None  # for each level, how many times wider the band is there
 
     @staticmethod
-    def of(sketch: Floats, mean_weight: float, piece: RowPiece) -> Candidates:
+    def of(
+        sketch: Floats, mean_weight: float, reaches: Floats | None, piece: RowPiece
+    ) -> Candidates:
         """`sketch` has a few random directions, which measure leverage well enough."""
         moves = piece.fitted(sketch)
         importance = np.maximum(np.einsum("ij,ij->j", moves, moves), 1)
         if piece.weights is not None:
             importance *= np.maximum(piece.weights / mean_weight, 1)
-        return Candidates(piece, importance, uniform(piece.positions, 0, _DRAW) / importance)
+        return Candidates(
+            piece, importance, uniform(piece.positions, 0, _DRAW) / importance, reaches
+        )
 
     def take(self, rows: Integers) -> Candidates:
-        return Candidates(self.piece.take(rows), self.importance[rows], self.draws[rows])
+        return Candidates(
+            self.piece.take(rows), self.importance[rows], self.draws[rows], self.reaches
+        )
+
+    def widened(self, nearness: Floats) -> Floats:
+        return (
+            nearness if self.reaches is None else nearness * self.reaches[level_of_each(self.piece)]
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +80,8 @@ class BandRequest:
         """
         residuals, tied, sides = trial.residuals(goal, known.piece)
         residuals[tied] = sides
-        squares, is_tied = np.square(residuals) / known.importance, np.zeros(len(counts), bool)
+        squares = np.square(residuals / known.widened(np.ones(len(counts)))) / known.importance
+        is_tied = np.zeros(len(counts), bool)
         is_tied[tied] = True
         # The trial was fitted to these rows, so its basis says nothing about the others.
         others = ~np.isin(known.piece.positions, trial.basis, kind="sort")
@@ -95,6 +109,7 @@ class Band:
         with np.errstate(divide="ignore", over="ignore"):
             nearness = request.width / residuals
             nearness[tied] = request.tie_width / sides
+            nearness = rows.widened(nearness)
             kept = np.flatnonzero(rows.draws - request.floor <= np.square(nearness))
         forces = piece.weighted(request.goal.quantile - np.signbit(nearness))
         pull = piece.total(forces)
@@ -124,6 +139,7 @@ class Band:
             joined([part.piece for part in parts]),
             np.concatenate([part.importance for part in parts]),
             np.concatenate([part.draws for part in parts]),
+            parts[0].reaches,
         )
         needed = np.sqrt(np.maximum(rows.draws - self.request.floor, 0)) / (abs(nearness) + 1e-300)
         narrowing = self.narrowing

@@ -11,6 +11,7 @@ from lineal.solvers.quantile.simplex import Simplex
 
 _FEW_TERMS, _FEW_ROWS = 8, 20_000  # up to here, the simplex method needs no help
 _WORTH_THREADS = 150_000  # rows × terms
+_MOST_THREADED_ROWS = 300_000  # Each solver takes about 300 bytes a row.
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +44,8 @@ def all_at_once(piece: RowPiece, goals: Sequence[Goal], guess: Floats) -> list[O
     program = Program.of(goals[0], piece, 0 * guess)
     first, solved = solve(program, guess)
     basis = first.basis if len(guess) <= _FEW_TERMS else None
-    each = threads.ordered_map if len(piece) * len(guess) > _WORTH_THREADS else map
+    side_by_side = len(piece) * len(guess) > _WORTH_THREADS and len(piece) <= _MOST_THREADED_ROWS
+    each = threads.ordered_map if side_by_side else map
     others = each(lambda goal: solve(replace(program, goal=goal), first.plane, basis), goals[1:])
     return [
         Optimum(

@@ -19,6 +19,7 @@ from lineal.solvers.passes.rows import Rows
 from lineal.solvers.quantile.band import Band, BandRequest, Candidates
 from lineal.solvers.quantile.basis import FREE
 from lineal.solvers.quantile.direct import Optimum, all_at_once, solve
+from lineal.solvers.quantile.levels import LevelSpreads
 from lineal.solvers.quantile.line import line_search
 from lineal.solvers.quantile.program import Goal, Vertex
 from lineal.solvers.quantile.start import ample_radius, sample_optima, warm_starts
@@ -32,7 +33,7 @@ _LEAST_SHARE = 1e-10
 
 
 def minimise(rows: Rows, quantiles: Sequence[float], guess: Floats) -> list[Optimum]:
-    """The best plane for each quantile. They share their passes, and should be close together.
+    """The best plane for each quantile. The quantiles should be close together.
 
     Only the first is checked for being unique. `guess` is any plane, such as least squares'.
     """
@@ -49,9 +50,24 @@ def minimise(rows: Rows, quantiles: Sequence[float], guess: Floats) -> list[Opti
     if rows.kept is not None and rows.count <= max(FEW_CELLS / rank, 6 * _core_rows(rows)):
         return all_at_once(joined(rows.kept), goals, guess)
 
-    candidates = partial(Candidates.of, _sketch(rows), rows.weight / rows.count)
-    searches = _searches(rows, goals, guess, candidates(rows.sample))
-    searches[0].checks_uniqueness = True
+    starts, core = _starts(rows, goals, guess)
+    reaches = LevelSpreads.of(rows, starts[0].plane).reaches() if rows.coordinates.levels else None
+    candidates = partial(Candidates.of, _sketch(rows), rows.weight / rows.count, reaches)
+    sample = candidates(rows.sample)
+    # The goals share their passes, unless so many terms make each one's bands large.
+    together = len(goals) if core * _cells_a_row(rows) <= 2.5 * BAND_CELLS else 1
+    optima: list[Optimum] = []
+    while len(optima) < len(goals):
+        pairs = list(zip(goals, starts, strict=True))[len(optima) :][:together]
+        searches = [_Search(rows, *pair, sample, core) for pair in pairs]
+        searches[0].checks_uniqueness = not optima
+        optima += _run(rows, searches, candidates)
+    return optima
+
+
+def _run(
+    rows: Rows, searches: list[_Search], candidates: Callable[[RowPiece], Candidates]
+) -> list[Optimum]:
     for _ in range(MOST_ROUNDS):
         active = [search for search in searches if search.optimum is None]
         if not active:
@@ -129,28 +145,33 @@ def _is_worse(band: Band, other: Band) -> bool:
     return band.loss > other.loss * (1 + 1e-13) + goal.weight * goal.rounding(trial.plane)
 
 
-def _searches(rows: Rows, goals: list[Goal], guess: Floats, sample: Candidates) -> list[_Search]:
-    """Each goal's search: from a warm start if there is one, or else from a sample's optimum."""
+def _starts(rows: Rows, goals: list[Goal], guess: Floats) -> tuple[list[Vertex], int]:
+    """Warm starts if there are any, or else a sample's optima, and the core rows that they need."""
     core = _core_rows(rows)
     if (starts := warm_starts(rows, goals, guess, tolerable_rows=core / 6)) is None:
         core = min(4 * core, _most_core_rows(rows))
         starts = sample_optima(rows, goals, guess, size=(3 if rows.kept else 8) * core)
-    return [_Search(rows, *pair, sample, core) for pair in zip(goals, starts, strict=True)]
+    return starts, core
 
 
 def _core_rows(rows: Rows) -> int:
     """The rows that a band should hold for certain. Passes over a file cost more than rows do."""
     if rows.kept is None:
         return _most_core_rows(rows)
-    rank = rows.coordinates.rank
-    each_term = 40 if rows.coordinates.levels else 12
-    return max(LEAST_CORE_ROWS, each_term * rank, int((rows.count * rank) ** 0.5 / 3))
+    rank, levels = rows.coordinates.rank, rows.coordinates.levels
+    # Beside levels, the other terms are not orthogonal, and many may be rare levels too.
+    for_terms = 12 * levels + 40 * (rank - levels) if levels else 12 * rank
+    return max(LEAST_CORE_ROWS, for_terms, int((rows.count * rank) ** 0.5 / 3))
 
 
 def _most_core_rows(rows: Rows) -> int:
-    """The solvers add about 20 numbers to each row's own."""
     cells = BAND_CELLS * (1 if rows.kept is None else 4)
-    return max(12 * rows.coordinates.rank, cells // (rows.coordinates.stored_width + 20) // 2)
+    return max(12 * rows.coordinates.rank, cells // _cells_a_row(rows) // 2)
+
+
+def _cells_a_row(rows: Rows) -> int:
+    """The solvers add about 20 numbers to each row's own."""
+    return rows.coordinates.stored_width + 20
 
 
 def _sketch(rows: Rows) -> Floats:
