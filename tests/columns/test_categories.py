@@ -9,7 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lineal
-from lineal import LinealError, LinealWarning
+from lineal import LinealError, LinealWarning, threads
+from lineal.data.coded import coded
+from lineal.data.columns.levels import factorise
 from lineal.data.encoding import first_rows
 from lineal.data.encoding.categories import factor_of
 from lineal.data.readers import memory
@@ -219,6 +221,19 @@ def test_a_long_column_of_many_texts_keeps_each_cell(rng):
     cells = [f"p{number}" if number else None for number in rng.integers(9_000, size=40_000)]
     factor = factor_of(pl.Series(cells))
     assert [factor.labels[code] for code in factor.codes] == [c or "(missing)" for c in cells]
+
+
+@pytest.mark.parametrize("kind", ["polars", "pandas"])
+def test_threads_agree_on_the_codes_of_many_texts(rng, monkeypatch, kind):
+    monkeypatch.setattr(threads, "shares", lambda rows, cost: [slice(0, 999), slice(999, rows)])
+    cells = [f"p{number}" if number % 50 else None for number in rng.integers(9_000, size=40_000)]
+    if kind == "polars":
+        codes, texts = factorise(pl.Series(cells))
+    else:
+        found = coded(pd.array(cells, "string[pyarrow]"))
+        codes, texts = found.codes, found.texts
+    assert len(set(texts)) == len(texts)
+    assert [texts[code] for code in codes.tolist()] == [cell or "" for cell in cells]
 
 
 def test_an_arrow_structure_in_pandas_is_left_out():

@@ -13,10 +13,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from lineal import threads
 from lineal.arrays import Integers
 
 _TEXT_TYPES = ("str", "string", "string[pyarrow]", "large_string[pyarrow]")
 _STRING = pl.String()
+_HASHING_COST = 40  # of a cell, in multiply-adds
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,9 +41,29 @@ def coded(values: Any) -> Coded | None:
         return None
     if getattr(values.dtype, "storage", None) != "pyarrow":
         return _of_objects(np.asarray(values, object))
-    encoded = values.__arrow_array__().combine_chunks().dictionary_encode("encode")
-    texts = [text or "" for text in encoded.dictionary.to_pylist()]
-    return _merged(encoded.indices.to_numpy(), texts, _STRING)
+    codes, distinct = arrow_codes(values.__arrow_array__().combine_chunks())
+    return _merged(codes, [text or "" for text in distinct.to_pylist()], _STRING)
+
+
+def arrow_codes(cells: Any) -> tuple[Integers, Any]:
+    """For an Arrow array, codes and its distinct values. Each thread encodes a share of it."""
+    shares = threads.shares(len(cells), _HASHING_COST)
+    parts = [*threads.ordered_map(lambda own: cells[own].dictionary_encode("encode"), shares)]
+    if len(parts) == 1:
+        return parts[0].indices.to_numpy().astype(np.intp), parts[0].dictionary
+    import pyarrow as pa
+
+    joint = pa.concat_arrays([part.dictionary for part in parts]).dictionary_encode("encode")
+    ends = np.cumsum([len(part.dictionary) for part in parts])
+    places = np.split(joint.indices.to_numpy().astype(np.intp), ends)
+    codes = np.empty(len(cells), np.intp)
+
+    def renumber(k: int) -> None:
+        # NumPy writes straight into `out` only in a mode that cannot raise.
+        places[k].take(parts[k].indices.to_numpy(), out=codes[shares[k]], mode="clip")
+
+    list(threads.ordered_map(renumber, range(len(parts))))
+    return codes, joint.dictionary
 
 
 def _of_objects(objects: Any) -> Coded | None:

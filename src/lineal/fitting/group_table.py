@@ -110,7 +110,8 @@ def group_table(parts: Sequence[GroupFits], source: TableSource) -> pl.DataFrame
     places = ranges((np.cumsum(sizes) - sizes)[order], sizes[order])
     estimate, std_error, standardized = np.hstack([p.figures for p in parts]).take(places, axis=1)
     distinct_df, which = np.unique(np.concatenate([part.df for part in parts]), return_inverse=True)
-    df, critical = distinct_df[which][group], t_critical(0.95, distinct_df)[which][group]
+    which = which[group] if len(distinct_df) > 1 else which[0]  # One df is quicker than an array.
+    df, critical = distinct_df[which], t_critical(0.95, distinct_df)[which]
     columns = {
         "term": pl.Series(names, dtype=pl.String)[np.concatenate(terms)[places]],
         **inference_columns(estimate, std_error, df, critical),

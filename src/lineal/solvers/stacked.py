@@ -32,7 +32,7 @@ def solve_stack(
 
     A plain intercept is one cell for each problem. The products have both triangles filled.
     """
-    from lineal.kernels.groups import take_out_cells, whitened_squares
+    from lineal.kernels.stacked import solve_each, take_out_cells, whitened_squares
 
     tolerance, noise = alias_tolerance(stack.products, stack.shift, single_precision), stack.noise
     if len(cells.groups):
@@ -42,24 +42,25 @@ def solve_stack(
         noise = np.maximum(noise, stack.noise)
     products = stack.products[:, 1:, 1:].copy()
     take_out_cells(cells.groups, cells.sums, products)
+    count, size = len(products), products.shape[1] - 1
+    (whitener, inverse), coef = np.zeros((2, count, size, size)), np.zeros((count, size))
+    residual = solve_each(products, whitener, inverse, coef)
 
     with np.errstate(all="ignore"):
-        whitener = _whiteners(products[:, :-1, :-1])
-        projections = whitener.mT @ products[:, :-1, -1:]
-        coef, inverse = whitener @ projections, whitener @ whitener.mT
-        residual = products[:, -1, -1] - np.square(projections[..., 0]).sum(axis=1)
-        worst, residual_error = error_estimates(products, inverse, coef, noise[:, 1:], False)
-        independent = (tolerance[:, None, 1:] @ np.abs(whitener) < 1).all(axis=(1, 2))
+        worst, residual_error = error_estimates(
+            products, inverse, coef[..., None], noise[:, 1:], False
+        )
+        independent = (np.einsum("ki,kij->kj", tolerance[:, 1:], np.abs(whitener)) < 1).all(axis=1)
 
         means, variances = _cell_means(cells, stack.shift, intercept)
-        effects = means[:, -1] - np.einsum("ij,ij->i", means[:, :-1], coef[cells.groups, :, 0])
+        effects = means[:, -1] - np.einsum("ij,ij->i", means[:, :-1], coef[cells.groups])
         from_slopes = np.empty(len(effects))
         whitened_squares(cells.groups, means, whitener, from_slopes)
         return StackedFit(
             independent & (worst <= 1),
             residual_error[:, 0] <= VARIANCE_ERROR * residual,
             residual,
-            coef[..., 0],
+            coef,
             np.diagonal(inverse, axis1=1, axis2=2),
             effects,
             variances + from_slopes,
@@ -77,18 +78,3 @@ def _cell_means(cells: CellSums, shift: Floats, intercept: bool) -> tuple[Floats
     variances += first_variances[cells.groups]
     means[firsts], variances[firsts] = first_means + shift[:, 1:], first_variances
     return means, variances
-
-
-def _whiteners(products: Floats) -> Floats:
-    """By elimination across the stack. A singular problem gets NaN, where LAPACK would raise."""
-    size = products.shape[1]
-    work = products.transpose(1, 2, 0).copy()
-    lower_inverse = np.zeros_like(work)
-    lower_inverse[np.diag_indices(size)] = 1
-    for j in range(size):
-        root = np.sqrt(work[j, j])
-        lower_inverse[j, : j + 1] /= root
-        column = work[j + 1 :, j, None] / root
-        work[j + 1 :, j + 1 :] -= column * column[:, 0]
-        lower_inverse[j + 1 :, : j + 1] -= column * lower_inverse[j, : j + 1]
-    return np.ascontiguousarray(lower_inverse.T)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lineal.arrays import Booleans, Floats, Integers
+from lineal.arrays import Booleans, Floats, Integers, read_only
 from lineal.errors import LinealError
 from lineal.summary.block import Block, Label
 from lineal.summary.cells import CellSums, distinct_pairs
@@ -17,7 +17,6 @@ from lineal.summary.summary import Summary, count_weights
 
 GROUP = "by"  # the key of a block that holds each row's group
 _MAX_CELLS = 200_000_000  # groups × columns²
-_PIECE_ROWS = 4096  # which stay in the cache
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +46,7 @@ class Stack:
 
     @staticmethod
     def of(block: Block, levels: GroupLevels) -> Stack:
-        from lineal.kernels.groups import accumulate
+        from lineal.kernels.groups import accumulator
         from lineal.kernels.vectors import LANES
 
         groups, starts = block.keys[GROUP], starts_of(levels.indicated)
@@ -55,36 +54,34 @@ class Stack:
         padded = -(-size // LANES) * LANES
         _check_size(count, size)
         rows, totals = np.zeros(count, np.int64), _aligned_zeros(count, 1 + size, padded)
-        # The spare vector keeps the columns from competing for the same places in the cache.
-        batch, piece = _aligned_zeros(LANES, padded), _aligned_zeros(padded, _PIECE_ROWS + LANES)
-        piece[0] = 1
-        has_level, indicated = np.zeros((count, starts[-1]), bool), []
-        cells: Integers = np.zeros(0, np.intp)
-        cell_sums = np.zeros((0, size))
+        has_level = np.zeros((count, starts[-1]), bool)
+        places, values = [], []
+        cells: tuple[Integers, Floats] = np.zeros(0, np.intp), np.zeros((0, size))
         cell_parts: tuple[CellSums, ...] = ()
         for index, factor in enumerate(block.factors):
             own = place_labels(levels.labels[index], factor.labels)[1][factor.codes]
             if index == levels.absorbed:
-                cell_groups, cell_levels, cells = distinct_pairs(groups.codes, own)
-                cell_sums = np.zeros((len(cell_groups), size))
-                cell_parts = (CellSums(cell_groups, cell_levels, cell_sums),)
+                cell_groups, cell_levels, cell_of = distinct_pairs(groups.codes, own)
+                cells = cell_of, np.zeros((len(cell_groups), size))
+                cell_parts = (CellSums(cell_groups, cell_levels, cells[1]),)
             else:
-                own += starts[index]
-                has_level[groups.codes, own] = True
-                indicated.append((own, factor.values))
-        columns, indicators = block.columns(), piece[1 + block.width : size - 1]
-        for start in range(0, len(block), _PIECE_ROWS):
-            part = slice(start, start + _PIECE_ROWS)
-            codes = groups.codes[part].astype(np.int64)
-            for row, column in zip([*range(1, 1 + block.width), size - 1], columns, strict=True):
-                piece[row, : len(codes)] = column[part]
-            indicators[:] = 0
-            for own, values in indicated:
-                indicators[own[part], np.arange(len(codes))] = 1 if values is None else values[part]
-            weights = np.ones(1) if block.weights is None else block.weights[part].copy()
-            accumulate(piece, weights, codes, rows, totals, batch, cells[part], cell_sums)
+                has_level[groups.codes, starts[index] + own] = True
+                places.append(1 + block.width + starts[index] + own)
+                values.append(np.ones(len(block)) if factor.values is None else factor.values)
+        shape = len(places), len(block)
+        indicators = np.array(places, np.intp).reshape(shape), np.array(values).reshape(shape)
+
+        # The kernel reads the columns where they lie. Those with a step of 0 never change.
+        vectors = [np.ascontiguousarray(column, np.float64) for column in block.columns()]
+        ones, zeros = np.ones(LANES), np.zeros(LANES)
+        columns = np.array([(ones.ctypes.data, 0), *[(zeros.ctypes.data, 0)] * (padded - 1)])
+        columns[[*range(1, 1 + block.width), size - 1]] = [(v.ctypes.data, 8) for v in vectors]
+        weights = ones[:1] if block.weights is None else block.weights.copy()
+        codes = read_only(np.ascontiguousarray(groups.codes, np.int64))
+        batch = _aligned_zeros(LANES, padded)
+        accumulator(padded)(columns, indicators, weights, codes, cells, rows, totals, batch)
         whole = block.weights is None or count_weights(block.weights)[2]
-        shift, products = totals[:, 0, :size].copy(), totals[:, 1:, :size].copy()
+        shift, products = totals[:, 0, :size], totals[:, 1:, :size]
         return Stack(groups.labels, rows, shift, products, has_level, whole, cell_parts)
 
     def settled(self) -> Stack:
@@ -95,7 +92,7 @@ class Stack:
     def take(self, groups: Integers, columns: Integers) -> Stack:
         """Some groups and columns of a settled stack, with both triangles filled and no labels."""
         lower, upper = np.maximum.outer(columns, columns), np.minimum.outer(columns, columns)
-        cells = self.products.reshape(len(self.rows), -1)[groups]
+        cells = self.products[groups].reshape(len(groups), -1)
         return replace(
             self,
             labels=(),

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from lineal.arrays import Integers
+from lineal.data.coded import arrow_codes
 from lineal.data.columns.labels import BLANKS, tidied
 from lineal.summary.block import Factor, Label
 
@@ -22,7 +23,7 @@ def factorise(series: pl.Series) -> tuple[Integers, pl.Series]:
     if series.dtype == pl.String:
         return _factorise_text(series.fill_null("") if series.null_count() else series)
     keys = _small_keys(series)
-    return _by_keys(series, _hashed_keys(series) if keys is None else keys)
+    return _by_hashing(series) if keys is None else _by_keys(series, keys)
 
 
 def _factorise_text(series: pl.Series) -> tuple[Integers, pl.Series]:
@@ -33,13 +34,12 @@ def _factorise_text(series: pl.Series) -> tuple[Integers, pl.Series]:
     if len(first) == len(series):
         return np.fromiter(map(places.__getitem__, first), np.intp, len(first)), distinct
     if len(places) > _FIRST_ROWS // 2:
-        return _by_keys(series, _hashed_keys(series))
+        return _by_hashing(series)
     coded = series.cast(pl.Enum(distinct), strict=False).to_physical()
     if not coded.null_count():
         return coded.to_numpy().astype(np.intp), distinct
     missed, codes = coded.is_null(), coded.fill_null(0).to_numpy().astype(np.intp)
-    rest = series.filter(missed)
-    more_codes, more = _by_keys(rest, _hashed_keys(rest))
+    more_codes, more = _by_hashing(series.filter(missed))
     codes[missed.to_numpy()] = more_codes + len(distinct)
     return codes, distinct.append(more)
 
@@ -53,16 +53,17 @@ def _by_keys(series: pl.Series, keys: Integers) -> tuple[Integers, pl.Series]:
     return codes, series[example[used]]
 
 
-def _hashed_keys(series: pl.Series) -> Integers:
-    """For each cell, a small whole number that only equal cells share."""
+def _by_hashing(series: pl.Series) -> tuple[Integers, pl.Series]:
     from lineal.data.readers.forking import refuse_if_stuck  # The readers import this file.
 
     refuse_if_stuck()
     if series.dtype == pl.String and len(series) > _WORTH_ARROW:
-        codes: Integers = series.to_arrow().dictionary_encode().indices.to_numpy()
-        return codes.astype(np.intp)
+        views = series.to_arrow(compat_level=pl.CompatLevel.newest())  # which copies no text
+        codes, distinct = arrow_codes(views)
+        return codes, pl.Series(series.name, distinct)
     rows = series.to_frame("cell").with_row_index("row")
-    return rows.select(pl.col("row").first().over("cell")).to_series().to_numpy().astype(np.intp)
+    first_rows = rows.select(pl.col("row").first().over("cell")).to_series()
+    return _by_keys(series, first_rows.to_numpy().astype(np.intp))
 
 
 def crossed(factors: Sequence[Factor]) -> Factor:
