@@ -1,5 +1,6 @@
 """Array types, their rounding, and the one check that a user's values are numbers."""
 
+import sys
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -66,7 +67,8 @@ def position(name: str, index: tuple[Any, ...]) -> str:
 
 
 def _is_masked_array(values: Any) -> bool:
-    return isinstance(values, np.ma.MaskedArray)
+    # NumPy loads its masked arrays on first use, which takes 5 ms.
+    return "numpy.ma" in sys.modules and isinstance(values, np.ma.MaskedArray)
 
 
 def _without_mask(values: Any, name: str) -> Numbers:

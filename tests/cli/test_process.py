@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from subprocess import PIPE
 
@@ -35,7 +36,30 @@ def test_help_loads_no_numerical_library():
 def test_a_small_fit_loads_no_heavy_library(shell, shops):
     modules = imported("fit", "shops.csv", "-y", "y")
     assert "polars" in modules
-    assert not modules & {"scipy", "numba", "matplotlib", "sklearn", "pandas"}
+    libraries = "scipy numba matplotlib sklearn pandas pyarrow chardet xopen tqdm threadpoolctl"
+    assert not modules & set(libraries.split())
+
+
+def test_a_plain_fit_loads_no_other_feature(shell, shops):
+    program = (
+        "import sys, lineal.cli.process as process;"
+        "assert process.run('fit shops.csv -y y --test-size 0.2 --save m.json'.split()) == 0;"
+        "print(*sys.modules)"
+    )
+    modules = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
+    assert "lineal.cli.fit" in modules
+    features = [
+        "cli.compare",
+        "formula.splines",
+        "inference.covariances.clustered",
+        "inference.covariances.serial",
+        "inference.hypotheses",
+        "presentation.page",
+        "solvers.passes.rows",
+        "solvers.penalised.problem",
+    ]
+    for name in features:
+        assert find_spec(f"lineal.{name}") and f"lineal.{name}" not in modules, name
 
 
 def test_version_and_statuses():

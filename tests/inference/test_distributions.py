@@ -91,6 +91,7 @@ def test_the_ends_and_what_is_undefined(copies):
         assert math.isnan(f_p_value(*arguments))
     assert [f_p_value(f, 3, 7) for f in (0, 1e-299, 1e307, math.inf)] == [1, 1, 0, 0]
     assert math.isnan(chi_squared_p_value(1, 0))
+    assert math.isnan(f_p_value(1, 1e40, 1e40))
 
 
 @pytest.mark.filterwarnings("error")
@@ -100,4 +101,7 @@ def test_less_than_one_degree_of_freedom_as_decayed_weights_leave():
         [exact_tail(t * t, 1, df) for t, df in zip(criticals[:2], [0.02, 0.1], strict=True)], 0.05
     )
     assert (criticals[2:] > 1e100).all()
-    assert t_p_value(np.array([3.0]), 1e-12)[0] == pytest.approx(exact_tail(9, 1, 1e-12))
+    for df in (1e-20, 1e-3, 0.2):
+        expected = [exact_tail(t * t, 1, df) for t in TS]
+        assert_tails(t_p_value(TS, df), expected)
+        assert_tails(t_p_value(np.tile(TS, 9), df), expected * 9)

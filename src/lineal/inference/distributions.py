@@ -11,21 +11,22 @@ from lineal.errors import LinealError, option
 from lineal.inference.tails import log_f_density, tail_start, upper_tail
 
 _ENDLESS_DF = 1e30  # Here t is normal, and F is a scaled chi-squared, to the last digit.
+_MOST_TESTED_DF = 1e12  # Only an edited model file has more, and the sum would never end.
 _LARGEST_T = 1e140  # It takes far less than one degree of freedom to need more.
 _FEW = 64  # So many values go quicker one by one than as arrays.
 _BLOCK = 8192  # So many values stay in the processor's cache.
 # Squares of t between two of these take about as many rounds, so they are computed together.
-_BANDS = (0, 1, tail_start(0.5), 10, 40, math.inf)
+_BANDS = (1e-300, 1, tail_start(0.5), 10, 40, math.inf)
 
 
 def f_p_value(f: float, tested_df: float, df: float) -> float:
     f, a, b = float(f), min(float(df), _ENDLESS_DF) / 2, float(tested_df) / 2
-    if not (f >= 0 and a > 0 and 0 < b < math.inf):
+    if not (f >= 0 and a > 0 and 0 < b <= _MOST_TESTED_DF):
         return math.nan
     if not 1e-300 < f < math.inf:
         return float(f < 1)
     density = log_f_density(f, a, b) if a >= b else log_f_density(1 / f, b, a)
-    return float(upper_tail(f, a, b, float(density), f > tail_start(b)))
+    return float(upper_tail(f, a, b, float(density), f > tail_start(b) * min(2 * a, 1)))
 
 
 def chi_squared_p_value(statistic: float, df: float) -> float:
@@ -33,15 +34,15 @@ def chi_squared_p_value(statistic: float, df: float) -> float:
 
 
 def t_p_value(t: Floats, df: Any) -> Floats:
-    """Two-sided. `df` is one number, or one for each t."""
-    if len(t) <= _FEW:
+    """Two-sided. `df` is one number, or one for each t. Below 1 it takes the slower way."""
+    if len(t) <= _FEW or (np.greater(df, 0) & np.less(df, 1)).any():
         pairs = zip(t.tolist(), np.broadcast_to(df, t.shape).tolist(), strict=True)
         return np.array([f_p_value(value * value, 1, own_df) for value, own_df in pairs])
     with np.errstate(over="ignore"):
         f, a = np.where(np.greater(df, 0), t * t, np.nan), np.minimum(df, _ENDLESS_DF) / 2
-    p = np.where(np.isnan(f), np.nan, f == 0)
+    p = np.where(np.isnan(f), np.nan, f < 1)
     for low, high in pairwise(_BANDS):
-        band = np.flatnonzero((f > 0) & (f >= low) & (f < high))
+        band = np.flatnonzero((f >= low) & (f < high))
         for start in range(0, len(band), _BLOCK):
             rows = band[start : start + _BLOCK]
             own = f[rows], a[rows] if a.ndim else float(a), 0.5

@@ -18,7 +18,10 @@ _LEAST_FOR_SERIES = 12
 
 
 def tail_start(b: float) -> float:
-    """Above this f the tail is summed. Below it, the rest converges sooner and is under 0.98."""
+    """Above this f the tail is summed. Below it, the rest converges sooner and is under 0.98.
+
+    With less than one residual degree of freedom, the tail starts sooner in proportion.
+    """
     return 1 + 1.75 / b
 
 
