@@ -50,6 +50,18 @@ def test_many_rows_a_level_reach_the_linear_programs_optimum(route, seed):
     check_optimum(seed, 8000)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_many_small_categories(seed):
+    rng = np.random.default_rng(seed)
+    codes = np.minimum(rng.geometric(0.5, (24, 500)), 5)
+    y = codes[:5].sum(axis=0) + rng.standard_t(2, 500)
+    y, quantile = np.round(y) if seed % 2 else y, [0.5, 0.8][seed // 2]
+    table = {f"c{index}": [f"k{code}" for code in own] for index, own in enumerate(codes)}
+    model = lineal.fit(table | {"y": y}, "y", loss="quantile", quantile=quantile)
+    best = linear_program(np.hstack(np.eye(6)[codes]), y, quantile)[0]
+    assert pinball(y - model.predict(table), quantile) == pytest.approx(best, rel=1e-9)
+
+
 def test_the_simplex_method_needs_no_good_start(monkeypatch):
     monkeypatch.setattr(interior, "_MOST_STEPS", 1)
     for seed in range(7):

@@ -95,7 +95,9 @@ class _Iteration:
                 self._progress = self._pull / last_pull
                 step = self._step(request, sums)
                 # If this step is sure to have been enough, no pass is spent on checking it.
-                if self._pull * max(self._progress, 0.003) <= tolerance * self._scale:
+                # Levels have too few rows each for the loss to be smooth enough to tell.
+                is_enough = self._pull * max(self._progress, 0.003) <= tolerance * self._scale
+                if is_enough and not self._rows.coordinates.levels:
                     return self._result(request.median - float(sums.falls @ step), sums)
         return replace(self._result(request.median, sums), gap=self._pull / (self._scale or 1))
 

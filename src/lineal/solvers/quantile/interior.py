@@ -17,6 +17,7 @@ from lineal.solvers.quantile.basis import FREE
 from lineal.solvers.quantile.program import Program
 
 _MOST_STEPS = 60
+_MANY_TERMS = 60
 _JITTER = 1e-5  # of the mean residual
 
 
@@ -41,13 +42,21 @@ def approach(program: Program, plane: Floats) -> tuple[Floats, Integers]:
     move, unmet = np.zeros(len(plane)), 1.0
     # A row is settled when its lesser part is under this share of its weight. With more terms, the
     # pivots that finish the job cost more.
-    settled = 1e-2 if len(plane) <= 60 else 1e-4
+    settled = 1e-2 if len(plane) <= _MANY_TERMS else 1e-4
+    is_wide = isinstance(matrix, np.ndarray) and len(plane) > _MANY_TERMS
+    rough = matrix.astype(np.float32) if is_wide else None
     for _ in range(_MOST_STEPS):
         ease = 1 / (over / below + under / above)
         unsettled = np.count_nonzero(np.minimum(above, below) > settled * weights)
         if unmet < 1e-3 and unsettled <= len(plane) + 1:
             break
-        if (solve := _solver(Products.of(matrix, ease))) is None:
+        solve = None
+        if rough is not None and unsettled > 2 * len(plane):
+            # Orthogonal columns keep the products well conditioned while so many rows count, and
+            # the next step makes up for this one's error. So float32 will do, in half the time.
+            shares = (ease / ease.max()).astype(np.float32)
+            solve = _solver(Products.whole(Products.of(rough, shares).corner * ease.max()))
+        if (solve := solve or _solver(Products.of(matrix, ease))) is None:
             break
         shortfall, gap = above @ matrix - wanted, over @ below + under @ above
         over_aim, under_aim = -over, -under
@@ -115,7 +124,7 @@ def _independent(best: Integers, rows: Floats, squares: Floats) -> Integers:
     """By an elimination that prefers the earlier rows as pivots. `squares` are their sizes."""
     if not (rank := rows.shape[1]):
         return best[:0]
-    preference = np.geomspace(1, 1e-3, len(best))
+    preference = 1e-3 ** (np.arange(len(best)) / len(best))
     preference[rank:] *= 1e-2
     rows *= (preference / np.maximum(np.sqrt(squares), 1e-300))[:, None]
     # Where these rows leave a coordinate open, a faint unit row wins it, and its place stays free.
