@@ -23,6 +23,8 @@ def sales(rng):
     [
         {},
         {"intercept": False},
+        {"intercept": False, "features": ["day", "shop", "x", "z"]},
+        {"intercept": False, "features": ["day", "shop", "x", "z"], "covariance": "HC3"},
         {"weights": "w"},
         {"covariance": "HC3"},
         {"cluster": "town"},
@@ -38,15 +40,16 @@ def test_an_absorbed_category_equals_indicator_columns(sales, monkeypatch, rng, 
     dense = lineal.fit(sales, "y", **options)
     monkeypatch.setattr(absorbed, "ABSORB_ABOVE", 10)
     model = lineal.fit(sales, "y", **options)
-    assert model.record.uncertainty.whitener.shape == (5, 4)
+    assert len(model.record.uncertainty.whitener) <= 6
 
     def close(ours, theirs):
         np.testing.assert_allclose(ours, theirs, rtol=1e-7, atol=1e-10)
 
     robust = "covariance" in options or "cluster" in options
-    shown = slice(-4 if robust else 0, None)
+    has_errors = ~pl.col("term").str.contains("shop|intercept") | (not robust)
     close(model.coef, dense.coef)
-    close(model.coefficients()[shown, 1:], dense.coefficients()[shown, 1:])
+    close(*(fit.coefficients().filter(has_errors)[:, 1:] for fit in (model, dense)))
+    close(model.intercept, dense.intercept)
     close(model.diagnostics(sales), dense.diagnostics(sales))
     for name in {"rank", "mse", "aic", "breusch_pagan"} & dense.stats.keys():
         assert model.stats[name] == pytest.approx(dense.stats[name], rel=1e-8)
@@ -89,3 +92,11 @@ def test_a_large_interaction_beside_its_main_effects(sales, monkeypatch, formula
     design = np.column_stack([sales["x"], cells])
     fitted = design @ np.linalg.lstsq(design, sales["y"].to_numpy())[0]
     np.testing.assert_allclose(lineal.fit(sales, formula=formula).predict(sales), fitted, atol=1e-9)
+
+
+def test_a_term_for_every_cell_leaves_the_intercept_unestimated(sales, monkeypatch):
+    monkeypatch.setattr(absorbed, "ABSORB_ABOVE", 100)
+    table = lineal.fit(sales, formula="y ~ x + shop:day").coefficients()
+    without = lineal.fit(sales, formula="y ~ 0 + x + shop:day").coefficients()
+    assert table.row(0)[:3] == ("(intercept)", 0, None)
+    np.testing.assert_allclose(table[1:, 1:3], without[:, 1:3], rtol=1e-9)

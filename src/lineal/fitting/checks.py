@@ -93,7 +93,7 @@ def _explained_share(seen: Residuals, fit: ExactFit) -> tuple[float, int]:
     count, _, second, _, fourth = seen.powers.tolist()
     total = fourth - second**2 / count
     if isinstance(seen.squares, Summary):
-        residual, rank = residual_and_rank(compact_equations(seen.squares, fit.layout), True)
+        residual, rank = residual_and_rank(compact_equations(seen.squares, fit.layout, True), True)
         explained = total - residual
     else:
         explained, rank = (

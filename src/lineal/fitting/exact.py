@@ -83,7 +83,7 @@ def solve_summary(
     `absorbed` is as in `compact_equations`.
     """
     layout = design.layout(summary.labels)
-    system = compact_equations(summary, layout, absorbed)
+    system = compact_equations(summary, layout, design.intercept, absorbed)
     check_magnitudes(system, layout, design)
     single = single_precision_terms(summary, layout, design)
     precedence = np.asarray(layout.precedence)[system.terms] if len(layout.precedence) else None

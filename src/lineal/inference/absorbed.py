@@ -128,7 +128,7 @@ class AbsorbedUncertainty(WithinUncertainty):
         start = centres[REFERENCE] if alone[REFERENCE] else self._origin
         effects = squared_norms(centres[:UNSEEN] - start) + alone[:UNSEEN] + alone[REFERENCE]
         errors[1 + self.first_term :][: len(effects)] = np.sqrt(self.variance * effects)
-        if intercept:
+        if intercept and alone[REFERENCE]:  # With a term for every level, it is not estimated.
             unit = np.square(self._origin - start).sum() + alone[REFERENCE]
             errors[0] = np.sqrt(self.variance * unit)
         return errors
@@ -158,7 +158,11 @@ def within_fields(known: Uncertainty, system: AbsorbedEquations) -> dict[str, An
     places = np.where(terms == REFERENCE, REFERENCE, terms - own.min())
     weights, centres = np.full(len(own) + 2, np.inf), np.zeros((len(own) + 2, columns))
     weights[places], centres[places] = system.weights, system.centres[:, :columns]
-    weights[UNSEEN] = system.summary.weight
-    centres[UNSEEN] = system.summary.products.high[0, :columns] / system.summary.weight
+    whole = system.summary.weight
+    if system.are_effects:
+        weights[UNSEEN], centres[UNSEEN] = whole, system.summary.products.high[0, :columns] / whole
+    else:  # Without an intercept, the reference level may be missing from the system.
+        weights[UNSEEN] = whole * (whole / system.weights.sum())
+        centres[UNSEEN] = system.weights @ system.centres[:, :columns] / whole
     arrays = {"first_term": int(own.min()), "weights": weights, "centres": centres}
     return vars(known) | arrays | {"factors": tuple(sorted(system.factors))}

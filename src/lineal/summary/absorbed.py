@@ -43,7 +43,7 @@ class AbsorbedEquations(Equations):
     are_effects: bool
 
     def system(self, intercept: bool) -> tuple[Summary, Twofold, bool]:
-        """The levels explain the constant, so it takes no part."""
+        """The levels explain the constant, if the model has one, so it takes no part."""
         return replace(self.summary, noise=self.within.noise), self.within.products, False
 
     @property
@@ -74,7 +74,9 @@ class AbsorbedEquations(Equations):
         return origin
 
 
-def compact_equations(summary: Summary, layout: Layout, absorbed: int | None = None) -> Equations:
+def compact_equations(
+    summary: Summary, layout: Layout, intercept: bool, absorbed: int | None = None
+) -> Equations:
     """`equations`, with no columns for absorbed effects or for a category of very many levels.
 
     `absorbed` names a factor that counts as such a category, however few levels it has.
@@ -93,6 +95,11 @@ def compact_equations(summary: Summary, layout: Layout, absorbed: int | None = N
         summary.levels.starts,
     )
     own = np.concatenate([np.arange(starts[factor], starts[factor + 1]) for factor in factors])
+    if not intercept and REFERENCE in places.level_terms[own]:
+        # No intercept can take the reference level's effect, so its rows are left as they are.
+        own = own[places.level_terms[own] != REFERENCE]
+        summary = summary.shifted_to(np.zeros(len(summary.shift)))
+        levels = summary.levels
     if len(own) * places.size > _MAX_CELLS:
         raise LinealError(
             f"There are {len(own):,} levels of {listed(layout.factor_names[k] for k in factors)} "
