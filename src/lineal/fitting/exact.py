@@ -15,6 +15,7 @@ from lineal.fitting.precision import TINY_CELLS, summarise_source, with_enough_d
 from lineal.inference.combinations import combination_norms
 from lineal.inference.predictor import Predictor
 from lineal.inference.scoring import score
+from lineal.solvers.by_level import solve_by_level, taken_out
 from lineal.solvers.exact import Aliasing, Effort, Solved, solve
 from lineal.solvers.solution import Solution
 from lineal.summary.absorbed import compact_equations
@@ -90,9 +91,11 @@ def solve_summary(
     measure = None
     if rows is not None and layout.levels and not system.eliminated:
         measure = partial(combination_norms, rows, layout)
-    found = solve(
-        system, design.intercept, Aliasing(single[system.terms], precedence, measure), effort
-    )
+    aliasing = Aliasing(single[system.terms], precedence, measure)
+    if design.intercept and not system.eliminated and (within := taken_out(summary, layout)):
+        found = solve_by_level(system, within, aliasing, effort)
+    else:
+        found = solve(system, design.intercept, aliasing, effort)
     if found is None:
         return None
     solution = solution_of(found, system, len(layout.terms))

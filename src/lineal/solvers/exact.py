@@ -81,6 +81,7 @@ class _System:
     products: Twofold
     tolerance: Floats  # of the regressors
     noise: Floats
+    squares: Floats  # of each column, before any category was taken out of it
     has_constant: bool
     order: Integers  # of elimination
 
@@ -100,6 +101,7 @@ def solve(
         products[first:, first:],
         tolerance[first:],
         summary.noise[first:],
+        summary.products.high.diagonal()[first:],
         has_constant,
         order[first:] - first,
     )
@@ -108,7 +110,7 @@ def solve(
     if found is None and not summary.precise and aliasing.measure:
         found = _solve_around_aliases(system, partial(aliasing.measure, summary.shift[:count]))
     if found is None and (summary.precise or effort != "usual"):
-        found = _solve_precisely(system, summary.products.high.diagonal()[first:], summary.rows)
+        found = _solve_precisely(system, summary.rows)
         if effort == "last resort" and not summary.precise and not _holds_up(found, system):
             return None
     if found is None:
@@ -202,13 +204,15 @@ def _solve_around_aliases(
     products, count = system.products.high, len(system.tolerance)
     regressors = system.order[:count]
     with np.errstate(all="ignore"):
-        if (guess := guess_aliases(products[regressors][:, regressors])) is None:
-            return None
+        guess = guess_aliases(products[regressors][:, regressors], system.squares[regressors])
+    if guess is None:
+        return None
     aliased, vectors = regressors[guess.aliased], guess.vectors[np.argsort(regressors)]
     kept = regressors[guess.kept]
     used = np.concatenate([kept, system.order[count:]])
-    rest = Twofold.of(products[used][:, used]), system.tolerance[kept], system.noise[used]
-    if (found := _solve_quickly(_System(*rest, system.has_constant, used), guess.whitener)) is None:
+    sizes = system.tolerance[kept], system.noise[used], system.squares[used]
+    rest = _System(Twofold.of(products[used][:, used]), *sizes, system.has_constant, used)
+    if (found := _solve_quickly(rest, guess.whitener)) is None:
         return None
     norms = measure(vectors if system.has_constant else np.pad(vectors, ((1, 0), (0, 0))))
     if not (norms <= system.tolerance @ np.abs(vectors)).all():
@@ -225,10 +229,10 @@ def _holds_up(found: Factorisation, system: _System) -> bool:
     return bool(error_estimates(kept, inverse, found.coef.high, noise, system.has_constant)[0] <= 1)
 
 
-def _solve_precisely(system: _System, squares: Floats, rows: int) -> Factorisation:
+def _solve_precisely(system: _System, rows: int) -> Factorisation:
     """Factorise the columns in their order, each scaled exactly to a norm near 1."""
     count, order = len(system.tolerance), system.order
-    scale, regressors = 1 / power_of_two_above(np.sqrt(squares)), order[:count]
+    scale, regressors = 1 / power_of_two_above(np.sqrt(system.squares)), order[:count]
     found = factorise_precisely(
         system.products.scaled(scale * scale[:, None])[order[:, None], order],
         (system.tolerance * scale[:count])[regressors],

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from lineal.arrays import Booleans, Floats, Integers, Numbers
-from lineal.summary.twofold import Twofold, congruence, exact_sum
+from lineal.summary.twofold import Twofold, congruence, exact_sum, inner
 
 _ROUNDING = 1e-15  # of a float64 quadratic form, relative to the squares of its terms
 _FEW_COLUMNS = 200
+_HARMLESS = 100  # a sum whose terms are this many times as large still has 13 digits
 _PANEL = 96  # columns that are brought up to date by one matrix product
 _TRUSTED = 1e4  # a pivot this many times its rounding error can be divided by
 _LEAST_PIVOT = 1e-7  # as a share of its column's squares; float64 cannot solve with a smaller one
@@ -83,7 +84,7 @@ def factorise_precisely(
             break
         basis = np.hstack([regressors[:, stays], basis[:, rank:] - basis[:, :rank] @ coef])
         basis[gone] = 0
-        current = congruence(products, basis.T)
+        current = _in_basis(products, basis, size - count)
     else:
         raise ArithmeticError("the elimination did not settle")
 
@@ -94,6 +95,18 @@ def factorise_precisely(
     return Factorisation(live, regressors @ step.whitener, solution, residual, null_vectors)
 
 
+def _in_basis(products: Twofold, basis: Floats, targets: int) -> Floats:
+    """The cross-products of combinations. Of many, only those that cancel need to be precise."""
+    if len(basis) <= _FEW_COLUMNS:
+        return congruence(products, basis.T)
+    current: Floats = basis.T @ products.high @ basis
+    cancels = np.abs(products.high.diagonal()) @ basis**2 > _HARMLESS * current.diagonal()
+    cancels[len(cancels) - targets :] = True
+    precise = inner(inner(basis.T[cancels], products), basis.T).high
+    current[cancels], current[:, cancels] = precise, precise.T
+    return current
+
+
 @dataclass(frozen=True, slots=True)
 class Guess:
     kept: Integers
@@ -102,13 +115,13 @@ class Guess:
     vectors: Floats  # for each of those, a combination of all the columns that seems to vanish
 
 
-def guess_aliases(products: Floats) -> Guess | None:
+def guess_aliases(products: Floats, squares: Floats) -> Guess | None:
     """The columns that the earlier ones seem to explain, if there are any.
 
     Their combinations mostly have round coefficients, as in a sum or a repeated level, so those
     that are nearly round are made so. Float64 products cannot tell whether the guess is right.
+    Their rounding goes by the columns' `squares`.
     """
-    squares = np.abs(products.diagonal())
     sizes = np.where(squares > 0, squares, 1)
     # With a little added to the diagonal, Cholesky's method goes on past an aliased column.
     lower = _cholesky(products + np.diag(100 * _ROUNDING * sizes))

@@ -182,12 +182,14 @@ class _Regression:
         if summary.precise:
             misses = self._misses(centres).high
             products = summary.products - inner(sums.T, centres.T) - Twofold.of(centres.T @ misses)
+            products = (products + products.T).scaled(0.5)
         else:
-            products = Twofold.of(summary.products.high - (sums.high + misses).T @ centres)
+            plain = summary.products.high - (sums.high + misses).T @ centres
+            products = Twofold.of((plain + plain.T) / 2)
         # Poorly linked effects can be far larger than the column, and cancel in each row.
         growth = self.weights.high @ centres**2 / np.where(squares > 0, squares, 1)
         noise = summary.noise * np.sqrt(np.maximum(growth, 1))
-        return centres, replace(summary, products=(products + products.T).scaled(0.5), noise=noise)
+        return centres, replace(summary, products=products, noise=noise)
 
     def _solve_linked(self, links: Links, norms: Floats) -> tuple[Floats, Floats]:
         from lineal.summary.linked_solver import LinkedSolver

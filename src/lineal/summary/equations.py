@@ -119,10 +119,10 @@ class Places:
         if without:
             has_column[terms[summary.levels.belongs_to(without)]] = False
         has_column[REFERENCE] = False
-        own = np.flatnonzero(has_column)
+        own = has_column.nonzero()[0]
         check_terms(len(own))
         size = 1 + len(own) + summary.targets
-        column_of = np.where(has_column, np.cumsum(has_column), size)
+        column_of = np.where(has_column, has_column.cumsum(), size)
         numbers = column_of[np.asarray(layout.numbers, np.intp)]
         numeric = np.concatenate([[0], numbers, np.arange(1 + len(own), size)])
         return Places(own, size, numeric, terms, column_of[terms])
@@ -130,7 +130,7 @@ class Places:
     def expand(self, summary: Summary) -> Summary:
         """The summary of these columns."""
         size, numeric, levels = self.size, self.numeric, summary.levels
-        own = np.flatnonzero(self.levels < size)
+        own = (self.levels < size).nonzero()[0]
         columns, sums = self.levels[own], levels.sums[own]
         products = Twofold.zeros(size + 1, size + 1)
         products[numeric[:, None], numeric] = summary.products
