@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import compress, count
 from typing import Any
 
@@ -19,6 +20,8 @@ from lineal.arrays import Integers
 _TEXT_TYPES = ("str", "string", "string[pyarrow]", "large_string[pyarrow]")
 _STRING = pl.String()
 _HASHING_COST = 40  # of a cell, in multiply-adds
+_FEW_LEVELS = 50
+_FIRST_ROWS = 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +75,10 @@ def _of_objects(objects: Any) -> Coded | None:
 
     codes, addresses = pd.factorize(np.frombuffer(objects.tobytes(), np.intp))
     examples = np.empty(len(addresses), np.intp)
-    examples[codes] = np.arange(len(codes))
+    # The codes go by first appearance, and the first rows mostly hold them all.
+    has_all = len(codes) > 4 * _FIRST_ROWS and len(addresses) - 1 in codes[:_FIRST_ROWS]
+    seen = codes[:_FIRST_ROWS] if has_all else codes
+    examples[seen] = np.arange(len(seen))
     distinct = objects[examples]
     if not _are_texts(texts := distinct.tolist()):
         distinct[pd.isna(distinct)] = ""
@@ -85,10 +91,17 @@ def _of_categories(values: Any) -> Coded | None:
     levels = values.dtype.categories.tolist()
     if not (levels and _are_texts(levels)):
         return None
-    codes = values.codes.astype(np.intp) + 1  # pandas gives a missing cell the code -1.
+    codes = np.add(values.codes, 1, dtype=np.intp)  # pandas gives a missing cell the code -1.
     used = np.bincount(codes, minlength=len(levels) + 1) > 0
     texts = list(compress(["", *levels], used.tolist()))
-    return _merged((used.cumsum() - 1).take(codes), texts, pl.Enum(levels))
+    dtype = _enum(*levels) if len(levels) <= _FEW_LEVELS else pl.Enum(levels)
+    return _merged((used.cumsum() - 1).take(codes), texts, dtype)
+
+
+@lru_cache(maxsize=256)
+def _enum(*levels: str) -> pl.Enum:
+    """Polars is slow to make one, and many columns have the same few levels."""
+    return pl.Enum(levels)
 
 
 def _are_texts(objects: Iterable[object]) -> bool:

@@ -13,6 +13,8 @@ from lineal.design import design
 from lineal.design.rules import DEFAULT_CENTURY, ColumnRules
 from lineal.errors import LinealError, option
 
+_HABITS: tuple[design.Form, ...] = get_args(design.Form)
+
 
 def asked_forms(reading: Reading) -> frozenset[Form]:
     """The forms that the options `decimal` and `day_first` stand for."""
@@ -60,7 +62,7 @@ class Conventions:
     def habits(self) -> frozenset[design.Form]:
         """What a model remembers, to break ties in new data."""
         shared = self.shared("number"), self.shared("date")
-        return frozenset(form for form in get_args(design.Form) if form in shared)
+        return frozenset(form for form in _HABITS if form in shared)
 
     def settled(self, name: str, evidence: Evidence, kind: Kind) -> Form | None:
         if kind == "hours":

@@ -20,6 +20,8 @@ _EXACT = 2.0**53
 
 def factorise(series: pl.Series) -> tuple[Integers, pl.Series]:
     """Codes, and the distinct values that they point to. All are used; null is a value."""
+    if len(series) <= _FIRST_ROWS and type(series.dtype) in (pl.Categorical, pl.Enum):
+        series = series.cast(pl.String)  # Polars takes longer to hand over its own codes.
     if series.dtype == pl.String:
         return _factorise_text(series.fill_null("") if series.null_count() else series)
     keys = _small_keys(series)

@@ -56,8 +56,8 @@ class TextCells(StoredCells):
         """The texts that are missing, if this is a column of numbers, dates or times."""
         if self.by_level:
             found = map(SPELLINGS.__contains__, map(str.lower, self._labels))
-            spelled: Booleans = np.fromiter(found, bool)
-            return spelled | self._declared
+            spelled: Booleans = np.array(list(found), bool)
+            return spelled | self._declared if self._absent.texts else spelled
         spelled = self._texts.str.len_chars().to_numpy() <= _LONGEST_SPELLING
         if self._parsed:
             spelled &= np.isnan(self._parsed.numbers["point"])
@@ -78,9 +78,9 @@ class TextCells(StoredCells):
         readings = self._parsed.numbers if self._parsed else {}
         numbers = readings.get(form, np.full(len(self._declared), np.nan))
         if form == "boolean":
-            words = self._texts.str.to_lowercase().replace_strict(_TRUTHS, default=np.nan)
+            words = [_TRUTHS.get(text.lower(), np.nan) for text in self._texts.to_list()]
             digits = readings.get("point", numbers)
-            numbers = np.where(np.isin(digits, (0, 1)), digits, words.to_numpy())
+            numbers = np.where(np.isin(digits, (0, 1)), digits, words)
         misfits = np.isnan(numbers) & ~self._missing
         numbers = np.where(self._declared, np.nan, numbers)
         if not self.by_level:

@@ -11,7 +11,7 @@ import polars as pl
 from lineal.data.columns.cells import cells_of, is_text
 from lineal.data.columns.evidence import AllEvidence
 from lineal.data.columns.labels import WORDS, Stored, missing_words, trained_names
-from lineal.data.columns.levels import as_labels, renamed
+from lineal.data.columns.levels import renamed, tidy_labels
 from lineal.data.columns.missing import Absent
 from lineal.data.columns.spellings import find_spellings
 from lineal.design.levels import in_order, merged_order
@@ -79,8 +79,8 @@ def declared_orders(
     """The orders that the columns' types declare, where sorting would give another."""
     found = {}
     for name in names:
-        joined = rules.joined.get(name, {})
-        lists = (as_labels(d.categories)[0] for d in findings[name].dtypes if type(d) is pl.Enum)
+        joined, dtypes = rules.joined.get(name, {}), findings[name].dtypes
+        lists = (tidy_labels(d.categories.to_list())[0] for d in dtypes if type(d) is pl.Enum)
         if orders := [list(dict.fromkeys(map(joined.get, own, own))) for own in lists]:
             order = merged_order(orders)
             if order != in_order(order):
