@@ -116,6 +116,18 @@ def test_huber_beside_an_absorbed_category(regular, route, monkeypatch):
     assert_allclose(model.joint_tests()["f"], tests["f"], rtol=1e-8)
 
 
+@pytest.mark.parametrize("seed", [0, 1, 2, 5, 13, 35, 244, 291])
+def test_huber_balances_the_residuals_of_rare_levels(seed):
+    """In the last four, plain reweighting still creeps after a thousand steps."""
+    table, formula, A, weights = awkward_table(seed, 400)
+    model = lineal.fit(table, formula=formula, loss="huber", weights=weights)
+    roots = np.ones(400) if weights is None else weights**0.5
+    residuals = (table["y"] - model.predict(table)) * roots
+    scale = np.median(abs(residuals[roots > 0])) / 0.6745
+    assert model.stats["scale"] == pytest.approx(scale, rel=1e-9)
+    assert_allclose((np.clip(residuals / scale, -1.345, 1.345) * roots) @ A, 0, atol=1e-8)
+
+
 @pytest.mark.parametrize("loss", ["mae", "huber"])
 def test_thousands_of_levels(rng, tmp_path, loss):
     g = np.arange(12_500) % 2500

@@ -2,7 +2,9 @@
 
 The answer is the plane that minimises Huber's loss at the scale of its own residuals, which is
 where the reweighted least squares of R's `MASS::rlm` ends. Newton's steps on the plane and the
-scale together get there in a handful of passes. Where they fail, reweighting takes over.
+scale together get there in a handful of passes. After one fails, they are damped: the rows beyond
+the corner lend them some of the curvature that they have in reweighting. If that fails too,
+reweighting takes over.
 """
 
 from __future__ import annotations
@@ -31,6 +33,7 @@ MOST_STEPS = 1_000
 _FEW_ROWS = 300
 _TOLERANCE = 5e-11  # of the scale
 _DAMPING = 1e-7  # keeps Newton's step finite where every row of a level is beyond the corner
+_MOST_DAMPING = 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +72,7 @@ class _Iteration:
         # With very few rows a term, Newton's steps may end at another answer than `rlm` does.
         has_few_rows = rows.count < min(3 * len(plane), _FEW_ROWS)
         self._reweightings = MOST_STEPS // 4 if has_few_rows else 0  # before Newton's next step
+        self._damping = _DAMPING
         self._patience = 1  # the reweightings that follow the next step to be taken back
 
     def run(self, tolerance: float, most_steps: int) -> HuberFit:
@@ -83,12 +87,17 @@ class _Iteration:
             elif self._scale <= (500 if balanced else 10) * (rounding + self._least_scale):
                 return HuberFit(self._plane, 0.0, math.nan, math.nan)
             elif balanced:
-                if not self._reweightings:
+                if not self._reweightings and not self._is_damped:
                     return self._result(request.median, sums)
-                self._reweightings = 0  # only Newton's curvature shows whether it is unique
+                # Only Newton's own curvature shows whether it is unique.
+                self._reweightings, self._damping, self._newton_step = 0, _DAMPING, None
             elif self._newton_step is None:
                 self._progress = 0.0
                 self._step(request, sums)
+            elif self._is_damped and self._pull < 1.01 * last_pull:
+                # Where the loss is a gentle slope the pull stays as it is, and the steps must grow.
+                self._step(request, sums)
+                self._damping, self._progress = max(self._damping / 8, _DAMPING), 1.0
             elif self._pull >= last_pull:
                 self._take_back()
             else:
@@ -101,19 +110,23 @@ class _Iteration:
                     return self._result(request.median - float(sums.falls @ step), sums)
         return replace(self._result(request.median, sums), gap=self._pull / (self._scale or 1))
 
+    @property
+    def _is_damped(self) -> bool:
+        return self._damping > _DAMPING
+
     def _measure(self) -> tuple[SumsRequest, Sums]:
         """Find the scale of the plane's residuals, and then their sums at that scale."""
         rows, residuals = self._rows, self._rows.less(self._plane)
         median, window = median_and_window(residuals, self._frequency, self._unit * self._moved)
         last_scale, self._scale = self._scale, median / NORMAL_MEDIAN / self._unit
-        was_long = self._moved > min(self._scale, last_scale) / 10
+        was_long = self._is_damped or self._moved > min(self._scale, last_scale) / 10
         # The curvature is kept while Newton's steps are short and do well.
         fresh = self._newton_step is None or self._progress > 0.05 or was_long
         request = SumsRequest(
             self._frequency,
             median or 1e-200,
             window,
-            damping=1.0 if self._reweightings else _DAMPING if fresh else None,
+            damping=1.0 if self._reweightings else self._damping if fresh else None,
             subtract=not self._reweightings and rows.count > len(rows.sample),
             last_step=self._newton_step if was_long else None,
         )
@@ -140,10 +153,13 @@ class _Iteration:
         return step
 
     def _take_back(self) -> None:
-        """Newton's step has made things worse. Each time that happens, it waits for longer."""
+        """The step has made things worse. If damping is no help, it waits for longer each time."""
         assert self._newton_step is not None
         self._plane, self._newton_step = self._plane - self._newton_step, None
-        self._reweightings, self._patience = self._patience, min(2 * self._patience, 16)
+        self._reweightings = 1
+        if not self._is_damped or self._damping == _MOST_DAMPING:
+            self._reweightings, self._patience = self._patience, min(2 * self._patience, 16)
+        self._damping = min(200 * self._damping if self._is_damped else 1, _MOST_DAMPING)
 
     def _result(self, median: float, sums: Sums) -> HuberFit:
         rows, rank = self._rows, len(self._plane)
