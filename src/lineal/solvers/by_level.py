@@ -30,7 +30,8 @@ def taken_out(summary: Summary, layout: Layout) -> AbsorbedEquations | None:
         if len(levels) > MANY_LEVELS and summary.levels.plain[factor]:
             ranks = [layout.precedence[term] for term in levels.values() if term != REFERENCE]
             if len(ranks) == len(levels) - 1 and not any(ranks):
-                return cast("AbsorbedEquations", compact_equations(summary, layout, factor))
+                within = compact_equations(summary, layout, intercept=True, absorbed=factor)
+                return cast("AbsorbedEquations", within)
     return None
 
 
