@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -21,8 +21,10 @@ from lineal.inference.rows import RowModel
 from lineal.inference.scoring import reduce_in_pieces
 from lineal.summary.block import REFERENCE, Block
 
+Result = TypeVar("Result")
+
 _PIECE_CELLS = 1_000_000
-_WAITING_CELLS = 8_000_000
+_WAITING_CELLS = 2_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,14 +104,23 @@ def gather_scores(
     source: Source, model: RowModel, keys_of: Callable[[Block], tuple[Key, ...]]
 ) -> Scores:
     """One pass over the rows. Rows that share their keys may still be in several totals."""
+    return _stacked(reduce_scores(source, model, partial(scores_of_block, model, keys_of), _joined))
+
+
+def reduce_scores(
+    source: Source,
+    model: RowModel,
+    work: Callable[[Block], Result],
+    merge: Callable[[Result, Result], Result],
+) -> Result:
+    """`source.reduce`, over pieces whose scores take little memory."""
     known = model.known
     sparse_levels = len(known.terms) == len(model.predictor.coef) and not known.effect_levels
     width = len(model.predictor.layout.numbers) if sparse_levels else len(known.terms)
-    work = partial(_of_block, model, keys_of)
-    return _stacked(reduce_in_pieces(source, work, _joined, _PIECE_CELLS, width + 1))
+    return reduce_in_pieces(source, work, merge, _PIECE_CELLS, width + 1)
 
 
-def _of_block(
+def scores_of_block(
     model: RowModel, keys_of: Callable[[Block], tuple[Key, ...]], block: Block
 ) -> list[Scores]:
     known, predictor = model.known, model.predictor

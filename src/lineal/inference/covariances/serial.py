@@ -8,21 +8,29 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial, reduce
 
 import numpy as np
 
-from lineal.arrays import Floats
 from lineal.data.opening import Needs
 from lineal.data.source import Source
 from lineal.errors import LinealError, counted, option
 from lineal.inference.covariances.base import Covariance, Meat, small_sample_factor
 from lineal.inference.covariances.keys import Key
-from lineal.inference.covariances.scores import Scores, gather_scores
+from lineal.inference.covariances.scores import (
+    Scores,
+    gather_scores,
+    reduce_scores,
+    scores_of_block,
+)
+from lineal.inference.covariances.stretches import Stretch, joined
 from lineal.inference.rows import RowModel
 from lineal.keywords import Options
 from lineal.notes import Findings, Note
 from lineal.summary.block import Block
+from lineal.summary.value_counts import ValueCounts
 
+_LONG_ROWS = 500_000  # from which the memory saved is worth a pass to check the order
 _GAP = 1.5  # times the usual step, which leaves room for months of unequal length
 
 
@@ -53,8 +61,26 @@ class Serial(Covariance):
         return Needs(time=self.time)
 
     def meat(self, source: Source, model: RowModel) -> Meat:
+        series = self._streamed(source, model) or self._gathered(source, model)
+        matrix = series.bartlett_products() * small_sample_factor(model.known, series.periods)
+        stats = {"lags": series.window - 1, "periods": series.periods}
+        return Meat(matrix, series.periods - 1, Findings(stats, list(self._gaps(series.steps))))
+
+    def _streamed(self, source: Source, model: RowModel) -> Stretch | None:
+        """For a long file that is in the order of time, which needs no total for each time."""
+        if source.origin.cells is not None or source.census.rows < _LONG_ROWS:
+            return None
+        times = reduce_scores(source, model, _times_alone, joined)
+        if times is None:
+            return None
+        work = partial(_of_block, model, self._lags(times.periods))
+        return reduce_scores(source, model, work, joined)
+
+    def _gathered(self, source: Source, model: RowModel) -> Stretch:
         totals = gather_scores(source, model, _times).totalled()
-        periods = len(totals)
+        return _of_totals(totals, model, self._lags(len(totals)))
+
+    def _lags(self, periods: int) -> int:
         if periods < 2:
             raise LinealError(f"{option('time')} needs at least two times, and there is one.")
         lags = math.isqrt(math.isqrt(periods)) if self.lags is None else int(self.lags)
@@ -62,15 +88,12 @@ class Serial(Covariance):
             raise LinealError(
                 f"{option('lags')} must be under the number of times, which is {periods:,}."
             )
-        matrix = _bartlett_products(totals, model.known.whitener, lags)
-        matrix *= small_sample_factor(model.known, periods)
-        notes = list(self._gaps(np.asarray(totals.keys[0].labels)))
-        return Meat(matrix, periods - 1, Findings({"lags": lags, "periods": periods}, notes))
+        return lags
 
-    def _gaps(self, times: Floats) -> Iterator[Note]:
-        steps = np.diff(times)
-        usual = np.quantile(steps, 0.5, method="lower")
-        if gaps := int(np.count_nonzero(steps > _GAP * usual)):
+    def _gaps(self, steps: ValueCounts) -> Iterator[Note]:
+        reached = np.cumsum(steps.counts)
+        usual = steps.values[np.searchsorted(reached, reached[-1] / 2)]
+        if gaps := int(steps.counts[steps.values > _GAP * usual].sum()):
             yield Note(
                 f"{self.time!r} has {counted(gaps, 'gap')}. Lags count the times that occur, so "
                 "those on either side of a gap are neighbours."
@@ -83,19 +106,23 @@ def _times(block: Block) -> tuple[Key, ...]:
     return (Key(codes, times),)
 
 
-def _bartlett_products(totals: Scores, whitener: Floats, lags: int) -> Floats:
-    """The sum over pairs of times of their scores' products, weighted by 1 - lag / (lags + 1).
+def _times_alone(block: Block) -> Stretch | None:
+    times = np.asarray(_times(block)[0].labels)
+    return Stretch.of(times, np.zeros((len(times), 0)), lags=0)
 
-    Two times that are `lag` apart share lags + 1 - lag windows of lags + 1 times. So the squares
-    of all the windows' totals give that sum, in time that does not grow with the lags.
-    """
-    matrix = np.zeros((len(whitener.T),) * 2)
-    for rows in totals.stretches(at_least=lags + 1):
-        first = max(rows.start - lags, 0)
-        # The first and last windows reach past the ends of the series, where the scores are zero.
-        before, after = lags - (rows.start - first) + 1, lags * (rows.stop == len(totals))
-        scores = totals.whitened(slice(first, rows.stop), whitener)
-        running = np.pad(scores, ((before, after), (0, 0))).cumsum(axis=0)
-        windows = running[lags + 1 :] - running[: -lags - 1]
-        matrix += windows.T @ windows
-    return matrix / (lags + 1)
+
+def _of_block(model: RowModel, lags: int, block: Block) -> Stretch | None:
+    (totals,) = scores_of_block(model, _times, block)
+    return _of_totals(totals, model, lags)
+
+
+def _of_totals(totals: Scores, model: RowModel, lags: int) -> Stretch:
+    """There is one total for each time, in their order."""
+    times, whitener = np.asarray(totals.keys[0].labels), model.known.whitener
+    parts: Iterator[Stretch | None] = (
+        Stretch.of(times[rows], totals.whitened(rows, whitener), lags)
+        for rows in [*totals.stretches(at_least=lags + 1)] or [slice(0)]
+    )
+    whole = reduce(joined, parts)
+    assert whole is not None
+    return whole
