@@ -24,6 +24,7 @@ from lineal.summary.eigen import eigen
 from lineal.summary.products import shifted
 
 _BLIND = 1e-13  # a robust variance under this share of the classical one is rounding
+_ROUNDING = 1e-15  # of an eigenvalue, as a share of the largest
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,9 @@ class Uncertainty:
 
     def with_meat(self, meat: Floats, test_df: float) -> Uncertainty:
         values, vectors = eigen(meat)
-        return replace(self, meat_root=vectors * np.sqrt(np.maximum(values, 0)), test_df=test_df)
+        # Few clusters leave eigenvalues of zero, and the root of their rounding would not be small.
+        values[values < _ROUNDING * values.max(initial=0)] = 0
+        return replace(self, meat_root=vectors * np.sqrt(values), test_df=test_df)
 
     def limits(self, layout: Layout) -> Iterator[Note]:
         """Name the estimated terms whose noise a robust covariance cannot see."""
