@@ -3,6 +3,7 @@ import json
 import numpy as np
 import polars as pl
 import pytest
+import statsmodels.api as sm
 
 import lineal
 from lineal import LinealError
@@ -100,3 +101,20 @@ def test_a_term_for_every_cell_leaves_the_intercept_unestimated(sales, monkeypat
     without = lineal.fit(sales, formula="y ~ 0 + x + shop:day").coefficients()
     assert table.row(0)[:3] == ("(intercept)", 0, None)
     np.testing.assert_allclose(table[1:, 1:3], without[:, 1:3], rtol=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore::lineal.LinealWarning")
+@pytest.mark.parametrize("start", ["1", "0", "0 + C(kind)"])
+@pytest.mark.parametrize("noise", [1, 1e-6])
+def test_the_f_of_a_large_category_keeps_its_digits_in_a_close_fit(rng, monkeypatch, start, noise):
+    monkeypatch.setattr(absorbed, "ABSORB_ABOVE", 10)
+    shop, kind = np.arange(3000) % 60, rng.integers(0, 2, 3000)
+    x, errors = 3 + rng.standard_normal(3000), rng.standard_normal(3000) + (shop == 7)
+    table = pl.DataFrame({"shop": shop, "kind": kind, "x": x, "y": 2 * x + noise * errors})
+    model = lineal.fit(table, formula=f"y ~ {start} + C(shop) + x")
+    # The errors alone have the same F, and nothing in them cancels.
+    others = {"1": [np.ones(3000)], "0": [], "0 + C(kind)": [kind, 1 - kind]}[start]
+    without = np.column_stack([x, *others])
+    whole = sm.OLS(errors, np.c_[without, np.eye(60)[shop, bool(others) :]]).fit()
+    wanted = whole.compare_f_test(sm.OLS(errors, without).fit())[0]
+    assert model.stats["absorbed_f"] == pytest.approx(wanted, rel=1e-7)

@@ -25,6 +25,7 @@ from lineal.solvers.exact import residual_and_rank
 from lineal.summary.absorbed import AbsorbedEquations
 from lineal.summary.block import REFERENCE, Block, Factor, Layout
 from lineal.summary.equations import Equations
+from lineal.summary.twofold import Twofold
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -142,13 +143,33 @@ class AbsorbedUncertainty(WithinUncertainty):
 
 
 def with_absorbed(
-    known: Uncertainty, system: AbsorbedEquations, intercept: bool, residual: float
+    known: Uncertainty, system: AbsorbedEquations, intercept: bool, coef: Floats
 ) -> Uncertainty:
     """Extend the uncertainty of the terms that have columns to a large category."""
-    without, rank = residual_and_rank(Equations(system.summary, system.terms), intercept)
+    gain, rank = residual_and_rank(_of_level_effects(system, coef), intercept)
     df = known.rank + len(system.level_terms) - rank
-    f = ratio(max(without - residual, 0) / max(df, 1), known.variance)
+    f = ratio(gain / max(df, 1), known.variance)
     return AbsorbedUncertainty(**within_fields(known, system), f=f, f_df=df)
+
+
+def _of_level_effects(system: AbsorbedEquations, coef: Floats) -> Equations:
+    """The other terms, with each row's level effect as the target.
+
+    What they leave of it is what the category adds to the fit. As the difference between the
+    residuals with and without the category, that would cancel in a close fit.
+    """
+    summary, weights, count = system.summary, system.weights, len(coef)
+    effects = system.centres[:, count] - system.centres[:, :count] @ coef
+    has_all_rows = math.isclose(weights.sum(), summary.weight, rel_tol=1e-12)
+    mean = weights @ effects / summary.weight if has_all_rows else 0.0
+    effects -= mean
+    sums = np.append((weights * effects) @ system.centres[:, :count], weights @ effects**2)
+    products = Twofold(summary.products.high.copy(), summary.products.low.copy())
+    products[count] = products[:, count] = Twofold.of(sums)
+    shift, noise = summary.shift.copy(), summary.noise.copy()
+    shift[count] += mean - shift[:count] @ coef
+    noise[count] = noise[0] * math.sqrt(sums[count] / summary.weight)
+    return Equations(replace(summary, shift=shift, products=products, noise=noise), system.terms)
 
 
 def within_fields(known: Uncertainty, system: AbsorbedEquations) -> dict[str, Any]:

@@ -143,7 +143,7 @@ def classical_uncertainty(fit: ExactFit, intercept: bool, frequency: bool) -> Un
         return with_effects(known, system, fit.layout)
     # Without the absorbed category, any other plain one would still span the constant.
     constant = intercept or sum(fit.summary.levels.plain) > 1
-    return with_absorbed(known, system, constant, residual)
+    return with_absorbed(known, system, constant, found.coef.high[:, 0])
 
 
 def count_rows(rows: Any, weight: Any, whole_weights: bool, frequency: bool) -> Any:
