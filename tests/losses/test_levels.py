@@ -104,6 +104,32 @@ def test_the_standard_errors_of_a_median(regular, monkeypatch):
     assert "The levels of 'g' and the intercept get no" in model.notes[-1]
 
 
+def test_intervals_hold_when_levels_have_few_rows(rng):
+    """With a density for each row, as where levels are large, about half of these would miss."""
+    X, g = rng.normal(size=(1000, 4)), np.arange(1000) % 200
+    table, covered = {"g": g, **{f"x{j}": X[:, j] for j in range(4)}}, []
+    for _ in range(20):
+        y = np.sin(g) + rng.normal(size=1000)
+        model = lineal.fit(table | {"y": y}, "y", loss="mae", categorical="g")
+        covered += (model.coefficients()["p_value"][-4:] > 0.05).to_list()
+    assert 0.9 <= np.mean(covered) < 1
+    assert model.stats["covariance"] == "iid" and "assume an even spread" in model.notes[-1]
+    model = lineal.fit(table | {"y": y}, "y", loss="quantile", quantile=0.9, categorical="g")
+    assert "There are no standard errors" in model.notes[-1]
+
+
+def test_one_density_for_all_rows_scales_the_covariance_of_least_squares(rng):
+    g, x, weights = np.arange(1407) % 201, rng.normal(size=1407), rng.uniform(0.5, 2, 1407)
+    y = x + np.sin(g) + rng.normal(size=1407) / weights
+    A = with_constant(np.column_stack([x, np.eye(201)[g][:, 1:]])) * weights[:, None]
+    width = 202 / 1407
+    lower, upper = (linear_program(A, y * weights, 0.5 + side)[1] for side in (-width, width))
+    sparsity = (A @ (upper - lower)).mean() / (2 * width)
+    model = lineal.fit({"x": x, "g": g, "y": y}, "y", loss="mae", weights=weights, categorical="g")
+    errors = 0.5 * sparsity * np.linalg.inv(A.T @ A).diagonal() ** 0.5
+    assert_allclose(model.coefficients()["std_error"], errors, rtol=1e-7)
+
+
 def test_huber_beside_an_absorbed_category(regular, route, monkeypatch):
     table, A, weights = regular
     coef, scale, errors, _ = reweighted(A * weights[:, None] ** 0.5, table["y"] * weights**0.5)

@@ -84,7 +84,7 @@ def compact_equations(
     if not summary.level_parts:
         return equations(summary, layout)
     sizes = [len(labels) for labels in summary.labels]
-    large = [k for k in range(len(sizes)) if k == absorbed or _is_large(summary, layout, k)]
+    large = [k for k in range(len(sizes)) if k == absorbed or is_large(summary, layout, k)]
     factors = sorted(layout.effects or large, key=lambda factor: -sizes[factor])
     factors = factors if layout.effects else factors[:1]
     if not factors:
@@ -126,7 +126,7 @@ def compact_equations(
     )
 
 
-def _is_large(summary: Summary, layout: Layout, factor: int) -> bool:
+def is_large(summary: Summary, layout: Layout, factor: int) -> bool:
     """Whether a factor is worth solving level by level, and can be.
 
     That gives each level an effect of its own, and the intercept can stand for only one of them.

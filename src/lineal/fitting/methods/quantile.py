@@ -19,12 +19,20 @@ from lineal.keywords import Options
 from lineal.notes import Findings, Note, warn_of
 from lineal.solvers.passes.selection import quantile_range
 from lineal.solvers.quantile.direct import Optimum
-from lineal.solvers.quantile.errors import Sandwich, bandwidth, sandwich
+from lineal.solvers.quantile.errors import Bandwidth, Sandwich, sandwich
 from lineal.solvers.quantile.search import minimise
 
 _NOT_UNIQUE = Note(
     "The optimum is not unique: other coefficients have the same loss, as any value between the "
     "middle two is a median. These are the ones whose mean prediction is lowest."
+)
+_EVEN_SPREAD = Note(
+    "The standard errors assume an even spread of the errors. Too many rows are in rare levels to "
+    "measure how it varies."
+)
+_TOO_FEW_ROWS = Note(
+    "There are no standard errors. They need more than one row for each term on either side of "
+    "the fit, and the levels have too few rows for that."
 )
 
 
@@ -51,45 +59,19 @@ class QuantileRegression(RobustMethod):
         return optimum.plane
 
     def fit_from(self, start: Start) -> Fit:
-        quantile = self.quantile
-        width = bandwidth(quantile, start.count)
-        has_errors = start.residual_df and start.rows.coordinates.rank
-        others = [quantile - width, quantile + width] if has_errors else []
+        quantile, rank = self.quantile, start.rows.coordinates.rank
+        bandwidth = Bandwidth.of(quantile, start.count, rank, start.exact.profile.shares)
+        has_errors = start.residual_df and rank
+        others = bandwidth.quantiles if has_errors else []
         optimum, *beside = minimise(start.rows, [quantile, *others], start.plane)
         notes = [*shortfalls(optimum, "The fit"), *([] if optimum.unique else [_NOT_UNIQUE])]
-        known, inferred = self._uncertainty(start, width, beside) if beside else (None, Findings())
+        notes += [_TOO_FEW_ROWS] if has_errors and not others else []
+        known, inferred = _errors(start, bandwidth, beside) if beside else (None, Findings())
         stats = {"loss": self.loss, "quantile": quantile}
         found = Findings(stats | ({} if optimum.gap is None else {"gap": optimum.gap}), notes)
         found += inferred
         constant = quantile_range(start.rows, attrgetter("targets"), quantile)[0]
         return start.result(optimum.plane, PinballLoss(quantile), constant, known, found)
-
-    def _uncertainty(
-        self, start: Start, width: float, beside: Sequence[Optimum]
-    ) -> tuple[Uncertainty | None, Findings]:
-        lower, upper = beside
-        notes = [n for fit in beside for n in shortfalls(fit, "A fit for the standard errors")]
-        found = sandwich(
-            start.rows, self.quantile, width, (lower.plane, upper.plane), start.frequency
-        )
-        ends = f"the quantiles {self.quantile - width:.4g} and {self.quantile + width:.4g}"
-        if found is None:
-            text = (
-                f"There are no standard errors. They come from the gap between the fits at {ends}, "
-                "and there is none: the target has too many ties, or there are too few rows."
-            )
-            return None, Findings(notes=[*notes, Note(text)])
-        known, blind = _uncertainty_of(found, start)
-        notes += known.limits(start.exact.layout) if start.exact.equations.eliminated else []
-        if len(blind):
-            terms = start.exact.layout.terms
-            text = (
-                f"The standard errors of {listed(terms[j] for j in blind)} assume "
-                f"the average spread of the errors. Their own rows are too few or too tied to "
-                f"show one: the fits at {ends} meet or cross there."
-            )
-            notes.append(Note(text))
-        return known, Findings({"covariance": "nid"}, notes)
 
 
 @dataclass(frozen=True)
@@ -100,6 +82,32 @@ class MedianRegression(QuantileRegression):
     @classmethod
     def of(cls, options: Options) -> Self:
         return cls(0.5)
+
+
+def _errors(
+    start: Start, bandwidth: Bandwidth, beside: Sequence[Optimum]
+) -> tuple[Uncertainty | None, Findings]:
+    lower, upper = beside
+    notes = [note for fit in beside for note in shortfalls(fit, "A fit for the standard errors")]
+    found = sandwich(start.rows, bandwidth, (lower.plane, upper.plane), start.frequency)
+    ends = "the quantiles " + " and ".join(f"{end:.4g}" for end in bandwidth.quantiles)
+    if found is None:
+        text = (
+            f"There are no standard errors. They come from the gap between the fits at {ends}, "
+            "and there is none: the target has too many ties, or there are too few rows."
+        )
+        return None, Findings(notes=[*notes, Note(text)])
+    (known, blind), layout = _uncertainty_of(found, start), start.exact.layout
+    notes += [_EVEN_SPREAD] if bandwidth.even else []
+    notes += known.limits(layout) if start.exact.equations.eliminated else []
+    if len(blind):
+        text = (
+            f"The standard errors of {listed(layout.terms[j] for j in blind)} assume the average "
+            f"spread of the errors. Their own rows are too few or too tied to show one: the fits "
+            f"at {ends} meet or cross there."
+        )
+        notes.append(Note(text))
+    return known, Findings({"covariance": "iid" if bandwidth.even else "nid"}, notes)
 
 
 def _uncertainty_of(found: Sandwich, start: Start) -> tuple[Uncertainty, Integers]:

@@ -7,7 +7,6 @@ from abc import abstractmethod
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import compress
 from operator import add
 from typing import ClassVar
 
@@ -33,7 +32,7 @@ from lineal.notes import Findings
 from lineal.solvers.passes.coordinates import Coordinates
 from lineal.solvers.passes.piece import RowPiece
 from lineal.solvers.passes.rows import Rows
-from lineal.summary import absorbed
+from lineal.summary.absorbed import ABSORB_ABOVE, is_large
 from lineal.summary.summary import Backend, Summary
 
 MOST_TERMS = 2_000
@@ -150,19 +149,19 @@ def _check_terms(summary: Summary, design: Design, most_levels: float) -> None:
     sizes = [len(labels) for labels in summary.labels]
     if len(summary.shift) + sum(sizes) <= MOST_TERMS:
         return
-    terms = len(design.layout(summary.labels).terms)
-    largest = max(compress(sizes, summary.levels.plain), default=0) if sizes else 0
+    layout = design.layout(summary.labels)
+    large = [size for factor, size in enumerate(sizes) if is_large(summary, layout, factor)]
+    terms, largest = len(layout.terms), max(large, default=0)
     if largest > most_levels:
         raise LinealError(
             f"A category has {largest:,} levels, and the limit for a median or a quantile is "
             f"{most_levels:,}. Merge rare levels, or use {option('loss', 'huber')}."
         )
-    many = absorbed.ABSORB_ABOVE
-    others = terms - largest + 1 if largest > many else terms
+    others = terms - largest + 1 if large else terms
     if terms * others > MOST_TERMS**2:
         raise LinealError(
             f"The model would have {terms:,} terms, with one for each level, and the limit with "
-            f"{option('loss')} is {MOST_TERMS:,}. With a category of over {many:,} levels, "
+            f"{option('loss')} is {MOST_TERMS:,}. With a category of over {ABSORB_ABOVE:,} levels, "
             f"it is {MOST_TERMS**2:,} for all the terms times those outside that category. Merge "
             f"rare levels, or leave columns out with {option('exclude')}."
         )

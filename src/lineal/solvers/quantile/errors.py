@@ -2,6 +2,10 @@
 
 Two more fits, a little under and a little over the quantile, measure each row's density: it is
 high where they are close together. This is `se = "nid"` in R's quantreg.
+
+That needs several rows of each level between the two fits. Without them some gaps are nearly zero
+by chance, and the errors come out far too small. So a model with many rare levels takes one density
+for all rows, from the mean gap.
 """
 
 from __future__ import annotations
@@ -22,6 +26,38 @@ from lineal.summary.eigen import eigen
 
 _NORMAL = NormalDist()
 _UNMEASURED = 1e-9  # of the typical density
+_MANY_TERMS = 60
+_FEW_BETWEEN = 4  # A level is rare if fewer of its rows are expected between the two fits.
+_RARE_SHARE = 0.05  # of the rows
+
+
+@dataclass(frozen=True, slots=True)
+class Bandwidth:
+    """The other fits are at the quantile ∓ `width`."""
+
+    quantile: float
+    width: float
+    even: bool  # whether all rows are given one density
+
+    @staticmethod
+    def of(quantile: float, rows: float, rank: int, shares: Floats) -> Bandwidth:
+        """Hall and Sheather's, halved until both fits have a quantile. `shares` are the levels'."""
+        point = _NORMAL.inv_cdf(quantile)
+        shape = 1.5 * _NORMAL.pdf(point) ** 2 / (2 * point**2 + 1)
+        width = float((_NORMAL.inv_cdf(0.975) ** 2 * shape / rows) ** (1 / 3))
+        while width >= min(quantile, 1 - quantile):
+            width /= 2
+        rare = shares[2 * width * rows * shares < _FEW_BETWEEN].sum()
+        if rank <= _MANY_TERMS or rare <= _RARE_SHARE:
+            return Bandwidth(quantile, width, even=False)
+        # Even the mean gap needs two rows for each term between the fits.
+        return Bandwidth(quantile, max(width, rank / rows), even=True)
+
+    @property
+    def quantiles(self) -> list[float]:
+        """Of the other fits, or none if there are too few rows for them."""
+        lower, upper = self.quantile - self.width, self.quantile + self.width
+        return [lower, upper] if self.width < min(self.quantile, 1 - self.quantile) else []
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,21 +95,11 @@ class Sandwich:
         return np.asarray(assumed > 1e-6 * np.square(estimates).sum(axis=1))
 
 
-def bandwidth(quantile: float, rows: float) -> float:
-    """Hall and Sheather's, halved until both of the other fits have a quantile."""
-    point = _NORMAL.inv_cdf(quantile)
-    shape = 1.5 * _NORMAL.pdf(point) ** 2 / (2 * point**2 + 1)
-    width = float((_NORMAL.inv_cdf(0.975) ** 2 * shape / rows) ** (1 / 3))
-    while width >= min(quantile, 1 - quantile):
-        width /= 2
-    return width
-
-
 def sandwich(
-    rows: Rows, quantile: float, width: float, planes: tuple[Floats, Floats], frequency: bool
+    rows: Rows, bandwidth: Bandwidth, planes: tuple[Floats, Floats], frequency: bool
 ) -> Sandwich | None:
-    """From the planes at `quantile` ∓ `width`. None if they are the same, as with many ties."""
-    lower, upper = planes
+    """From the planes of the other fits. None if they are the same, as with many ties."""
+    (lower, upper), quantile = planes, bandwidth.quantile
     rounding = 100 * sum(map(rows.coordinates.rounding, planes))
     mean_gap = float(rows.coordinates.mean @ (upper - lower))
     if rows.whitener is None or not mean_gap > rounding:
@@ -81,6 +107,8 @@ def sandwich(
     # Gaps are measured in mean gaps, so that a typical density is 1.
     precision = rows.sample.weights is not None and not frequency
     work = partial(_products, (upper - lower) / mean_gap, rounding / mean_gap, precision)
+    if bandwidth.even:
+        work = partial(_even_products, rows.weight / rows.count, precision)
     densities, *squares = (_whitened(total, rows) for total in rows.sums(work))
     blind_levels = densities.diagonal < _UNMEASURED
     densities = replace(densities, diagonal=np.where(blind_levels, 1, densities.diagonal))
@@ -90,7 +118,7 @@ def sandwich(
         values, vectors = eigen(within)
         blind = values < _UNMEASURED * max(1, 1e-5 * values[-1])
         inverse_root, unmeasured = vectors / np.sqrt(np.where(blind, 1, values)), vectors[:, blind]
-    scale = (quantile * (1 - quantile)) ** 0.5 * mean_gap / (2 * width)
+    scale = (quantile * (1 - quantile)) ** 0.5 * mean_gap / (2 * bandwidth.width)
     inverse, meat = inverse_root @ inverse_root.T, squares[0] if precision else None
     return Sandwich(densities, inverse, meat, scale, unmeasured, blind_levels)
 
@@ -102,6 +130,14 @@ def _whitened(products: Products, rows: Rows) -> Products:
     border = (products.border - products.diagonal[:, None] * centres) @ whitener
     corner = whitener.T @ products.within(centres) @ whitener
     return Products(corner, border / np.sqrt(weights)[:, None], products.diagonal / weights)
+
+
+def _even_products(mean_weight: float, precision: bool, piece: RowPiece) -> tuple[Any, ...]:
+    """A precision weight says that the row's errors are so many times smaller."""
+    weights = piece.weight_vector()
+    if not precision:
+        return (piece.products(weights),)
+    return piece.products(weights**2 / mean_weight), piece.products(weights**2)
 
 
 def _products(gap: Floats, rounding: float, precision: bool, piece: RowPiece) -> tuple[Any, ...]:
