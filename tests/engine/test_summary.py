@@ -1,3 +1,4 @@
+import weakref
 from fractions import Fraction
 from functools import reduce
 from itertools import pairwise
@@ -130,3 +131,14 @@ def test_wide_folds_gather_their_few_rows_from_many_blocks(rng):
     exact = summarise(whole, Backend.PRECISE, summary.shift)
     error = np.abs((summary.products - exact.products).high)
     assert (error <= np.outer(summary.noise, summary.noise)).all()
+
+
+@pytest.mark.parametrize("count", [0, 2])
+def test_a_fold_of_few_rows_lets_go_of_their_block(rng, count):
+    """In a file that is sorted by time, most folds get no rows from most blocks."""
+    numbers = rng.normal(size=(1000, 8))
+    block, kept = Block(numbers, rng.normal(size=(1000, 1)), range(1000)), weakref.ref(numbers)
+    rows = FoldRows.of(block.take(slice(count)), Backend.BLAS, np.zeros(10))
+    del block, numbers
+    assert kept() is None
+    assert rows.summary().rows == count

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import partial
-from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -21,9 +20,10 @@ from lineal.fitting.methods.least_squares import classical_uncertainty
 from lineal.fitting.precision import COMPILED_CELLS, with_enough_digits
 from lineal.fitting.stacked_groups import fit_together
 from lineal.summary.block import Block, Label, Layout
-from lineal.summary.grouped import GROUP, merge_by_group, summarise_each
+from lineal.summary.grouped import GROUP, merge_by_group, rows_of, summarise_each
+from lineal.summary.joining import join_blocks
 from lineal.summary.levels import seen_levels
-from lineal.summary.summary import Backend, summarise
+from lineal.summary.summary import Backend, Summary
 
 _FEW_GROUPS = 200  # in a small table, cheaper one by one than loading Numba
 _FEW_LEVELS = 30  # in a group of its own, cheaper as indicators than level by level
@@ -33,10 +33,9 @@ def fit_each_group(table: TableSource) -> pl.DataFrame:
     """The groups' columns, then each group's coefficients, then a note."""
     surveyed = _is_small(table) or bool(table.design.category_columns)
     source = Cached(table) if surveyed and table.origin.cells is not None else table
-    groups, *labels = source.reduce(_labels, _all_labels) if surveyed else [set()]
-    overall = source.design.layout([sorted(own) for own in labels]) if surveyed else None
+    group_count, overall = _survey(source) if surveyed else (0, None)
     together = None
-    if not _is_small(source) or len(groups) > _FEW_GROUPS:
+    if not _is_small(source) or group_count > _FEW_GROUPS:
         together = fit_together(source, overall)
     # `left` holds the groups that still need more digits. None stands for all of them.
     parts, left = together or ([], None)
@@ -55,6 +54,12 @@ def _is_small(source: Source) -> bool:
     return source.origin.cells is not None and source.origin.cells < COMPILED_CELLS
 
 
+def _survey(source: Source) -> tuple[int, Layout]:
+    """The number of groups, and the terms of all their levels."""
+    groups, *levels = source.reduce(_labels, _all_labels)
+    return len(groups), source.design.layout([sorted(own) for own in levels])
+
+
 def _labels(block: Block) -> list[set[Label]]:
     """Those of the groups, and then those of each factor."""
     return [set(block.keys[GROUP].labels), *({*seen_levels(f).labels} for f in block.factors)]
@@ -68,15 +73,13 @@ def _solve_each(
     source: Source, only: Collection[Label] | None, backend: Backend, overall: Layout | None
 ) -> tuple[list[GroupFits], set[Label]]:
     """The groups that this back end settles, and the labels of the rest."""
-    backend = Backend.PRECISE if _is_small(source) else backend
-    work = partial(summarise_each, partial(summarise, backend=backend), only)
-    summaries, design = source.reduce(work, merge_by_group), source.design
-    labels = [summary.labels for summary in summaries.values() if summary.rows]
-    check_rows(len(labels) + (only is not None))
-    overall = overall or design.layout([[*{*chain(*own)}] for own in zip(*labels, strict=True)])
+    design = source.design
+    if overall is None:  # A late row may have turned a column into a category.
+        overall = _survey(source)[1] if any(s.categories for s in design.slots) else design.layout()
     naming, largest = Naming.of(design, overall), group_levels(design, overall).absorbed
-    parts, left = [], set()
-    for label, summary in summaries.items():
+    parts, left, rows = [], set(), 0
+    for label, summary in _summaries(source, only, backend):
+        rows += summary.rows
         if not summary.rows:
             parts.append(naming.unfitted(label))
             continue
@@ -90,7 +93,24 @@ def _solve_each(
             left.add(label)
         else:
             parts.append(_one_group(label, fit, naming, source.origin.roles.frequency))
+    check_rows(rows)
     return parts, left
+
+
+def _summaries(
+    source: Source, only: Collection[Label] | None, backend: Backend
+) -> Iterable[tuple[Label, Summary]]:
+    """A wide group's summary outweighs its rows. So if those are in memory, it is made when due."""
+    if source.origin.cells is None:
+        return source.reduce(partial(_summaries_of_block, only, backend), merge_by_group).items()
+    block = join_blocks(source.map(partial(rows_of, only)))
+    return summarise_each(Backend.PRECISE if _is_small(source) else backend, block)
+
+
+def _summaries_of_block(
+    only: Collection[Label] | None, backend: Backend, block: Block
+) -> dict[Label, Summary]:
+    return dict(summarise_each(backend, rows_of(only, block)))
 
 
 def _one_group(label: Label, fit: ExactFit, naming: Naming, frequency: bool) -> GroupFits:

@@ -29,6 +29,8 @@ class FoldRows:
 
     @staticmethod
     def of(block: Block, backend: Backend, shift: Floats) -> FoldRows:
+        if len(block) < block.width // 2:  # A view, even of no rows, would keep all of its source.
+            block = block.take(np.arange(len(block)))
         return FoldRows(backend, shift, None, (block,))._compact()
 
     def merge(self, other: FoldRows) -> FoldRows:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from lineal.errors import LinealError
 from lineal.summary.block import Block, Label
 from lineal.summary.cells import CellSums, distinct_pairs
 from lineal.summary.levels import place_labels, seen_levels, starts_of
-from lineal.summary.summary import Summary, count_weights
+from lineal.summary.summary import Backend, Summary, count_weights, summarise
 
 GROUP = "by"  # the key of a block that holds each row's group
 _MAX_CELLS = 200_000_000  # groups × columns²
@@ -138,18 +138,22 @@ class Stack:
         return replace(self, shift=shift, products=sums + np.tril(sums, -1).mT)
 
 
-def summarise_each(
-    summarise: Callable[[Block], Summary], only: Collection[Label] | None, block: Block
-) -> dict[Label, Summary]:
-    """A whole summary for each group of a block, or for `only` some of them."""
+def rows_of(only: Collection[Label] | None, block: Block) -> Block:
+    """The rows of `only` some groups, with no other group's label, or all if that is None."""
+    if only is None:
+        return block
     groups = block.keys[GROUP]
-    if only is not None:
-        block = block.where(
-            np.array([label in only for label in groups.labels], bool)[groups.codes]
-        )
-        groups = seen_levels(block.keys[GROUP])
-    parts = block.split(groups.codes, len(groups.labels))
-    return dict(zip(groups.labels, map(summarise, parts), strict=True))
+    block = block.where(np.array([label in only for label in groups.labels], bool)[groups.codes])
+    return replace(block, keys={GROUP: seen_levels(block.keys[GROUP])})
+
+
+def summarise_each(backend: Backend, block: Block) -> Iterator[tuple[Label, Summary]]:
+    """A whole summary for each group, one at a time."""
+    groups = block.keys[GROUP]
+    for label, rows in zip(
+        groups.labels, block.split(groups.codes, len(groups.labels)), strict=True
+    ):
+        yield label, summarise(rows, backend)
 
 
 def merge_by_group(
