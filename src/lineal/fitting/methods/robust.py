@@ -53,7 +53,7 @@ class Start:
         def attempt(backend: Backend) -> ExactFit | None:
             summary = summarise_source(source, backend)
             _check_terms(summary, source.design, most_levels)
-            return solve_summary(summary, source.design)
+            return solve_summary(summary, source.design, rows=source)
 
         exact = with_enough_digits(source, attempt, rough=True)
         frequency = source.origin.roles.frequency

@@ -42,19 +42,18 @@ class Candidates:
         importance = np.maximum(np.einsum("ij,ij->j", moves, moves), 1)
         if piece.weights is not None:
             importance *= np.maximum(piece.weights / mean_weight, 1)
-        return Candidates(
-            piece, importance, uniform(piece.positions, 0, _DRAW) / importance, reaches
-        )
+        draws = uniform(piece.positions, 0, _DRAW) / importance
+        return Candidates(piece, importance, draws, reaches)
 
     def take(self, rows: Integers) -> Candidates:
-        return Candidates(
-            self.piece.take(rows), self.importance[rows], self.draws[rows], self.reaches
-        )
+        piece = self.piece.take(rows)
+        return Candidates(piece, self.importance[rows], self.draws[rows], self.reaches)
 
     def widened(self, nearness: Floats) -> Floats:
-        return (
-            nearness if self.reaches is None else nearness * self.reaches[level_of_each(self.piece)]
-        )
+        """Each row's nearness times the reach of its level."""
+        if self.reaches is None:
+            return nearness
+        return np.asarray(nearness * self.reaches[level_of_each(self.piece)])
 
 
 @dataclass(frozen=True, slots=True)

@@ -35,6 +35,7 @@ class Simplex:
 
     def run(self, most_pivots: int) -> bool:
         """Pivot until the vertex is optimal, and say whether it is."""
+        # A refresh costs about as much as one pivot for each coordinate that is not a level.
         interval = max(50, len(self.plane) - getattr(self.program.matrix, "levels", 0))
         for _ in range(most_pivots):
             if self._pivot():
