@@ -1,6 +1,5 @@
 """A file too large for memory is parsed once, however many passes its fit takes."""
 
-import gc
 import shutil
 import tempfile
 from types import SimpleNamespace
@@ -52,7 +51,6 @@ def large(table, tmp_path, monkeypatch):
 @pytest.mark.parametrize("loss", ["mae", "huber"])
 def test_one_parse_and_no_file_left(table, large, loss):
     model = lineal.fit(large.paths, "y", loss=loss, cv=2)
-    gc.collect()
     assert large.passes == 1
     assert [file.closed for file in large.temporary] == [True]
     assert_allclose(model.coef, lineal.fit(table, "y", loss=loss).coef, rtol=1e-9)
