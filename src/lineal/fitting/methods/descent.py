@@ -1,6 +1,5 @@
 """Batch, mini-batch and stochastic gradient descent."""
 
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,7 +16,7 @@ from lineal.fitting.validation import Validation
 from lineal.notes import Findings, Note
 from lineal.solvers.descent.method import Descent, run
 from lineal.solvers.descent.problem import LossSurface
-from lineal.solvers.descent.rows import stored_rows
+from lineal.solvers.descent.rows import StoredRows
 from lineal.solvers.descent.schedule import PLAIN, Schedule, how_to_get_plain
 from lineal.solvers.penalised.problem import Covariances, SparseCovariances
 from lineal.solvers.solution import Solution
@@ -79,12 +78,10 @@ def descend(
 ) -> tuple[Solution, Findings]:
     """Walk over the rows of `source`, towards the fit of the rows that `exact` summarises."""
     problem = _standardise(exact, source.design.intercept)
-    with (
-        stored_rows(source.blocks(), exact.layout, problem, _stays_in_memory(source))
-        if schedule.batch_size
-        else nullcontext()
-    ) as rows:
-        found = run(problem, rows, schedule, start)
+    rows = None
+    if schedule.batch_size:
+        rows = StoredRows(source.blocks(), exact.layout, problem, _stays_in_memory(source))
+    found = run(problem, rows, schedule, start)
     solution = Solution.through(
         found.coef,
         problem.center,

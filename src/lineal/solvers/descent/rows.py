@@ -7,17 +7,16 @@ its target gives well-mixed batches.
 
 from __future__ import annotations
 
-import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
 from lineal.arrays import Floats, Integers, Numbers
+from lineal.data.spool import Spool
 from lineal.errors import LinealError
 from lineal.solvers.descent.problem import LossSurface
 from lineal.solvers.descent.walk import SparseRows, SparseWalk, Walk, shuffle
@@ -41,17 +40,6 @@ class _Piece:
     levels: tuple[tuple[Integers, Floats | None], ...]  # each row's term, and its value there
 
 
-@contextmanager
-def stored_rows(
-    blocks: Iterable[Block], layout: Layout, problem: LossSurface, in_memory: bool
-) -> Iterator[StoredRows]:
-    """Read the blocks once. Rows that are not in memory already are spooled if they are many."""
-    spooled = not in_memory and problem.rows * _row_width(layout, problem) > BUFFER_CELLS
-    with ExitStack() as stack:
-        spool = stack.enter_context(tempfile.TemporaryFile()) if spooled else None
-        yield StoredRows(blocks, layout, problem, spool)
-
-
 def _row_width(layout: Layout, problem: LossSurface) -> int:
     """The numbers in a row. Levels get a column each, unless that fills the buffer with zeros."""
     entries = len(layout.numbers) + len(layout.levels)
@@ -60,10 +48,12 @@ def _row_width(layout: Layout, problem: LossSurface) -> int:
 
 
 class StoredRows:
+    """The blocks are read once. If they are large and not in memory already, they are spooled."""
+
     def __init__(
-        self, blocks: Iterable[Block], layout: Layout, problem: LossSurface, spool: IO[bytes] | None
+        self, blocks: Iterable[Block], layout: Layout, problem: LossSurface, in_memory: bool
     ) -> None:
-        self._problem, self._spool = problem, spool
+        self._problem = problem
         self._columns = np.asarray(layout.numbers, dtype=np.intp)
         self._plain = np.array_equal(self._columns, np.arange(problem.width))
         self.width = _row_width(layout, problem)
@@ -76,6 +66,8 @@ class StoredRows:
         )
         # A row needs 4 more numbers, and a sparse one as much again for its terms.
         self._capacity = BUFFER_CELLS // ((self.width + 4) * (1 + self._sparse)) + 1
+        self._spool = Spool[_Piece]()
+        self._spooled = not in_memory and problem.rows * self.width > BUFFER_CELLS
         self._pieces: list[_Piece | int] = []
         self._sizes: list[int] = []
         self._whole: dict[float, _Buffer] = {}
@@ -152,25 +144,16 @@ class StoredRows:
             rows[:, entry] = (own != REFERENCE) * (1.0 if values is None else values)
 
     def _store(self, piece: _Piece) -> _Piece | int:
-        if self._spool is None:
-            return piece
-        offset = self._spool.tell()
         try:
-            pickle.dump(piece, self._spool, pickle.HIGHEST_PROTOCOL)
+            return self._spool.put(piece) if self._spooled else piece
         except OSError as error:
             raise LinealError(
                 f"Cannot keep the rows for descent in {tempfile.gettempdir()}: {error.strerror}. "
                 "Set TMPDIR to a folder with more room."
             ) from error
-        return offset
 
     def _load(self, stored: _Piece | int) -> _Piece:
-        if isinstance(stored, _Piece):
-            return stored
-        assert self._spool is not None
-        self._spool.seek(stored)
-        piece: _Piece = pickle.load(self._spool)  # Only this object writes that file.
-        return piece
+        return stored if isinstance(stored, _Piece) else self._spool.get(stored)
 
 
 def _cut(block: Block, layout: Layout, size: int) -> Iterator[_Piece]:
