@@ -144,3 +144,14 @@ def test_groups_with_many_levels_equal_their_own_fits(
         assert found["term"].equals(wanted["term"].str.replace("shop", f"shop(vs {first})"))
         assert found["note"][0].endswith(f"so it is {first!r} here.")
         assert found["note"][0].startswith(own.notes[0] if group % 2 else "No row has")
+
+
+def test_a_category_that_only_a_pass_reveals_is_stacked(rng, monkeypatch):
+    """A Dask frame's columns are all taken for numbers until its rows have been read."""
+    dask_frames = pytest.importorskip("dask.dataframe")
+    table = pl.DataFrame(rng.random((600, 2)), ["x", "y"])
+    table = table.with_columns(key=np.arange(600) % 5, kind=rng.choice([*"pqr"], 600))
+    alone = lineal.fit_groups(table, "y", by="key")
+    monkeypatch.setattr(fitting_groups, "_one_group", None)
+    stacked = lineal.fit_groups(dask_frames.from_pandas(table.to_pandas(), 3), "y", by="key")
+    assert_frame_equal(stacked, alone, rel_tol=1e-9)

@@ -31,11 +31,14 @@ _FEW_LEVELS = 30  # in a group of its own, cheaper as indicators than level by l
 
 def fit_each_group(table: TableSource) -> pl.DataFrame:
     """The groups' columns, then each group's coefficients, then a note."""
-    surveyed = _is_small(table) or bool(table.design.category_columns)
+    surveyed = _is_small(table) or _has_factors(table)
     source = Cached(table) if surveyed and table.origin.cells is not None else table
     group_count, overall = _survey(source) if surveyed else (0, None)
     together = None
     if not _is_small(source) or group_count > _FEW_GROUPS:
+        together = fit_together(source, overall)
+    if overall is None and _has_factors(source):  # Only that pass showed a column to be a category.
+        overall = _survey(source)[1]
         together = fit_together(source, overall)
     # `left` holds the groups that still need more digits. None stands for all of them.
     parts, left = together or ([], None)
@@ -43,7 +46,7 @@ def fit_each_group(table: TableSource) -> pl.DataFrame:
     def attempt(backend: Backend) -> list[GroupFits] | None:
         nonlocal left
         if left is None or (left and backend is Backend.PRECISE):
-            solved, left = _solve_each(source, left, backend, overall)
+            solved, left = _solve_each(source, left, backend, overall or source.design.layout())
             parts.extend(solved)
         return None if left else parts
 
@@ -52,6 +55,10 @@ def fit_each_group(table: TableSource) -> pl.DataFrame:
 
 def _is_small(source: Source) -> bool:
     return source.origin.cells is not None and source.origin.cells < COMPILED_CELLS
+
+
+def _has_factors(source: Source) -> bool:
+    return any(slot.categories for slot in source.design.slots)
 
 
 def _survey(source: Source) -> tuple[int, Layout]:
@@ -70,12 +77,10 @@ def _all_labels(first: list[set[Label]], second: list[set[Label]]) -> list[set[L
 
 
 def _solve_each(
-    source: Source, only: Collection[Label] | None, backend: Backend, overall: Layout | None
+    source: Source, only: Collection[Label] | None, backend: Backend, overall: Layout
 ) -> tuple[list[GroupFits], set[Label]]:
     """The groups that this back end settles, and the labels of the rest."""
     design = source.design
-    if overall is None:  # A late row may have turned a column into a category.
-        overall = _survey(source)[1] if any(s.categories for s in design.slots) else design.layout()
     naming, largest = Naming.of(design, overall), group_levels(design, overall).absorbed
     parts, left, rows = [], set(), 0
     for label, summary in _summaries(source, only, backend):

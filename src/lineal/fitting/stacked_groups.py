@@ -78,7 +78,7 @@ def _solve(stack: Stack, columns: Columns, frequency: bool, groups: Integers) ->
     batch = _Batch(stack.take(groups, columns.places), columns, has_term, frequency)
     done = np.flatnonzero(batch.settled)
     names, terms, figures = batch.coefficients()
-    labels = [stack.labels[k] for k in groups[done].tolist()]
+    labels = list(map(stack.labels.__getitem__, groups[done].tolist()))
     sizes, df = batch.sizes[done], batch.df[done]
     return GroupFits(labels, sizes, df, batch.notes(done), names, terms, figures)
 
@@ -113,7 +113,8 @@ class _Batch:
     @cached_property
     def is_constant(self) -> Booleans:
         """For each group and term. The shift is a row of the group, so such a column is zero."""
-        zero = ~self.stack.products[:, 1:-1].any(axis=2)
+        products = self.stack.products
+        zero = (products.diagonal(0, 1, 2)[:, 1:-1] == 0) & (products[:, -1, 1:-1] == 0)
         result: Booleans = zero & self.has_term & self.intercept
         return result
 
