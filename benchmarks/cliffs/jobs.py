@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 import lineal
-from benchmarks.cliffs.plan import METHODS
+from benchmarks.cliffs.plan import METHODS, USES
 from benchmarks.measures import with_extra_memory
 
 
@@ -44,7 +44,7 @@ def _measure(call, slope):
 def _prepare(shape, method, source, folder):
     """The call to time, and a function that finds in its answer a slope whose true value is 1."""
     table, options = _table(shape), dict(METHODS[method])
-    features = [name for name in table.columns if name not in ("y", "cluster", "group")]
+    features = table.columns[: shape.inputs]
     data, target = _source(shape, source, folder), "y"
     if shape.folds:
         options["cv"] = shape.folds
@@ -54,15 +54,30 @@ def _prepare(shape, method, source, folder):
             options["cluster"] = table["cluster"].to_numpy()
     else:
         options |= {"features": features, "categorical": features[shape.columns :]}
-    if method == "predict":
-        model = lineal.fit(data, target, **options)
-        return lambda: np.asarray(model.predict(data)), lambda p: np.polyfit(p, table["y"], 1)[0]
+    if method in USES:
+        return _use(lineal.fit(data, target, **options), method, data, table["y"], folder)
     if method == "fit_groups":
         return (
             lambda: lineal.fit_groups(data, target, **options),
             lambda groups: groups.filter(term="x0")["estimate"].fill_null(np.nan).median(),
         )
     return lambda: lineal.fit(data, target, **options), lambda model: model.coef[0]
+
+
+def _use(model, method, data, y, folder):
+    """As `_prepare`, for what is done with a fitted model."""
+    if method == "predict":
+        return lambda: np.asarray(model.predict(data)), lambda p: np.polyfit(p, y, 1)[0]
+    if method == "intervals":
+        return lambda: model.intervals(data), lambda p: np.polyfit(p["prediction"], y, 1)[0]
+    if method == "update":
+        return lambda: model.update(data), lambda updated: updated.coef[0]
+
+    def save_and_load():
+        model.save(path := Path(folder, "model.json"))
+        return lineal.load(path)
+
+    return save_and_load, lambda loaded: loaded.coef[0]
 
 
 @lru_cache(maxsize=2)
@@ -76,6 +91,8 @@ def _table(shape):
         y += rng.standard_normal(shape.levels)[codes]
     for name, count in (("cluster", shape.clusters), ("group", shape.groups)):
         labels[name] = rng.permutation(shape.rows) % count
+    if shape.extras:
+        labels |= {"time": np.arange(shape.rows), "weight": rng.integers(1, 4, shape.rows)}
     names = [f"x{column}" for column in range(shape.columns)]
     return pl.DataFrame(X, names, orient="row").with_columns(**labels, y=y)
 

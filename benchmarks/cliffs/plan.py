@@ -20,7 +20,20 @@ METHODS = {
     "fit_groups": {"by": "group"},
     "predict": {},
 }
+EVERY_METHOD = tuple(METHODS)
+# These are tried only where they are most likely to meet a cliff.
+METHODS |= {
+    "minibatch": {"solver": "minibatch", "epochs": 2},
+    "weighted": {"weights": "weight"},
+    "HAC": {"covariance": "HAC", "time": "time"},
+    "cv by time": {"cv": 5, "time": "time"},
+    "intervals": {},
+    "update": {},
+    "save and load": {},
+}
 FOLDED = ("cv", "ridge", "lasso")
+BY_LEVEL = ("exact", "weighted", "cv", "batch", "sgd", "minibatch", "fit_groups")
+USES = ("predict", "intervals", "update", "save and load")  # of a model that is already fitted
 ALPHAS = 100  # that a penalised fit tries in each fold
 
 # Rough costs, counted in the multiplications that a matrix product does in the same time.
@@ -38,6 +51,7 @@ class Shape:
     clusters: int = 50
     groups: int = 10
     files: int = 1  # or Dask's partitions
+    extras: bool = False  # whether each row has a time of its own and a weight
 
     @property
     def inputs(self):
@@ -76,7 +90,7 @@ class Growth:
 
 
 def growths(workspace):
-    rows, everything = workspace.rows, tuple(METHODS)
+    rows, everything = workspace.rows, EVERY_METHOD
     searches = (
         ("rows", Shape(rows(100_000), categories=1), everything, SOURCES),
         ("columns", Shape(rows(4_000), columns=15), everything, SOURCES),
@@ -84,6 +98,14 @@ def growths(workspace):
         ("levels", Shape(rows(20_000), categories=1, levels=50), everything, TABLES),
         # Above 1,000 levels, a category is solved in another way.
         ("levels", Shape(rows(50_000), categories=1, levels=250), everything, ("Parquet",)),
+        (
+            "levels",
+            Shape(rows(100_000), categories=1, levels=rows(2_500, 50), extras=True),
+            BY_LEVEL + USES,
+            ("pandas",),
+        ),
+        # A long file in the order of time must cost no memory for each time.
+        ("rows", Shape(rows(300_000), extras=True), ("HAC", "cv by time"), ("Parquet",)),
         ("folds", Shape(rows(10_000), columns=50, folds=10), FOLDED, SOURCES),
         (
             "clusters",
@@ -96,6 +118,12 @@ def growths(workspace):
             Shape(rows(100_000), categories=1, levels=3, groups=rows(300, 6)),
             ("fit_groups",),
             TABLES,
+        ),
+        (
+            "groups",
+            Shape(rows(200_000), categories=1, levels=200, groups=rows(200, 4)),
+            ("fit_groups",),
+            ("pandas", "Parquet"),
         ),
         ("files", Shape(rows(100_000), files=4), everything, IN_PARTS),
     )
@@ -120,6 +148,8 @@ def _systems(shape, method):
 
 def work(shape, method):
     """Reading the cells and the files, multiplying the columns, and solving."""
+    if method == "save and load":  # It sees no rows, only each term's name and figures.
+        return shape.terms * _dense_terms(shape)
     reading = CELL_COST * shape.rows * shape.inputs + FILE_COST * shape.files
     if method in ("predict", "sgd"):
         return reading
@@ -131,7 +161,7 @@ def work(shape, method):
 def space(shape, method):
     """The numbers held: a block of rows, and the summaries or the predictions."""
     block = min(shape.rows * shape.inputs, BLOCK_CELLS)
-    if method == "predict":
+    if method in ("predict", "intervals"):
         return block + shape.rows
     summaries = _systems(shape, method) * shape.terms * _dense_terms(shape)
     if method == "clustered":
