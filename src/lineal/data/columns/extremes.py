@@ -17,21 +17,27 @@ _LEAST_GAP = 9  # between the other values and one that does
 _USUAL_CODES = re.compile(r"-?(9+|9*[89]8|9+7|777+|888+|999\.25|9+\.9+|32767|32768|65535)")
 
 
-def stands_out(mean: float, sample: Floats) -> bool:
-    """Whether a column's mean is too far from its sample's to be chance."""
+def _inner(sample: Floats) -> Floats:
+    """Without its ends, where a rare code that was sampled once would hide its repeats."""
+    return sample[1:-1]
+
+
+def stands_out(mean: float, sample: Floats, power: int) -> bool:
+    """Whether the mean of a power of a column is too far from its sample's to be chance."""
     with np.errstate(all="ignore"):
-        offsets = sample - mean
+        offsets = _inner(sample) ** power - mean
         return bool(offsets.sum() ** 2 > 16 * (offsets @ offsets))
 
 
 def with_outliers(sample: Floats, numbers: Floats) -> Floats:
-    """The sample, and if some numbers lie far outside it, all that lie outside it."""
-    low, high = (sample.item(0), sample.item(-1)) if len(sample) else (0.0, 0.0)
+    """The sample, and if some numbers lie far outside most of it, all that lie outside that."""
+    inner = _inner(sample)
+    low, high = (inner.item(0), inner.item(-1)) if len(inner) else (0.0, 0.0)
     reach = (high - low) / 2
     if np.fmin.reduce(numbers) >= low - reach and np.fmax.reduce(numbers) <= high + reach:
         return sample
     outside = numbers[(numbers < low) | (numbers > high)]
-    return merged_samples(sample, outside[np.isfinite(outside)])
+    return merged_samples(inner, outside[np.isfinite(outside)])
 
 
 def merged_samples(one: Floats, other: Floats) -> Floats:

@@ -65,7 +65,7 @@ class Values:
         if len(numbers) <= SAMPLE:
             return sample
         search = len(numbers) <= _SEARCHED_ROWS or (
-            self.finite and stands_out(self._total / len(numbers), sample * sample)
+            self.finite and stands_out(self._total / len(numbers), sample, 2)
         )
         return with_outliers(sample, numbers) if search else sample
 
@@ -111,7 +111,7 @@ class NullableValues(Values):
             return Values(self.numbers).sample
         sample = self._series[_sampled_rows(rows)].to_numpy()
         sample = np.sort(sample[~np.isnan(sample)])
-        search = stands_out(self._total / max(rows - self.missing, 1), sample)
+        search = stands_out(self._total / max(rows - self.missing, 1), sample, 1)
         return with_outliers(sample, self.numbers) if search else sample
 
 
