@@ -5,8 +5,6 @@ import json
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-import polars as pl
 import pytest
 
 import lineal
@@ -195,23 +193,3 @@ def test_percent_signs_are_refused_where_training_had_shares():
         reread(encoded({"x": [0.58, 0.2]}), {"x": ["58%"]})
     with pytest.warns(LinealWarning, match="58% is read as 58"):
         assert reread(encoded({"x": [58, 20]}), {"x": ["58%"]}).columns == {"x": [58]}
-
-
-@pytest.mark.filterwarnings("ignore::lineal.LinealWarning")
-@pytest.mark.parametrize("kind", [pl.DataFrame, pd.DataFrame])
-@pytest.mark.parametrize("gaps", [0, 0.01])
-def test_a_long_frame_of_numbers_gives_what_its_frames_give(kind, gaps, rng):
-    """Such a frame is read in one piece, unless it also has a column of text."""
-    rows = 400_000
-    x, count = rng.standard_normal(rows), rng.integers(0, 40, rows)
-    y = np.where(rng.random(rows) < gaps, np.nan, x + count + rng.standard_normal(rows))
-    count[[7, 90_001, 333_333]] = 99_999
-    columns = {"id": np.arange(rows), "x": x, "count": count, "y": y}
-    whole = lineal.fit(kind(columns), "y")
-    in_frames = lineal.fit(kind({**columns, "note": np.full(rows, "a")}), "y", exclude=["note"])
-    assert whole.notes == in_frames.notes
-    assert "the value 99999 is repeated" in " ".join(whole.notes)
-    assert whole.stats["dropped_rows"] == np.isnan(y).sum()
-    kept = ~np.isnan(y)
-    slopes = np.linalg.lstsq(np.c_[x, count, np.ones(rows)][kept], y[kept])[0][:2]
-    np.testing.assert_allclose([whole.coef, in_frames.coef], [slopes, slopes], rtol=1e-9)

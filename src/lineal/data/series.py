@@ -36,10 +36,10 @@ def as_series(values: Any, role: str) -> pl.Series:
 
 
 def is_stored_number(column: Column) -> bool:
-    """Whether the column is numbers that lie side by side in memory."""
+    """Whether the column is numbers or booleans that lie side by side in memory."""
     if isinstance(column, np.ndarray):
-        return column.dtype.kind in "iuf" and column.flags.c_contiguous
-    return column.dtype.is_numeric() and column.n_chunks() == 1
+        return column.flags.c_contiguous
+    return (column.dtype.is_numeric() or column.dtype == pl.Boolean) and column.n_chunks() == 1
 
 
 def named(name: str, column: Column) -> pl.Series:

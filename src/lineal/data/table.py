@@ -61,8 +61,8 @@ class Table(ABC):
         """All the rows of one column, in whichever form is quickest. For tables in memory."""
         return pl.concat([frame.to_series() for frame in self.frames([name])], rechunk=False)
 
-    def is_numeric(self) -> bool:
-        """Whether every column is known to be numbers that are in memory."""
+    def is_quick_at_once(self, name: str) -> bool:
+        """Whether a long column takes no longer to read by `column` than frame by frame."""
         return False
 
     def with_column(self, name: str, values: Any, role: str) -> Table:
@@ -178,8 +178,9 @@ class _Extended(TableView):
     def column(self, name: str) -> Column | Coded:
         return self._values if name == self._column else self._table.column(name)
 
-    def is_numeric(self) -> bool:
-        return self._table.is_numeric() and is_stored_number(self._values)
+    def is_quick_at_once(self, name: str) -> bool:
+        is_own = name == self._column
+        return is_stored_number(self._values) if is_own else self._table.is_quick_at_once(name)
 
     def _extend(self, frame: pl.DataFrame, start: int) -> pl.DataFrame:
         return frame.hstack([named(self._column, self._values[start : start + frame.height])])

@@ -70,19 +70,20 @@ class Decider:
         self._rules, self._asked = _first_rules(roles, reading, like), asked_forms(reading)
         self._na = tuple(dict.fromkeys([*(like.na if like else ()), *map(str, reading.na)]))
         self._proven: frozenset[Form] = frozenset()
-        as_stored = like is None and not (roles.formula or roles.categorical or roles.keys)
-        self._first = FirstRows(table, declared(self._na), as_stored)
+        self._weights = [roles.weights] if isinstance(roles.weights, str) else []
+        self._times = [] if roles.time is None else [roles.time]
+        sides = (*self._weights, *roles.key_columns, *self._times)
+        plan = like or choose(table, roles)
+        targets = plan.response.columns if with_target else ()
+        self._first = FirstRows(table, declared(self._na), {*plan.columns, *targets, *sides})
         # Then the first decisions are final, and the cells that they rest on serve every pass.
         self.sees_all_rows = self._first.are_all
         self._whole: dict[str, Cells] = {}
 
-        self._plan = like or Designer(choose(table, roles), roles, self._first.dtype)
-        needed = self._plan.columns + (like.response.columns if like and with_target else ())
-        exact = set(table.columns)
+        self._plan = plan if isinstance(plan, Design) else Designer(plan, roles, self._first.dtype)
+        needed, exact = (*self._plan.columns, *targets), set(table.columns)
         self._sources = {n: n if n in exact else find_column(table, n) for n in needed}
-        self._weights = [roles.weights] if isinstance(roles.weights, str) else []
-        self._times = [] if roles.time is None else [roles.time]
-        self._sources |= {name: name for name in (*self._weights, *roles.key_columns, *self._times)}
+        self._sources |= {name: name for name in sides}
         if not with_target:  # Predictions have no notes, and may be joined to the file's rows.
             for note in table.notes:
                 warn(note)
@@ -91,7 +92,8 @@ class Decider:
         plan, first, known, findings = self._plan, self._first, self._known_columns(), {}
         hurried = self.training and not self.sees_all_rows and "comma" not in self._asked
         sampled = self.training and self.sees_all_rows
-        first.scan_numbers(self._sources.values())
+        if self.training:
+            first.scan(self._sources.values())
         for name, own in self._sources.items():
             require_readable(own, dtype := first.dtype(own))
             if name in known:

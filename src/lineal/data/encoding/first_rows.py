@@ -1,8 +1,8 @@
-"""The rows that a table's first decisions rest on, which are all of a small table in memory."""
+"""The rows that a table's first decisions rest on, which are all of most tables in memory."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 import polars as pl
@@ -17,23 +17,21 @@ from lineal.data.readers.records import plain_or_text
 from lineal.data.series import Column
 from lineal.data.table import Table
 
-_MOST_ROWS_AT_ONCE = 50_000  # More are shared among threads.
+_MOST_ROWS_AT_ONCE = 50_000  # of any kind of column
 _MANY_FIRST_LEVELS = 50
-_MOST_WHOLE_CELLS = 12_000_000  # Their codes take about 100 MB.
-_MOST_NUMBERS = 16_000_000  # A copy without the rows that have gaps takes about as much.
+_MOST_WHOLE_CELLS = 16_000_000  # Their codes, or a copy without the rows that have gaps: 130 MB.
 
 
 class FirstRows:
     """Columns go by the table's names. Each is fetched and parsed at most once."""
 
-    def __init__(self, table: Table, absent: Absent, as_stored: bool) -> None:
-        """`as_stored` says that a fit takes each column of numbers as it is."""
+    def __init__(self, table: Table, absent: Absent, needed: Collection[str]) -> None:
         self._table, self._absent = table, absent
         most = max(FEW_ROWS, min(_MOST_ROWS_AT_ONCE, frame_rows(len(table.columns))))
         self.are_few = table.rows is not None and table.rows <= most
-        # Mere numbers leave nothing to parse, so cutting them into frames would only cost time.
-        cells = (table.rows or 0) * len(table.columns)
-        self.are_all = self.are_few or (as_stored and cells <= _MOST_NUMBERS and table.is_numeric())
+        # Where there is little to parse, cutting the columns into frames would only cost time.
+        fits = 0 < (table.rows or 0) * len(needed) <= _MOST_WHOLE_CELLS
+        self.are_all = self.are_few or (fits and all(map(table.is_quick_at_once, needed)))
         head = [] if self.are_all else table.head().get_columns()
         self._columns: dict[str, Column | Coded] = {series.name: series for series in head}
         self._cells: dict[str, Cells] = {}
@@ -53,7 +51,7 @@ class FirstRows:
             self._cells[name] = cells
         return cells
 
-    def scan_numbers(self, names: Iterable[str]) -> None:
+    def scan(self, names: Iterable[str]) -> None:
         """Look through long columns side by side, before they are asked for one by one."""
         if self.are_all and not self.are_few:
             columns = [self.cells(name) for name in names]

@@ -29,6 +29,11 @@ class Choice:
     row_labels: tuple[str, ...]
     intercept: bool
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those that the terms may need."""
+        return (*self.candidates, *(self.formula.columns if self.formula else ()))
+
 
 def find_column(table: Table, name: str) -> str:
     """The table's spelling of a name, which matches in any letter case if only one column does."""

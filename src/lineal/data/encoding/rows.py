@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import compress
+from itertools import compress, pairwise
 from operator import ior
 
 import numpy as np
@@ -52,10 +52,10 @@ class UsableRows:
         nothing = np.empty((len(self.positions), 0))
         return Block((), nothing, self.positions, self.weights, (), self.keys, self.times)
 
-    def take(self, kept: Integers) -> UsableRows:
+    def take(self, kept: Integers | slice) -> UsableRows:
         bare = self.bare_block().take(kept)
         return UsableRows(
-            {name: numbers.take(kept) for name, numbers in self.numbers.items()},
+            {name: numbers[kept] for name, numbers in self.numbers.items()},
             {name: factor.take(kept) for name, factor in self.categories.items()},
             bare.keys,
             bare.times,
@@ -63,6 +63,11 @@ class UsableRows:
             bare.positions,
             self.tally,
         )
+
+    def split(self, count: int) -> list[UsableRows]:
+        """Views of about equal length. Each has the tally of all the rows."""
+        ends = [len(self.positions) * piece // count for piece in range(count + 1)]
+        return [self.take(slice(*own)) for own in pairwise(ends)]
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from typing import TypeVar
 
 import polars as pl
 
+from lineal import threads
 from lineal.data.columns.conventions import Conventions
 from lineal.data.encoding import learning, means
 from lineal.data.encoding.blocks import Terms, encode
@@ -27,6 +29,9 @@ from lineal.notes import Note
 from lineal.summary.block import Block, Label
 
 Result = TypeVar("Result")
+
+_FEW_CELLS = 1_000_000  # up to which threads cost more than they save
+_PIECE_CELLS = 2_000_000
 
 
 def table_source(
@@ -119,6 +124,9 @@ class TableSource(Source):
         self._learn()
         if self._needs_means or not self._settled:
             self.reduce(len, max)
+        if self._decider.sees_all_rows:
+            yield from (Terms(self._reader, rows).block() for rows in self._whole_in_pieces())
+            return
         start = 0
         for frame in self._table.frames(*self._request()):
             yield encode(self._reader, self._reader.cells(frame, start), start, frame.height)
@@ -185,9 +193,9 @@ class TableSource(Source):
         self, work: Work[Result], merge: Merge[Result], in_place: bool = False
     ) -> tuple[Result, RowCounts]:
         if self._decider.sees_all_rows:
-            cells = self._decider.all_cells(self._reader)
-            rows = self._reader.read(cells, 0, self._table.rows or 0, in_place)
-            result, tally = work(self._reader, rows), rows.tally
+            pieces = self._whole_in_pieces(in_place)
+            result = reduce(merge, threads.ordered_map(partial(work, self._reader), pieces))
+            tally = pieces[0].tally
         else:
             result, tally = self._confirmed_pass(work, merge, in_place)
         check_weight_count(self._reader.weights, tally.rows)
@@ -195,6 +203,15 @@ class TableSource(Source):
             tally.refuse_if_depleted(self._table.name, self.design.target)
         self._tally = tally
         return result, tally
+
+    def _whole_in_pieces(self, in_place: bool = False) -> list[UsableRows]:
+        """A table that was seen whole. The work on plain numbers shares itself among threads."""
+        reader = self._reader
+        rows = reader.read(self._decider.all_cells(reader), 0, self._table.rows or 0, in_place)
+        cells = len(rows.positions) * len(reader.kinds)
+        if cells <= _FEW_CELLS or reader.design.is_plain:
+            return [rows]
+        return rows.split(2 * math.ceil(cells / (2 * _PIECE_CELLS)))
 
     def _confirmed_pass(
         self, work: Work[Result], merge: Merge[Result], in_place: bool

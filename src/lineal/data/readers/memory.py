@@ -72,8 +72,8 @@ class MemoryTable(Table):
     def column(self, name: str) -> Column | Coded:
         return self._loaded[name] if name in self._loaded else self._load(self._places[name])
 
-    def is_numeric(self) -> bool:
-        return all(is_stored_number(self._columns([name])[name]) for name in self.columns)
+    def is_quick_at_once(self, name: str) -> bool:
+        return name in self._places and is_stored_number(self._columns([name])[name])
 
     def whole(self) -> pl.DataFrame:
         return self._slice(self._columns(self.columns), self._height, 0)
@@ -170,9 +170,15 @@ class _PandasTable(MemoryTable):
         names = labels if by_label else [_flat_label(label) for label in labels]
         super().__init__(names, lambda place: from_pandas(series(place)), len(frame))
 
-    def is_numeric(self) -> bool:
-        """The types come first, as text is costly to convert."""
-        return all(dtype.kind in "iuf" for dtype in self._frame.dtypes) and super().is_numeric()
+    def is_quick_at_once(self, name: str) -> bool:
+        """Text is so if it has few distinct values, since only those are looked at."""
+        if name not in self._places:
+            return False
+        values = self._series(self._places[name]).values
+        if type(values) is np.ndarray and values.dtype.kind in "biuf":
+            return is_stored_number(values)
+        sample = coded(values[:: len(values) // HEAD_ROWS + 1])
+        return sample is not None and len(sample.texts) <= len(sample) // 2
 
     def column(self, name: str) -> Column | Coded:
         series = self._series(self._places[name])
