@@ -7,11 +7,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import compress, pairwise
-from operator import ior
+from operator import ior, methodcaller
 
 import numpy as np
 import polars as pl
 
+from lineal import threads
 from lineal.arrays import Booleans, Floats, Integers
 from lineal.data.columns.cells import Cells, cells_of, is_text
 from lineal.data.columns.evidence import FORMS, Form, Kind
@@ -30,6 +31,7 @@ from lineal.summary.block import MISSING, Block, Factor
 
 _TRUTHS = ("false", "true", MISSING)
 _LONGEST_SHOWN = 40
+_WORTH_THREADS = 200_000  # rows
 _SERIAL = re.compile(r"\d{5}([.,]\d+)?")
 _SETTINGS = {"number": "decimal", "date": "day_first"}
 
@@ -159,8 +161,9 @@ class RowReader:
             skipped = None if keep is None else ~keep
             return UsableRows(numbers, categories, keys, times, weights, positions, tally, skipped)
         rows = UsableRows({}, categories, keys, times, weights, positions, tally)
-        mask = pl.Series(keep)
-        numbers = {name: own.where(mask) for name, own in values.items()}
+        each = threads.ordered_map if height > _WORTH_THREADS else map
+        kept = each(methodcaller("where", pl.Series(keep)), values.values())
+        numbers = dict(zip(values, kept, strict=True))
         return replace(rows.take(np.flatnonzero(keep)), numbers=numbers)
 
     def _values(self, name: str, cells: Cells, start: int) -> Values:

@@ -31,7 +31,7 @@ from lineal.summary.block import Block, Label
 Result = TypeVar("Result")
 
 _FEW_CELLS = 1_000_000  # up to which threads cost more than they save
-_PIECE_CELLS = 2_000_000
+_PIECE_CELLS = 4_000_000
 
 
 def table_source(
