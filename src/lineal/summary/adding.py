@@ -10,7 +10,7 @@ import numpy as np
 
 from lineal.arrays import Floats, Integers
 from lineal.summary.indicators import Indicators
-from lineal.summary.twofold import Twofold, exact_sum, power_of_two_above
+from lineal.summary.twofold import Twofold, exact_sum, power_of_two_above, round_to_ulp_of
 
 # One value a row: precise, plain, or None where each is 1.
 Values: TypeAlias = Twofold | Floats | None
@@ -179,7 +179,7 @@ def _exact_parts(values: Twofold) -> list[Floats]:
     parts, rest = [], values.high
     for _ in range(2):
         anchor = 4 * power_of_two_above(np.abs(rest).sum(axis=-1, keepdims=True))
-        parts.append((rest + anchor) - anchor)
+        parts.append(round_to_ulp_of(anchor, rest))
         rest = rest - parts[-1]
         if not (rest.any() or values.low.any()):
             return parts

@@ -70,7 +70,12 @@ class Twofold:
 def exact_sum(a: Floats, b: Floats) -> Twofold:
     total = a + b
     b_part = total - a
-    return Twofold(total, (a - (total - b_part)) + (b - b_part))
+    # (a - (total - b_part)) + (b - b_part), without a new array for each step.
+    low = b_part - total
+    low += a
+    b_part -= b
+    low -= b_part
+    return Twofold(total, low)
 
 
 def exact_product(a: Floats, b: Floats) -> Twofold:
@@ -129,18 +134,18 @@ def _slices(matrix: Twofold | Floats) -> _Slices:
     high = matrix.high if isinstance(matrix, Twofold) else matrix
     norms = np.sqrt(np.einsum("ij,ij->i", high, high))[:, None]
     anchor = power_of_two_above(norms) * (1.5 * 2.0**26)
-    first = _round_to_ulp_of(anchor, high)
+    first = round_to_ulp_of(anchor, high)
     rest = high - first
     # What is left is at most half a step in each entry, which bounds its norm.
     headroom = (max(high.shape[1] - 1, 0).bit_length() + 1) // 2
-    second = _round_to_ulp_of(anchor * 2.0 ** (headroom - 26), rest)
+    second = round_to_ulp_of(anchor * 2.0 ** (headroom - 26), rest)
     rest -= second
     if isinstance(matrix, Twofold):
         rest += matrix.low
     return first, second, rest
 
 
-def _round_to_ulp_of(anchor: Floats, values: Floats) -> Floats:
+def round_to_ulp_of(anchor: Floats, values: Floats) -> Floats:
     rounded = values + anchor
     rounded -= anchor
     return rounded

@@ -70,7 +70,11 @@ class MemoryTable(Table):
         return self._slice(self._columns(self.columns), HEAD_ROWS, 0)
 
     def column(self, name: str) -> Column | Coded:
-        return self._loaded[name] if name in self._loaded else self._load(self._places[name])
+        column = self._loaded[name] if name in self._loaded else self._load(self._places[name])
+        # A view of plain numbers spares several calls to Polars.
+        if isinstance(column, pl.Series) and type(column.dtype) in (pl.Float64, pl.Int64):
+            return column if column.has_nulls() else column.to_numpy()
+        return column
 
     def is_quick_at_once(self, name: str) -> bool:
         return name in self._places and is_stored_number(self._columns([name])[name])
