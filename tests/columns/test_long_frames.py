@@ -76,3 +76,13 @@ def test_a_table_of_numbers(kind, gaps, rng, monkeypatch):
     kept = ~np.isnan(y)
     slopes = np.linalg.lstsq(np.c_[x, count, np.ones(rows)][kept], y[kept])[0][:2]
     np.testing.assert_allclose([whole.coef, in_frames.coef], [slopes, slopes], rtol=1e-9)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("rows", [9, ROWS])
+@pytest.mark.parametrize("kind", ["zoned", "period", "naive"])
+def test_pandas_times_are_read_without_a_warning_of_its_own(rng, rows, kind):
+    days = pd.date_range("1900", periods=rows, tz="UTC" if kind == "zoned" else None)
+    y = 2 * np.arange(rows) + rng.standard_normal(rows)
+    frame = pd.DataFrame({"day": days.to_period("D") if kind == "period" else days, "y": y})
+    assert lineal.fit(frame, "y").coef[0] == pytest.approx(np.polyfit(np.arange(rows), y, 1)[0])

@@ -35,7 +35,7 @@ class Coded:
 
 
 def coded(values: Any) -> Coded | None:
-    """A pandas series' `values`, if they are text or categories that are text. Otherwise None."""
+    """A pandas column's array, if it holds text or categories that are text. Otherwise None."""
     if isinstance(values, np.ndarray):
         return _of_objects(values) if values.dtype.kind == "O" else None
     if (name := values.dtype.name) == "category":

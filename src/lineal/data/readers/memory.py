@@ -178,18 +178,16 @@ class _PandasTable(MemoryTable):
         """Text is so if it has few distinct values, since only those are looked at."""
         if name not in self._places:
             return False
-        values = self._series(self._places[name]).values
-        if type(values) is np.ndarray and values.dtype.kind in "biuf":
-            return is_stored_number(values)
+        values = _stored(self._series(self._places[name]))
+        if values.dtype.kind != "O":  # All but NumPy's numbers are converted whole either way.
+            return not _are_numbers(values) or is_stored_number(values)
         sample = coded(values[:: len(values) // HEAD_ROWS + 1])
         return sample is not None and len(sample.texts) <= len(sample) // 2
 
     def column(self, name: str) -> Column | Coded:
         series = self._series(self._places[name])
-        values = series.values
-        if type(values) is np.ndarray and values.dtype.kind in "biuf":
-            return values
-        return coded(values) or from_pandas(series)
+        values = _stored(series)
+        return values if _are_numbers(values) else coded(values) or from_pandas(series)
 
     def head(self) -> pl.DataFrame:
         """Text is costly to convert, and a long table may have much that the model never uses."""
@@ -202,6 +200,15 @@ class _PandasTable(MemoryTable):
             if dtype.name == "object" and not (first.dtype == pl.String and first.count()):
                 columns[place] = self._slice(self._columns([first.name]), HEAD_ROWS, 0).to_series()
         return pl.DataFrame(columns)
+
+
+def _stored(series: Any) -> Any:
+    """A pandas column's own array. Its `values` would convert zoned times and periods."""
+    return series.values if isinstance(series.dtype, np.dtype) else series.array
+
+
+def _are_numbers(values: Any) -> bool:
+    return type(values) is np.ndarray and values.dtype.kind in "biuf"
 
 
 def _flat_label(label: object) -> object:
