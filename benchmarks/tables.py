@@ -102,6 +102,11 @@ def real(name, target):
     return lambda workspace: Table(load(name), target)
 
 
+def complete(name, target):
+    """Without the rows that lack a value, which the peers cannot take."""
+    return lambda workspace: Table(load(name).dropna(), target)
+
+
 def draw(seed):
     """Shuffle the real tables, and take the first that falls in each pair of bands, by name."""
     listed = catalogue()

@@ -8,6 +8,13 @@ from benchmarks.problems import dense
 from benchmarks.suites.common import MEMORY, PANDAS, POLARS, QUICKEST, K, M
 from benchmarks.timing import Case
 
+# Real tables that are longer, or have more levels, than any that is drawn.
+BEYOND_THE_DRAW = {
+    "ggplot2/diamonds": ("price", "53,940 rows, 3 categories"),
+    "AER/Fertility": ("work", "254,654 rows, 6 categories"),
+    "sandwich/InstInnovation": ("sales", "3,289 rows, 745 levels"),
+}
+
 
 def cases(seed):
     yield from _categories(seed)
@@ -62,6 +69,9 @@ def _categories(seed):
     for job, make_case in jobs.items():
         for name, problem in problems.items():
             yield make_case(f"{job}, {name}", problem)
+    for job in ("fit", "predict"):
+        for name, (target, size) in BEYOND_THE_DRAW.items():
+            yield jobs[job](f"{job}, {name}, {size}", tables.complete(name, target))
 
 
 def _numbers():
@@ -74,6 +84,9 @@ def _numbers():
         frames |= {"2M × 1": dense(2 * M, 1), "1M × 3": dense(M, 3)}
         for name, problem in frames.items():
             yield case(f"fit, {kind}, {name}", problem, "lineal.frame", {("polars_ds.frame",): 1.5})
+        # Up to two million cells, a frame's residuals are checked. No goal is set for that.
+        name, goals = f"fit, {kind}, 500k × 2, with the checks", {("polars_ds.frame",): None}
+        yield case(name, dense(500 * K, 2), "lineal.frame", goals)
     for name, shape in (("2M × 1", (2 * M, 1)), ("1M × 3", (M, 3))):
         yield Case(f"fit, array, {name}", dense(*shape), "lineal.fit", {QUICKEST: 1.5})
     yield Case("fit, Dask, 2M × 15", dense(2 * M, 15), "lineal.dask", {("dask_ml.fit",): 10})
