@@ -1,7 +1,7 @@
 import pytest
 
 from lineal import threads
-from lineal.solvers.passes import coordinates, rows, selection
+from lineal.solvers.passes import choice, rows, selection
 from lineal.solvers.quantile import search
 
 
@@ -22,7 +22,7 @@ def route(request, monkeypatch):
         monkeypatch.setattr(search, "FEW_CELLS", 100)
         monkeypatch.setattr(search, "LEAST_CORE_ROWS", 100)
     if request.param == "kept bands":
-        monkeypatch.setattr(coordinates, "WORTH_A_VIEW", 0)
+        monkeypatch.setattr(choice, "WORTH_A_VIEW", 0)
     if request.param == "read again":
         monkeypatch.setattr(rows, "KEPT_CELLS", 0)
         monkeypatch.setattr(rows, "SAMPLE_ROWS", 120)

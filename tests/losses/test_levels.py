@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import lineal
-from lineal.solvers.passes import coordinates
+from lineal.solvers.passes import choice
 from lineal.solvers.quantile import interior, search
 from lineal.summary import absorbed
 from tests.losses.oracles import (
@@ -72,7 +72,7 @@ def test_the_simplex_method_needs_no_good_start(monkeypatch):
 def test_the_notes_and_the_choice_among_optima_are_those_of_dense_columns(monkeypatch, seed):
     table, options, _ = solved(seed, 500)
     by_level = lineal.fit(table, **options)
-    monkeypatch.setattr(coordinates, "FEW_TERMS", 1000)
+    monkeypatch.setattr(choice, "FEW_TERMS", 1000)
     dense = lineal.fit(table, **options)
     assert by_level.notes == dense.notes
     means = [

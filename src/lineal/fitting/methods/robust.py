@@ -29,7 +29,7 @@ from lineal.inference.predictor import Predictor
 from lineal.inference.statistics import error_statistics
 from lineal.inference.uncertainty import Uncertainty
 from lineal.notes import Findings
-from lineal.solvers.passes.coordinates import Coordinates
+from lineal.solvers.passes.choice import choose_coordinates
 from lineal.solvers.passes.piece import RowPiece
 from lineal.solvers.passes.rows import Rows
 from lineal.summary.absorbed import ABSORB_ABOVE, is_large
@@ -59,7 +59,7 @@ class Start:
         frequency = source.origin.roles.frequency
         profile, intercept = exact.profile, source.design.intercept
         count = count_rows(profile.rows, profile.weight, exact.summary.whole_weights, frequency)
-        coordinates = Coordinates.of(exact.equations, exact.least_squares, profile, intercept)
+        coordinates = choose_coordinates(exact.equations, exact.least_squares, profile, intercept)
         return Start(exact, Rows.of(source, coordinates, profile), frequency, int(count))
 
     @property

@@ -12,22 +12,18 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from lineal.arrays import Booleans, Floats, Integers
-from lineal.solvers.exact import Solved
-from lineal.solvers.factorisation import whitener_of
 from lineal.solvers.passes.matrices import LevelMatrix, Matrix, dense
 from lineal.solvers.passes.piece import RowPiece
 from lineal.solvers.solution import Solution
 from lineal.summary.block import Block, Factor, Layout
-from lineal.summary.equations import Equations, Profile
 from lineal.summary.products import shifted
 
 Entries: TypeAlias = list[tuple[Integers, Any]]  # for each factor, the rows' columns and values
 
 _RESIDUAL_ROUNDING = 2e-14
-FEW_TERMS, _FEW_CELLS, _FEW_LEVELS = 60, 1_000_000, 10
-_DENSE_FILL = 8  # Dense products are faster up to this many columns for each value of a row.
-WORTH_A_VIEW = 200_000  # values
-_HARMLESS_CANCELLATION = 300  # costs under three digits of sixteen
+# An array multiplies faster than a sparse matrix up to so many columns, or up to so many for each
+# value that a row has.
+_DENSE_COLUMNS, _DENSE_FILL = 60, 8
 
 
 @dataclass(frozen=True)
@@ -46,30 +42,6 @@ class Coordinates:
     in_place: bool = False  # rows are used as they are stored, with neither shift nor transform
     origin: float = 0.0
     levels: int = 0  # how many of the last coordinates are levels, as in a `LevelMatrix`
-
-    @staticmethod
-    def of(system: Equations, fit: Solved, profile: Profile, intercept: bool) -> Coordinates:
-        """From the least-squares fit of the same rows, which has found the aliased terms."""
-        layout, terms = profile.layout, len(profile.layout.terms)
-        shift, used = np.zeros(1 + terms), np.ones(1 + terms, bool)
-        shift[1 + system.terms] = fit.shift[1 : 1 + len(system.terms)]
-        shift *= intercept
-        used[0], used[1 + system.terms[fit.aliased]] = intercept, False
-        mean = np.append(1, profile.x_mean) - shift
-        spread = np.hypot(np.append(0, profile.x_spread), mean)
-        common = layout, shift, spread, used
-        if (separate := _separate_factor(system, profile, used)) is not None:
-            factor, levels = separate
-            scaling = _level_by_level(system, layout, spread, used, levels)
-            return _LevelCoordinates(
-                *common, scaling, mean @ scaling, levels=len(levels), factor=factor
-            )
-        transform = fit.whitener * profile.weight**0.5
-        in_place = not layout.levels and profile.rows * terms > WORTH_A_VIEW
-        if in_place:
-            cancellation = (np.abs(shift) + spread) @ np.abs(transform)
-            in_place = cancellation.max(initial=0) < _HARMLESS_CANCELLATION
-        return Coordinates(*common, transform, mean @ transform, bool(in_place))
 
     @property
     def rank(self) -> int:
@@ -131,7 +103,7 @@ class Coordinates:
 
     @cached_property
     def _numeric(self) -> Integers:
-        return _numeric_places(self.layout)
+        return numeric_places(self.layout)
 
     @cached_property
     def _numeric_transform(self) -> Floats:
@@ -145,7 +117,7 @@ class Coordinates:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _LevelCoordinates(Coordinates):
+class LevelCoordinates(Coordinates):
     """For many levels. Only the numbers are orthogonal, and each level is a column of its own.
 
     The transform is a SciPy CSR array. The numbers come first, and the levels of `factor` last.
@@ -155,7 +127,10 @@ class _LevelCoordinates(Coordinates):
 
     @property
     def stored_width(self) -> int:
-        return 2 + (self._shared if self._is_filled else 2 * _values_in_a_row(self.layout))
+        # A sparse entry takes two values, its column and its number, and so does the level.
+        return 2 + (
+            self._shared_columns if self._shared_is_dense else 2 * _values_in_a_row(self.layout)
+        )
 
     def _matrix(self, numbers: Floats, block: Block) -> Matrix:
         (column_of, scales), entries = self._level_columns, []
@@ -167,11 +142,15 @@ class _LevelCoordinates(Coordinates):
         numbers = numbers @ self._numeric_transform
         if not entries:
             shared = numbers
-        elif self._is_filled:
-            shared = _laid_out(np.arange(numbers.shape[1]), numbers, entries, self._shared).copy()
+        elif self._shared_is_dense:
+            shared = _laid_out(
+                np.arange(numbers.shape[1]), numbers, entries, self._shared_columns
+            ).copy()
         else:
-            shared = _sparse_rows(numbers, entries, self._shared)
-        return LevelMatrix(shared, np.maximum(columns - self._shared, 0), values, self.levels)
+            shared = _sparse_rows(numbers, entries, self._shared_columns)
+        return LevelMatrix(
+            shared, np.maximum(columns - self._shared_columns, 0), values, self.levels
+        )
 
     def _plane_of(self, coef: Floats) -> Floats:
         plane: Floats = (coef * self.spread) * self.spread @ self.transform
@@ -182,12 +161,12 @@ class _LevelCoordinates(Coordinates):
         return plane
 
     @property
-    def _shared(self) -> int:
+    def _shared_columns(self) -> int:
         return self.rank - self.levels
 
     @property
-    def _is_filled(self) -> bool:
-        return _suits_an_array(self._shared, self.layout)
+    def _shared_is_dense(self) -> bool:
+        return suits_an_array(self._shared_columns, self.layout)
 
     @cached_property
     def _numeric_transform(self) -> Floats:
@@ -202,43 +181,7 @@ class _LevelCoordinates(Coordinates):
         return columns, scales
 
 
-def _separate_factor(
-    system: Equations, profile: Profile, used: Booleans
-) -> tuple[int, Integers] | None:
-    """The factor to solve level by level, if that pays, and the places of its levels."""
-    layout, is_small = (
-        profile.layout,
-        len(used) <= FEW_TERMS and profile.rows * len(used) <= _FEW_CELLS,
-    )
-    if not layout.levels or (is_small and not system.eliminated):
-        return None
-    places = [1 + np.fromiter(terms.values(), np.intp) for terms in layout.levels]
-    places = [np.sort(own[used[own] & (own > 0)]) for own in places]
-    factor = system.eliminated[0] if system.eliminated else int(np.argmax(list(map(len, places))))
-    rank, levels = int(used.sum()), len(places[factor])
-    is_minor = levels < max(rank / 3, _FEW_LEVELS)
-    is_dense = not system.eliminated and is_minor and _suits_an_array(rank, layout)
-    return None if is_dense or not levels else (factor, places[factor])
-
-
-def _level_by_level(
-    system: Equations, layout: Layout, spread: Floats, used: Booleans, last: Integers
-) -> Any:
-    """A transform that orthogonalises the numeric columns, and only scales the levels."""
-    from scipy import sparse
-
-    numeric = _numeric_places(layout)[used[_numeric_places(layout)]]
-    levels = np.append(np.setdiff1d(np.flatnonzero(used), np.append(numeric, last)), last)
-    summary = system.summary if used[0] else system.summary.shifted_to(0 * system.summary.shift)
-    columns = np.searchsorted(np.append(0, 1 + system.terms), numeric)
-    whitener = whitener_of(summary.products.high[np.ix_(columns, columns)] / summary.weight)
-    whitener = np.diag(1 / spread[numeric]) if whitener is None else whitener
-    unit = sparse.eye_array(len(used), format="csc")
-    parts = unit[:, numeric] @ sparse.csc_array(whitener), unit[:, levels] * (1 / spread[levels])
-    return sparse.hstack(parts, format="csr")
-
-
-def _numeric_places(layout: Layout) -> Integers:
+def numeric_places(layout: Layout) -> Integers:
     """The places of the constant and of a block's numeric columns among `[1, terms]`."""
     return np.array([0, *(1 + term for term in layout.numbers)])
 
@@ -247,8 +190,8 @@ def _values_in_a_row(layout: Layout) -> int:
     return 1 + len(layout.numbers) + len(layout.levels)
 
 
-def _suits_an_array(columns: int, layout: Layout) -> bool:
-    return columns <= max(FEW_TERMS, _DENSE_FILL * _values_in_a_row(layout))
+def suits_an_array(columns: int, layout: Layout) -> bool:
+    return columns <= max(_DENSE_COLUMNS, _DENSE_FILL * _values_in_a_row(layout))
 
 
 def _values_of(factor: Factor) -> Any:
