@@ -169,6 +169,18 @@ def test_thousands_of_levels(rng, tmp_path, loss):
     assert loaded.diagnostics(table).equals(model.diagnostics(table))
 
 
+@pytest.mark.parametrize("loss", ["mae", "huber"])
+def test_a_term_for_every_cell_leaves_the_intercept_at_zero(regular, monkeypatch, loss):
+    table, _, weights = regular
+    monkeypatch.setattr(absorbed, "ABSORB_ABOVE", 50)
+    model = lineal.fit(table, formula="y ~ x + g:h", loss=loss, weights=weights)
+    without = lineal.fit(table, formula="y ~ 0 + x + g:h", loss=loss, weights=weights)
+    assert model.coefficients().row(0)[:3] == ("(intercept)", 0, None)
+    assert model.stats["rank"] == 1 + 62 * 3
+    assert_allclose(model.coefficients()[1:, 1:3], without.coefficients()[:, 1:3], atol=1e-8)
+    assert_allclose(model.predict(table), without.predict(table), atol=1e-8)
+
+
 def test_a_quantile_has_a_limit_on_levels(rng):
     table = {"g": np.arange(120_000) % 60_000, "y": rng.normal(size=120_000)}
     with pytest.raises(lineal.LinealError, match=r"60,000 levels, and the limit .* is 50,000"):

@@ -1,5 +1,6 @@
 """Choosing a model's coordinates, from the least-squares fit of the same rows."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,12 @@ from lineal.solvers.exact import Solved
 from lineal.solvers.factorisation import whitener_of
 from lineal.solvers.passes.coordinates import (
     Coordinates,
+    EveryLevelCoordinates,
     LevelCoordinates,
     numeric_places,
     suits_an_array,
 )
-from lineal.summary.block import Layout
+from lineal.summary.block import REFERENCE, Layout
 from lineal.summary.equations import Equations, Profile
 
 FEW_TERMS, _FEW_CELLS, _FEW_LEVELS = 60, 1_000_000, 10
@@ -34,9 +36,13 @@ def choose_coordinates(
     spread = np.hypot(np.append(0, profile.x_spread), mean)
     common = layout, shift, spread, used
     if (factor := _separate_factor(system, profile, used)) is not None:
-        levels = _level_places(layout, factor, used)
+        levels, kind = _level_places(layout, factor, used), partial(LevelCoordinates)
+        if intercept and system.eliminated and REFERENCE not in layout.levels[factor].values():
+            commonest = int(levels[mean[levels].argmax()])
+            kind = partial(EveryLevelCoordinates, level_places=levels, unused_place=commonest)
+            used[commonest], levels = False, levels[levels != commonest]
         scaling = _level_by_level(system, layout, spread, used, levels)
-        return LevelCoordinates(*common, scaling, mean @ scaling, levels=len(levels), factor=factor)
+        return kind(*common, scaling, mean @ scaling, levels=len(levels), factor=factor)
     transform = fit.whitener * profile.weight**0.5
     in_place = not layout.levels and profile.rows * terms > WORTH_A_VIEW
     if in_place:

@@ -181,6 +181,30 @@ class LevelCoordinates(Coordinates):
         return columns, scales
 
 
+@dataclass(frozen=True, kw_only=True)
+class EveryLevelCoordinates(LevelCoordinates):
+    """For a factor with a term for every level beside an intercept, as in `y ~ a:b`.
+
+    Together the levels repeat the constant, so one of them has no coordinate. A solution gives the
+    intercept to the levels, as that of least squares does.
+    """
+
+    level_places: Integers  # of all the levels, among `[1, terms]`
+    unused_place: int
+
+    def solution_of(self, plane: Floats, mse: float) -> Solution:
+        found = super().solution_of(plane, mse)
+        found.coef[self.level_places - 1] += found.intercept
+        aliased = tuple(term for term in found.aliased if term != self.unused_place - 1)
+        return replace(found, intercept=0.0, base=found.base - found.intercept, aliased=aliased)
+
+    def _plane_of(self, coef: Floats) -> Floats:
+        moved = coef.copy()
+        moved[0] += coef[self.unused_place]
+        moved[self.level_places] -= coef[self.unused_place]
+        return super()._plane_of(moved)
+
+
 def numeric_places(layout: Layout) -> Integers:
     """The places of the constant and of a block's numeric columns among `[1, terms]`."""
     return np.array([0, *(1 + term for term in layout.numbers)])
