@@ -68,7 +68,7 @@ def _uncertainty_of(found: HuberFit, start: Start) -> Uncertainty:
         return known
     # The category's Wald test measures what the other terms cannot explain of its fitted values.
     products = start.rows.products
-    levels = found.plane[len(products.corner) :]
+    levels = found.plane[start.rows.coordinates.shared :]
     overlap = levels @ products.border
     squares = levels**2 @ products.diagonal - overlap @ np.linalg.solve(products.corner, overlap)
     return replace(known, f=float(squares) / known.f_df / found.dispersion)

@@ -115,7 +115,7 @@ def _uncertainty_of(found: Sandwich, start: Start) -> tuple[Uncertainty, Integer
     rows, exact = start.rows, start.exact
     coordinates, terms = rows.coordinates, exact.equations.terms
     # A category that least squares absorbs has too many levels for a matrix of their covariances.
-    count = coordinates.rank - (coordinates.levels if exact.equations.eliminated else 0)
+    count = coordinates.shared if exact.equations.eliminated else coordinates.rank
     transform = coordinates.transform[np.append(0, 1 + terms)]
     whitener = transform @ rows.from_whitened(np.eye(coordinates.rank, count))
     root, blind = found.root(count), terms[found.is_unmeasured(whitener[1:])]

@@ -73,7 +73,7 @@ class Start:
     def solving(self) -> AbstractContextManager[None]:
         """Between passes the matrices are small, and BLAS's threads would only slow the pool's."""
         rows = self.rows
-        is_narrow = rows.coordinates.rank - rows.coordinates.levels < _WORTH_BLAS_THREADS
+        is_narrow = rows.coordinates.shared < _WORTH_BLAS_THREADS
         has_passes = rows.kept is None or len(rows.kept) > 1
         return threads.single_threaded_blas() if is_narrow and has_passes else nullcontext()
 

@@ -48,6 +48,11 @@ class Coordinates:
         return len(self.mean)
 
     @property
+    def shared(self) -> int:
+        """How many coordinates come before the levels."""
+        return self.rank - self.levels
+
+    @property
     def stored_width(self) -> int:
         """The values that a piece holds for each row."""
         return self.rank
@@ -128,9 +133,7 @@ class LevelCoordinates(Coordinates):
     @property
     def stored_width(self) -> int:
         # A sparse entry takes two values, its column and its number, and so does the level.
-        return 2 + (
-            self._shared_columns if self._shared_is_dense else 2 * _values_in_a_row(self.layout)
-        )
+        return 2 + (self.shared if self._shared_is_dense else 2 * _values_in_a_row(self.layout))
 
     def _matrix(self, numbers: Floats, block: Block) -> Matrix:
         (column_of, scales), entries = self._level_columns, []
@@ -143,14 +146,10 @@ class LevelCoordinates(Coordinates):
         if not entries:
             shared = numbers
         elif self._shared_is_dense:
-            shared = _laid_out(
-                np.arange(numbers.shape[1]), numbers, entries, self._shared_columns
-            ).copy()
+            shared = _laid_out(np.arange(numbers.shape[1]), numbers, entries, self.shared).copy()
         else:
-            shared = _sparse_rows(numbers, entries, self._shared_columns)
-        return LevelMatrix(
-            shared, np.maximum(columns - self._shared_columns, 0), values, self.levels
-        )
+            shared = _sparse_rows(numbers, entries, self.shared)
+        return LevelMatrix(shared, np.maximum(columns - self.shared, 0), values, self.levels)
 
     def _plane_of(self, coef: Floats) -> Floats:
         plane: Floats = (coef * self.spread) * self.spread @ self.transform
@@ -161,12 +160,8 @@ class LevelCoordinates(Coordinates):
         return plane
 
     @property
-    def _shared_columns(self) -> int:
-        return self.rank - self.levels
-
-    @property
     def _shared_is_dense(self) -> bool:
-        return suits_an_array(self._shared_columns, self.layout)
+        return suits_an_array(self.shared, self.layout)
 
     @cached_property
     def _numeric_transform(self) -> Floats:

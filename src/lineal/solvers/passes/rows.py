@@ -106,16 +106,16 @@ class Rows:
     def from_whitened(self, planes: Floats) -> Floats:
         """Planes, as columns, from coordinates in which `products` is the identity."""
         assert self.whitener is not None
-        products, first = self.products, len(self.whitener)
-        shared, levels = self.whitener @ planes[:first], planes[first:].T / products.diagonal**0.5
+        products, count = self.products, self.coordinates.shared
+        shared, levels = self.whitener @ planes[:count], planes[count:].T / products.diagonal**0.5
         return np.concatenate([shared, levels.T - products.centres @ shared])
 
     def whitened(self, pull: Floats) -> Floats:
         """A sum of rows, in the same whitened coordinates."""
         assert self.whitener is not None
-        products, first = self.products, len(self.whitener)
-        shared = (pull[:first] - pull[first:] @ products.centres) @ self.whitener
-        return np.append(shared, pull[first:] / products.diagonal**0.5)
+        products, count = self.products, self.coordinates.shared
+        shared = (pull[:count] - pull[count:] @ products.centres) @ self.whitener
+        return np.append(shared, pull[count:] / products.diagonal**0.5)
 
 
 def _in_pieces(

@@ -75,20 +75,19 @@ class Sandwich:
 
     def root(self, count: int) -> Floats:
         """R, such that R Rᵀ is the covariance of the first `count` coordinates."""
-        first, squares = len(self.inverse), self.squares
-        wanted = np.eye(first + len(self.unmeasured_levels), count)
+        shared, squares = len(self.inverse), self.squares
+        wanted = np.eye(shared + len(self.unmeasured_levels), count)
         columns = self.densities.solve(self.inverse.dot, wanted) * self.scale
         if squares is not None:
             values, vectors = eigen(squares.within())
-            levels = columns[first:] + squares.centres @ columns[:first]
-            columns[:first] = (vectors * np.sqrt(np.maximum(values, 0))).T @ columns[:first]
-            columns[first:] = levels * np.sqrt(squares.diagonal)[:, None]
+            levels = columns[shared:] + squares.centres @ columns[:shared]
+            columns[:shared] = (vectors * np.sqrt(np.maximum(values, 0))).T @ columns[:shared]
+            columns[shared:] = levels * np.sqrt(squares.diagonal)[:, None]
         return columns.T
 
     def is_unmeasured(self, estimates: Floats) -> Booleans:
         """For rows of the first coordinates, whether they rest on an assumed density."""
-        first = len(self.inverse)
-        shared, levels = estimates[:, :first], estimates[:, first:]
+        shared, levels = np.hsplit(estimates, [len(self.inverse)])
         shared = shared - levels @ self.densities.centres[: levels.shape[1]]
         assumed = np.square(shared @ self.unmeasured).sum(axis=1)
         assumed += np.square(levels) @ self.unmeasured_levels[: levels.shape[1]]
@@ -104,11 +103,11 @@ def sandwich(
     mean_gap = float(rows.coordinates.mean @ (upper - lower))
     if rows.whitener is None or not mean_gap > rounding:
         return None
-    # Gaps are measured in mean gaps, so that a typical density is 1.
     precision = rows.sample.weights is not None and not frequency
-    work = partial(_products, (upper - lower) / mean_gap, rounding / mean_gap, precision)
     if bandwidth.even:
         work = partial(_even_products, rows.weight / rows.count, precision)
+    else:  # Gaps are measured in mean gaps, so that a typical density is 1.
+        work = partial(_products, (upper - lower) / mean_gap, rounding / mean_gap, precision)
     densities, *squares = (_whitened(total, rows) for total in rows.sums(work))
     blind_levels = densities.diagonal < _UNMEASURED
     densities = replace(densities, diagonal=np.where(blind_levels, 1, densities.diagonal))

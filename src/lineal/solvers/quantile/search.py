@@ -160,7 +160,7 @@ def _core_rows(rows: Rows) -> int:
         return _most_core_rows(rows)
     rank, levels = rows.coordinates.rank, rows.coordinates.levels
     # Beside levels, the other terms are not orthogonal, and many may be rare levels too.
-    for_terms = 12 * levels + 40 * (rank - levels) if levels else 12 * rank
+    for_terms = 12 * levels + 40 * rows.coordinates.shared if levels else 12 * rank
     return max(LEAST_CORE_ROWS, for_terms, int((rows.count * rank) ** 0.5 / 3))
 
 

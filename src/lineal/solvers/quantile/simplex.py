@@ -18,7 +18,7 @@ _VANISHING = 1e-30  # of the residuals' rounding: the size of the jitter
 _PARALLEL = 1e-12
 _PREFERRED = 1e-9  # the least fall in the preference that is worth a pivot along a level edge
 _FEW_LEVELS = 3
-_ONE = np.ones(1)
+_ONE = np.ones(1)  # Times a slice of one row, it gives that row as a vector, however it is stored.
 _NEAREST = 128  # most steps end within this many rows, which saves sorting the others
 
 

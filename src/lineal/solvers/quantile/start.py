@@ -6,7 +6,7 @@ quantile is extreme. Then the optimum of a sample has to do.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import add
 
@@ -23,6 +23,13 @@ from lineal.summary.quantiles import quantile_range_of
 _MOST_STEPS = 20
 _STILL_OF_USE = 6  # times the tolerable rows, beyond which a sample's optimum is the better start
 _FAR = 0.08  # the share of the rows that are on the wrong side, roughly
+
+
+@dataclass(frozen=True, slots=True)
+class _Step:
+    start: Floats  # a plane
+    wrong_rows: float  # about how many rows are on the wrong side of it
+    end: Floats  # the next plane, which no pass has checked yet
 
 
 def warm_starts(
@@ -67,10 +74,10 @@ def ample_radius(sample: RowPiece, plane: Floats) -> float:
 
 def _approach(rows: Rows, quantile: float, plane: Floats, tolerable_rows: float) -> Floats | None:
     """The plane that the steps lead to, or None if they make no headway."""
-    for wrong_rows, _, stepped in _steps(rows, quantile, plane):
+    for step in _steps(rows, quantile, plane):
         # A step takes off about four fifths of the error, so the last one need not be checked.
-        if wrong_rows < 5 * tolerable_rows:
-            return stepped
+        if step.wrong_rows < 5 * tolerable_rows:
+            return step.end
     return None
 
 
@@ -86,8 +93,9 @@ def _level_starts(
     for goal in goals:
         near = spreads.raised(rows, starts[0].plane if starts else plane, goal.quantile)
         least, best = np.inf, near
-        for wrong_rows, checked, _ in _steps(rows, goal.quantile, near, spreads):
-            least, best = (wrong_rows, checked) if wrong_rows < least else (least, best)
+        for step in _steps(rows, goal.quantile, near, spreads):
+            if step.wrong_rows < least:
+                least, best = step.wrong_rows, step.start
             if least < tolerable_rows:
                 break
         if least > _STILL_OF_USE * tolerable_rows:
@@ -98,38 +106,45 @@ def _level_starts(
 
 def _steps(
     rows: Rows, quantile: float, plane: Floats, spreads: LevelSpreads | None = None
-) -> Iterator[tuple[float, Floats, Floats]]:
+) -> Iterator[_Step]:
     """Quasi-Newton steps, in whitened coordinates, for as long as they make headway.
 
-    Each gives about how many rows are on the wrong side of a plane, that plane, and the next one.
+    The shared coordinates have a matrix for their inverse curvature. Each level has one number,
+    its gain.
     """
-    least, failures, root, first = np.inf, 0, rows.weight**0.5, len(rows.products.corner)
+    shared, levels = slice(rows.coordinates.shared), slice(rows.coordinates.shared, None)
+    least, failures, root = np.inf, 0, rows.weight**0.5
     shares = np.zeros(0) if spreads is None else np.sqrt(spreads.counts[:-1] / rows.count)
-    last: tuple[Floats, Floats] | None = None
+    step, last_pull = np.zeros(0), None
     for _ in range(_MOST_STEPS):
         pull = rows.whitened(rows.reduce(partial(_pull, quantile, plane), add)) / root
-        size = float(np.linalg.norm(pull[:first]) + shares @ np.abs(pull[first:]))
+        size = float(np.linalg.norm(pull[shared]) + shares @ np.abs(pull[levels]))
         failures, least = failures + (size > 0.9 * least), min(size, least)
         if failures == 3:
             return
         # While the plane is far off, its own error is much of the residuals' spread.
-        if last is None or np.linalg.norm(last[1][:first]) > _FAR:
-            sample = rows.sample
-            residuals = sample.residuals(plane)
-            if spreads is None:
-                inverse, gains = np.eye(first) * _sparsity(residuals, quantile), shares
-            else:
-                sparsity = _sparsity(residuals / spreads.of_each(sample), quantile)
-                inverse, gains = np.eye(first) * sparsity, spreads.relative[:-1] * sparsity
+        if last_pull is None or np.linalg.norm(last_pull[shared]) > _FAR:
+            inverse, gains = _first_curvature(rows, quantile, plane, spreads)
         else:
-            change = last[1] - pull
-            inverse = _updated(inverse, last[0][:first], change[:first])
+            change = last_pull - pull
+            inverse = _updated(inverse, step[shared], change[shared])
             # A level's next step is longer if the last took little of its pull, or else shorter.
-            taken = change[first:] / np.where(last[1][first:] == 0, np.inf, last[1][first:])
+            taken = change[levels] / np.where(last_pull[levels] == 0, np.inf, last_pull[levels])
             gains = gains / taken.clip(0.5, 4)
-        step = np.append(inverse @ pull[:first], gains * pull[first:])
-        last, checked, plane = (step, pull), plane, plane + rows.from_whitened(step) * root
-        yield size * rows.count, checked, plane
+        step, last_pull = np.append(inverse @ pull[shared], gains * pull[levels]), pull
+        start, plane = plane, plane + rows.from_whitened(step) * root
+        yield _Step(start, size * rows.count, plane)
+
+
+def _first_curvature(
+    rows: Rows, quantile: float, plane: Floats, spreads: LevelSpreads | None
+) -> tuple[Floats, Floats]:
+    """The inverse curvature and the levels' gains that the sample's residuals suggest."""
+    residuals, relative = rows.sample.residuals(plane), np.zeros(0)
+    if spreads is not None:
+        residuals, relative = residuals / spreads.of_each(rows.sample), spreads.relative[:-1]
+    sparsity = _sparsity(residuals, quantile)
+    return np.eye(rows.coordinates.shared) * sparsity, relative * sparsity
 
 
 def _sparsity(residuals: Floats, quantile: float) -> float:
