@@ -8,7 +8,7 @@ from scipy import sparse
 
 import lineal
 from lineal import LinealError, LinealWarning
-from lineal.solvers.descent import rows
+from lineal.solvers.descent import forms, rows
 from lineal.summary import absorbed
 
 TOLERANCES = {"batch": 1e-12, "minibatch": 1e-3, "sgd": 1e-3}
@@ -149,7 +149,7 @@ def test_many_levels_take_the_steps_of_their_indicators(rng, monkeypatch, formul
     dense = lineal.fit(table, formula=formula, weights="w", epochs=3, **options)
     monkeypatch.setattr(rows, "BUFFER_CELLS", 6_000)
     monkeypatch.setattr(absorbed, "ABSORB_ABOVE", 100)
-    monkeypatch.setattr(rows, "Walk", None)
+    monkeypatch.setattr(forms, "Walk", None)
     model = lineal.fit(table, formula=formula, weights="w", epochs=3, **options)
     np.testing.assert_allclose(model.coef, dense.coef, rtol=0, atol=1e-9 * abs(dense.coef).max())
     np.testing.assert_allclose(model.losses, dense.losses, rtol=1e-9)

@@ -73,7 +73,9 @@ def _first_weights(problem: LossSurface, schedule: Schedule) -> Floats:
 
 def _most_epochs(problem: LossSurface, rows: StoredRows | None) -> int:
     """A budget of work, so that a hopeless descent ends in seconds and not hours."""
-    cells = problem.covariances.xx.size + (0 if rows is None else 8 * rows.count * (rows.width + 8))
+    cells = problem.covariances.xx.size + (
+        0 if rows is None else 8 * rows.count * (rows.form.width + 8)
+    )
     return int(np.clip(10**10 // (cells + 1), 30, 10_000))
 
 
@@ -108,7 +110,7 @@ def _explore(
     limit = _LONGEST_ROW * problem.mean_length
     # Only in a shuffled batch do the rows point different ways, which allows longer steps.
     rate = 0.5 / (problem.curvature + (limit if rng is None else limit / batch))
-    steps = rows.walk(np.zeros(problem.width), rate, batch, gradient)
+    steps = rows.form.walk(np.zeros(problem.width), rate, batch, gradient)
     for buffer in rows.epoch(rng, limit):
         steps.over(*buffer)
     direction = steps.average()

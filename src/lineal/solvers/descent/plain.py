@@ -45,7 +45,7 @@ class PlainDescent:
             yield weights
 
     def _walk(self, rows: StoredRows, weights: Floats) -> Floats:
-        steps = rows.walk(weights, self.rate, self._schedule.batch_of(rows.count))
+        steps = rows.form.walk(weights, self.rate, self._schedule.batch_of(rows.count))
         # The rows, counted from the start of the epoch, after which the loss is measured.
         checks = np.arange(1, _CHECKS if self._schedule.textbook else 1) * rows.count // _CHECKS
         for features, targets, order in rows.epoch(self._rng):
@@ -78,7 +78,7 @@ def _largest_lengths(rows: StoredRows, batch: int) -> tuple[float, float]:
     """The largest squared length of a row, and its largest mean over a batch of rows in order."""
     longest, heaviest, unfinished = 0.0, 0.0, np.empty(0)
     for features, _, _ in rows.epoch(None):
-        lengths = np.append(unfinished, walk.squared_lengths(features))
+        lengths = np.append(unfinished, rows.form.squared_lengths(features))
         whole, unfinished = np.split(lengths, [len(lengths) // batch * batch])
         longest = lengths.max(initial=longest)
         heaviest = whole.reshape(-1, batch).mean(axis=1).max(initial=heaviest)

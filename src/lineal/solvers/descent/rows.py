@@ -8,18 +8,17 @@ its target gives well-mixed batches.
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
-from lineal.arrays import Floats, Integers, Numbers
+from lineal.arrays import Floats, Integers
 from lineal.data.spool import Spool
 from lineal.errors import LinealError
+from lineal.solvers.descent.forms import DenseForm, Piece, SparseForm
 from lineal.solvers.descent.problem import LossSurface
-from lineal.solvers.descent.walk import SparseRows, SparseWalk, Walk, shuffle
+from lineal.solvers.descent.walk import shuffle
 from lineal.summary.block import REFERENCE, Block, Layout
 
 BUFFER_CELLS = 1 << 22
@@ -30,23 +29,6 @@ _SPARSE_ENTRY_COST = 12  # columns of a dense row that take as long as one entry
 _Buffer = tuple[Any, Floats, Integers]
 
 
-@dataclass(frozen=True, slots=True)
-class _Piece:
-    """Rows with their categories still as codes, so the file grows no wider than the table."""
-
-    numbers: Numbers
-    targets: Numbers
-    weights: Floats | None
-    levels: tuple[tuple[Integers, Floats | None], ...]  # each row's term, and its value there
-
-
-def _row_width(layout: Layout, problem: LossSurface) -> int:
-    """The numbers in a row. Levels get a column each, unless that fills the buffer with zeros."""
-    entries = len(layout.numbers) + len(layout.levels)
-    is_large = problem.rows * problem.width > BUFFER_CELLS
-    return entries if is_large and problem.width > _SPARSE_ENTRY_COST * entries else problem.width
-
-
 class StoredRows:
     """The blocks are read once. If they are large and not in memory already, they are spooled."""
 
@@ -54,21 +36,11 @@ class StoredRows:
         self, blocks: Iterable[Block], layout: Layout, problem: LossSurface, in_memory: bool
     ) -> None:
         self._problem = problem
-        self._columns = np.asarray(layout.numbers, dtype=np.intp)
-        self._plain = np.array_equal(self._columns, np.arange(problem.width))
-        self.width = _row_width(layout, problem)
-        self._sparse = self.width < problem.width
-        # The numbers are centred as they are stored, and the levels of sparse rows by an offset.
-        self._offset = problem.center * problem.factor
-        self._offset[self._columns] = 0
-        self.walk: Callable[..., Walk | SparseWalk] = (
-            partial(SparseWalk, self._offset) if self._sparse else Walk
-        )
-        # A row needs 4 more numbers, and a sparse one as much again for its terms.
-        self._capacity = BUFFER_CELLS // ((self.width + 4) * (1 + self._sparse)) + 1
-        self._spool = Spool[_Piece]()
-        self._spooled = not in_memory and problem.rows * self.width > BUFFER_CELLS
-        self._pieces: list[_Piece | int] = []
+        self.form = _form_for(layout, problem)
+        self._capacity = BUFFER_CELLS // self.form.cells_a_row + 1
+        self._spool = Spool[Piece]()
+        self._spooled = not in_memory and problem.rows * self.form.width > BUFFER_CELLS
+        self._pieces: list[Piece | int] = []
         self._sizes: list[int] = []
         self._whole: dict[float, _Buffer] = {}
         for block in blocks:
@@ -100,50 +72,21 @@ class StoredRows:
             yield self._fill(chosen, limit)
 
     def _fill(self, chosen: Integers, limit: float) -> _Buffer:
-        from lineal.kernels.descent import standardise
-
         problem, count = self._problem, sum(self._sizes[index] for index in chosen)
-        rows = (np.empty if self._plain else np.zeros)((count, self.width))
-        terms = np.empty(rows.shape if self._sparse else 0, np.int32)
+        rows: Any = self.form.empty(count)
         targets, roots, start = np.empty(count), np.ones(count), 0
         for index in chosen:
             piece = self._load(self._pieces[index])
             part = slice(start, start + self._sizes[index])
-            if self._sparse:
-                self._write_entries(piece, rows[part], terms[part])
-            else:
-                self._write_columns(piece, rows[part])
+            self.form.write(piece, rows, part)
             targets[part] = piece.targets
             if piece.weights is not None:
                 roots[part] = np.sqrt(piece.weights / (problem.covariances.weight / problem.rows))
             start = part.stop
-        targets, visits = (targets - problem.target_center) * roots, np.empty(count, np.intp)
-        if not self._sparse:
-            standardise(rows, problem.center, problem.factor, roots, limit, visits)
-            return rows, targets, np.repeat(np.arange(count), visits)
-        from lineal.kernels import sparse_descent
+        visits = self.form.standardise(rows, roots, limit)
+        return rows, (targets - problem.target_center) * roots, np.repeat(np.arange(count), visits)
 
-        lengths = sparse_descent.standardise(
-            terms, rows, problem.factor, self._offset, roots, limit, visits
-        )
-        return SparseRows(terms, rows, roots, lengths), targets, np.repeat(np.arange(count), visits)
-
-    def _write_columns(self, piece: _Piece, rows: Floats) -> None:
-        rows[:, slice(None) if self._plain else self._columns] = piece.numbers
-        for terms, values in piece.levels:
-            used = np.flatnonzero(terms != REFERENCE)
-            rows[used, terms[used]] = 1.0 if values is None else values[used]
-
-    def _write_entries(self, piece: _Piece, rows: Floats, terms: Integers) -> None:
-        numbers = len(self._columns)
-        rows[:, :numbers] = piece.numbers - self._problem.center[self._columns]
-        terms[:, :numbers] = self._columns
-        for entry, (own, values) in enumerate(piece.levels, start=numbers):
-            # A reference level has no term, so it gives the first term a value of zero.
-            terms[:, entry] = np.maximum(own, 0)
-            rows[:, entry] = (own != REFERENCE) * (1.0 if values is None else values)
-
-    def _store(self, piece: _Piece) -> _Piece | int:
+    def _store(self, piece: Piece) -> Piece | int:
         try:
             return self._spool.put(piece) if self._spooled else piece
         except OSError as error:
@@ -152,11 +95,19 @@ class StoredRows:
                 "Set TMPDIR to a folder with more room."
             ) from error
 
-    def _load(self, stored: _Piece | int) -> _Piece:
-        return stored if isinstance(stored, _Piece) else self._spool.get(stored)
+    def _load(self, stored: Piece | int) -> Piece:
+        return stored if isinstance(stored, Piece) else self._spool.get(stored)
 
 
-def _cut(block: Block, layout: Layout, size: int) -> Iterator[_Piece]:
+def _form_for(layout: Layout, problem: LossSurface) -> DenseForm | SparseForm:
+    """Levels get a column each, unless that fills the buffer with zeros."""
+    entries = len(layout.numbers) + len(layout.levels)
+    is_large = problem.rows * problem.width > BUFFER_CELLS
+    is_sparse = is_large and problem.width > _SPARSE_ENTRY_COST * entries
+    return SparseForm(layout, problem) if is_sparse else DenseForm(layout, problem)
+
+
+def _cut(block: Block, layout: Layout, size: int) -> Iterator[Piece]:
     terms = [
         np.maximum(layout.terms_of(index, factor.labels), REFERENCE).astype(np.int32)
         for index, factor in enumerate(block.factors)
@@ -169,4 +120,4 @@ def _cut(block: Block, layout: Layout, size: int) -> Iterator[_Piece]:
             for of_code, factor in zip(terms, piece.factors, strict=True)
         )
         if len(piece):
-            yield _Piece(piece.matrix(), piece.targets[:, 0], piece.weights, tuple(levels))
+            yield Piece(piece.matrix(), piece.targets[:, 0], piece.weights, tuple(levels))

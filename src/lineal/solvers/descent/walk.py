@@ -1,15 +1,14 @@
 """One epoch's walk over rows, in batches that may span several arrays."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from lineal.arrays import Floats, Integers, read_only
+from lineal.kernels.aligned import CACHE_LINE, aligned_zeros
 
 # Compiled code cannot be interrupted, so each call gets only a few milliseconds of work.
-_CELLS_PER_CALL = 1 << 23
-_CACHE_LINE = 8  # numbers
+CELLS_PER_CALL = 1 << 23
 
 
 class Walk:
@@ -26,7 +25,8 @@ class Walk:
         require_compiler()
         self._kernel = walk
         self._rate, self._batch, self._reduced = float(rate), int(batch), slope is not None
-        self._state = _aligned_vectors(len(start))
+        vectors = aligned_zeros(4, len(start) + -len(start) % CACHE_LINE)
+        self._state: tuple[Floats, ...] = tuple(vectors[:, : len(start)])
         self._state[0][:] = start
         if slope is not None:
             self._state[2][:] = -rate * slope
@@ -43,7 +43,7 @@ class Walk:
             targets = np.zeros(len(targets))
         # Numba would compile once for writable arrays and once more for the others.
         rows, targets = read_only(rows), read_only(targets)
-        step, stride = 2 * self._rate / self._batch, _CELLS_PER_CALL // (rows.shape[1] + 8) + 1
+        step, stride = 2 * self._rate / self._batch, CELLS_PER_CALL // (rows.shape[1] + 8) + 1
         squared_errors = 0.0
         for first in range(0, len(order), stride):
             part, pending = order[first : first + stride], self._visited % self._batch
@@ -66,75 +66,6 @@ class Walk:
         return self._state[3] / max(self._visited // self._batch, 1)
 
 
-@dataclass(frozen=True, slots=True)
-class SparseRows:
-    """Standardised rows with one entry for each category, however many levels it has.
-
-    Centring would fill in the other levels, so it is left implicit. A row stands for its entries
-    less its scale times one offset, which all rows share.
-    """
-
-    terms: Integers  # rows × entries
-    values: Floats  # likewise
-    scales: Floats
-    lengths: Floats  # squared, of the rows that they stand for
-
-
-class SparseWalk:
-    """The steps of `Walk`, in time that grows with a row's entries and not with the terms."""
-
-    def __init__(
-        self, offset: Floats, start: Floats, rate: float, batch: int, slope: Floats | None = None
-    ) -> None:
-        from lineal.kernels.compiler import require_compiler
-        from lineal.kernels.sparse_descent import SCALARS, TERM
-
-        require_compiler()
-        self._step, self._batch, self._reduced = 2 * rate / batch, int(batch), slope is not None
-        self._terms, self._scalars = np.zeros(len(start), TERM), np.zeros(1, SCALARS)
-        drift = np.zeros(len(start)) if slope is None else -rate * slope
-        self._terms["weight"], self._terms["offset"], self._terms["drift"] = start, offset, drift
-        self._scalars["offset_weight"] = offset @ start
-        self._scalars["offset_drift"] = offset @ drift
-        self._scalars["offset_square"] = offset @ offset
-
-    @property
-    def weights(self) -> Floats:
-        """Where the last whole batch led."""
-        return self._weights(unfinished_share=0)
-
-    def over(self, rows: SparseRows, targets: Floats, order: Integers) -> None:
-        from lineal.kernels.sparse_descent import walk
-
-        targets = np.zeros(len(targets)) if self._reduced else targets
-        arrays = rows.terms, rows.values, rows.scales, targets
-        stride = _CELLS_PER_CALL // (8 * rows.terms.shape[1] + 32) + 1
-        for first in range(0, len(order), stride):
-            part = order[first : first + stride]
-            walk(*arrays, part, self._batch, self._step, self._terms, self._scalars)
-
-    def end(self) -> Floats:
-        """Finish the epoch's last batch, which may be short, and return the weights."""
-        return self._weights(unfinished_share=self._batch / max(self._scalars["pending"][0], 1))
-
-    def average(self) -> Floats:
-        terms, scalars = self._terms, self._scalars[0]
-        steps = scalars["steps"]
-        missed = terms["missed"] + terms["change"] * terms["changed_at"]
-        own = (terms["weight"] + terms["change"]) * steps - missed
-        total = own + scalars["along_total"] * terms["offset"]
-        result: Floats = (total + steps * (steps + 1) / 2 * terms["drift"]) / max(steps, 1)
-        return result
-
-    def _weights(self, unfinished_share: float) -> Floats:
-        terms, scalars = self._terms, self._scalars[0]
-        shares = np.where(terms["changed_at"] < scalars["steps"], 1.0, unfinished_share)
-        along = scalars["along"] + unfinished_share * scalars["along_change"]
-        own = terms["weight"] + shares * terms["change"]
-        result: Floats = own + along * terms["offset"] + scalars["steps"] * terms["drift"]
-        return result
-
-
 def shuffle(order: Integers, rng: np.random.Generator) -> None:
     from lineal.kernels import descent
 
@@ -149,10 +80,6 @@ def load_kernels() -> None:
     standardise(rows, ones, ones, ones, np.inf, order.copy())
     shuffle(order, np.random.default_rng(0))
     Walk(ones, 1, 1).over(rows, ones, order)
-
-
-def squared_lengths(rows: Floats | SparseRows) -> Floats:
-    return rows.lengths if isinstance(rows, SparseRows) else np.einsum("ij,ij->i", rows, rows)
 
 
 def largest_eigenvalue(times: Callable[[Floats], Floats], size: int) -> float:
@@ -177,12 +104,3 @@ def steady_rate(
         last = rows % batch or batch
         bound += max(longest / batch, 20 * mean_length / batch, 4 * mean_length / last)
     return 1 / bound if bound else 1.0
-
-
-def _aligned_vectors(width: int) -> tuple[Floats, Floats, Floats, Floats]:
-    """Zeros that start on cache lines: a store that straddles two stalls the next row's load."""
-    padded = width + -width % _CACHE_LINE
-    space = np.zeros(4 * padded + _CACHE_LINE)
-    skip = -(space.ctypes.data // 8) % _CACHE_LINE
-    a, b, c, d = space[skip : skip + 4 * padded].reshape(4, padded)[:, :width]
-    return a, b, c, d
