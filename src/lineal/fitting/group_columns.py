@@ -14,8 +14,8 @@ from lineal.design.slots import asked_reference
 from lineal.fitting.group_table import Naming
 from lineal.summary.block import REFERENCE, Label, Layout
 from lineal.summary.cells import distinct_pairs
-from lineal.summary.grouped import GroupLevels
 from lineal.summary.levels import starts_of
+from lineal.summary.stack import GroupLevels
 
 
 def group_levels(design: Design, overall: Layout) -> GroupLevels:

@@ -31,13 +31,15 @@ _FEW_LEVELS = 30  # in a group of its own, cheaper as indicators than level by l
 
 def fit_each_group(table: TableSource) -> pl.DataFrame:
     """The groups' columns, then each group's coefficients, then a note."""
+    # A first pass counts a small table's groups, and finds the levels that a stack must hold.
     surveyed = _is_small(table) or _has_factors(table)
     source = Cached(table) if surveyed and table.origin.cells is not None else table
     group_count, overall = _survey(source) if surveyed else (0, None)
     together = None
     if not _is_small(source) or group_count > _FEW_GROUPS:
         together = fit_together(source, overall)
-    if overall is None and _has_factors(source):  # Only that pass showed a column to be a category.
+    if overall is None and _has_factors(source):
+        # A column that had been taken for numbers has turned out to be a category.
         overall = _survey(source)[1]
         together = fit_together(source, overall)
     # `left` holds the groups that still need more digits. None stands for all of them.

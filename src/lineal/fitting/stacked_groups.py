@@ -19,11 +19,11 @@ from lineal.fitting.methods.least_squares import count_rows
 from lineal.solvers.stacked import StackedFit, solve_stack
 from lineal.summary.block import Block, Label, Layout
 from lineal.summary.cells import CellSums
-from lineal.summary.grouped import GroupLevels, Stack
 from lineal.summary.levels import starts_of
+from lineal.summary.stack import GroupLevels, Stack
 
 _MOST_COLUMNS = 64  # wider problems are faster one by one, through BLAS
-_BATCH_NUMBERS = 131_072  # which stay in the cache
+_BATCH_NUMBERS = 131_072  # So many stay in the processor's cache.
 
 
 def fit_together(
@@ -39,7 +39,7 @@ def fit_together(
     stack = source.reduce(partial(_stack_of, levels), _merge_stacks)
     if stack is None or not stack.rows.any():
         return None
-    stack, naming = stack.settled(), Naming.of(source.design, overall or source.design.layout())
+    stack, naming = stack.compacted(), Naming.of(source.design, overall or source.design.layout())
     parts = list(map(naming.unfitted, compress(stack.labels, (stack.rows == 0).tolist())))
     with_rows = np.flatnonzero(stack.rows)
     cells_each = sum(len(part.groups) for part in stack.cell_parts) / len(with_rows)
@@ -143,6 +143,7 @@ class _Batch:
 
     @cached_property
     def settled(self) -> Booleans:
+        """For each group, whether it needs no fit of its own."""
         fit, absorbed = self.fit, self.columns.absorbed
         accurate = fit.accurate & (fit.accurate_residual | (self.df == 0))
         settled: Booleans = (self.stack.rows < self.sizes) | accurate
@@ -162,6 +163,7 @@ class _Batch:
             names, cell_terms[is_level] = names + level_names, len(names) + places
 
         # A group lists its intercept, some columns, the absorbed levels, and the other columns.
+        # So a coefficient's rank is four times its group, plus 0, 1, 2 or 3 for those sections.
         group, term = np.nonzero(self.has_term)
         is_later = term >= (absorbed.position if absorbed else 0)
         ranks = np.append(4 * cells.groups + 2 * is_level, 4 * group + 1 + 2 * is_later)

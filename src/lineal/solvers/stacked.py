@@ -7,7 +7,7 @@ import numpy as np
 from lineal.arrays import Booleans, Floats
 from lineal.solvers.exact import VARIANCE_ERROR, alias_tolerance, error_estimates
 from lineal.summary.cells import CellSums
-from lineal.summary.grouped import Stack
+from lineal.summary.stack import Stack
 
 
 @dataclass(frozen=True, slots=True)

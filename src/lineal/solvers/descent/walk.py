@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from lineal.arrays import Floats, Integers, read_only
-from lineal.kernels.aligned import CACHE_LINE, aligned_zeros
+from lineal.summary.aligned import CACHE_LINE, aligned_zeros
 
 # Compiled code cannot be interrupted, so each call gets only a few milliseconds of work.
 CELLS_PER_CALL = 1 << 23
