@@ -44,7 +44,7 @@ def test_follows_the_recurrence(batch, rows, width):
 
 @pytest.mark.parametrize("batch", [1, 100, 9001])
 def test_batches_span_calls_to_the_kernel(batch, rng, monkeypatch):
-    monkeypatch.setattr(walk, "_CELLS_PER_CALL", 10_000)
+    monkeypatch.setattr(walk, "CELLS_PER_CALL", 10_000)
     X = np.asfortranarray(rng.normal(size=(9001, 33)), dtype=np.float32)
     assert_follows_the_loop(X, rng.normal(size=9001), batch, 3, 0.002, rng.random(33))
 

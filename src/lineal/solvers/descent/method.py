@@ -73,9 +73,8 @@ def _first_weights(problem: LossSurface, schedule: Schedule) -> Floats:
 
 def _most_epochs(problem: LossSurface, rows: StoredRows | None) -> int:
     """A budget of work, so that a hopeless descent ends in seconds and not hours."""
-    cells = problem.covariances.xx.size + (
-        0 if rows is None else 8 * rows.count * (rows.form.width + 8)
-    )
+    walked = 0 if rows is None else 8 * rows.count * (rows.form.width + 8)
+    cells = problem.covariances.xx.size + walked
     return int(np.clip(10**10 // (cells + 1), 30, 10_000))
 
 

@@ -25,11 +25,12 @@ class Walk:
         require_compiler()
         self._kernel = walk
         self._rate, self._batch, self._reduced = float(rate), int(batch), slope is not None
-        vectors = aligned_zeros(4, len(start) + -len(start) % CACHE_LINE)
-        self._state: tuple[Floats, ...] = tuple(vectors[:, : len(start)])
-        self._state[0][:] = start
+        padded = aligned_zeros(4, len(start) + -len(start) % CACHE_LINE)
+        weights, gradient, drift, total = padded[:, : len(start)]
+        self._state: tuple[Floats, Floats, Floats, Floats] = weights, gradient, drift, total
+        weights[:] = start
         if slope is not None:
-            self._state[2][:] = -rate * slope
+            drift[:] = -rate * slope
         self._visited = 0
 
     @property

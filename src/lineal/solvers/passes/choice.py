@@ -1,5 +1,6 @@
 """Choosing a model's coordinates, from the least-squares fit of the same rows."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -36,7 +37,8 @@ def choose_coordinates(
     spread = np.hypot(np.append(0, profile.x_spread), mean)
     common = layout, shift, spread, used
     if (factor := _separate_factor(system, profile, used)) is not None:
-        levels, kind = _level_places(layout, factor, used), partial(LevelCoordinates)
+        levels = _level_places(layout, factor, used)
+        kind: Callable[..., Coordinates] = LevelCoordinates
         if intercept and system.eliminated and REFERENCE not in layout.levels[factor].values():
             commonest = int(levels[mean[levels].argmax()])
             kind = partial(EveryLevelCoordinates, level_places=levels, unused_place=commonest)

@@ -132,7 +132,7 @@ class LevelCoordinates(Coordinates):
 
     @property
     def stored_width(self) -> int:
-        # A sparse entry takes two values, its column and its number, and so does the level.
+        # The level takes two values, a code and a number. So does each entry of a sparse row.
         return 2 + (self.shared if self._shared_is_dense else 2 * _values_in_a_row(self.layout))
 
     def _matrix(self, numbers: Floats, block: Block) -> Matrix:

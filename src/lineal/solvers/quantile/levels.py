@@ -42,9 +42,8 @@ class LevelSpreads:
         sample = rows.sample
         residuals = sample.residuals(plane) / self.of_each(sample)
         upwards = rows.whitened(rows.coordinates.mean * rows.weight)
-        upwards *= np.append(
-            np.full(rows.coordinates.shared, self.relative[-1]), self.relative[:-1]
-        )
+        shared = np.full(rows.coordinates.shared, self.relative[-1])
+        upwards *= np.append(shared, self.relative[:-1])
         height = quantile_range_of(residuals, sample.weights, quantile)[0]
         return plane + height * rows.from_whitened(upwards)
 
