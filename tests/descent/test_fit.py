@@ -170,3 +170,11 @@ def test_thousands_of_levels_converge_in_little_memory(rng, solver):
     excess = np.average((model.predict(table) - best.predict(table)) ** 2, weights=table["w"])
     assert excess <= TOLERANCES[solver] * best.stats["mse"]
     assert peak < 20e6
+
+
+def test_a_term_for_every_cell_gives_the_exact_fits_coefficients(rng, monkeypatch):
+    monkeypatch.setattr(absorbed, "ABSORB_ABOVE", 50)
+    table, formula = shops(rng, 1500, 60), "y ~ u + C(shop):side"
+    model = lineal.fit(table, formula=formula, solver="batch")
+    assert model.intercept == 0 and model.stats["converged"]
+    np.testing.assert_allclose(model.coef, lineal.fit(table, formula=formula).coef, atol=1e-4)

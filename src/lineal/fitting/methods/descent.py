@@ -18,6 +18,7 @@ from lineal.solvers.descent.method import Descent, run
 from lineal.solvers.descent.problem import LossSurface
 from lineal.solvers.descent.rows import StoredRows
 from lineal.solvers.descent.schedule import PLAIN, Schedule, how_to_get_plain
+from lineal.solvers.every_level import EveryLevel
 from lineal.solvers.penalised.problem import Covariances, SparseCovariances
 from lineal.solvers.solution import Solution
 from lineal.summary.equations import Equations
@@ -77,7 +78,8 @@ def descend(
     start: Floats | None, source: Source, exact: ExactFit, schedule: Schedule
 ) -> tuple[Solution, Findings]:
     """Walk over the rows of `source`, towards the fit of the rows that `exact` summarises."""
-    problem = _standardise(exact, source.design.intercept)
+    every = EveryLevel.of(exact.equations, exact.profile, source.design.intercept)
+    problem = _standardise(exact, source.design.intercept, every)
     rows = None
     if schedule.batch_size:
         rows = StoredRows(source.blocks(), exact.layout, problem, _stays_in_memory(source))
@@ -90,6 +92,7 @@ def descend(
         aliased=exact.solution.aliased,
         losses=found.losses,
     )
+    solution = every.without_intercept(solution) if every else solution
     notes = [] if found.converged else [_shortfall(len(found.losses), found.gap, schedule)]
     if schedule.algorithm != PLAIN:
         notes.append(Note(f"Descent was accelerated by {schedule.algorithm}. {how_to_get_plain()}"))
@@ -116,13 +119,15 @@ def _statistics(found: Descent, schedule: Schedule, rows: int) -> dict[str, Any]
     return stats
 
 
-def _standardise(exact: ExactFit, intercept: bool) -> LossSurface:
+def _standardise(exact: ExactFit, intercept: bool, every: EveryLevel | None) -> LossSurface:
     covariances = _covariances(exact, intercept)
     moving = covariances.variances > 0
     moving[list(exact.solution.aliased)] = False
+    best = exact.solution.coef
+    if every:
+        moving[every.held], best = False, every.against_held(best)
     factor = np.power(covariances.variances, -0.5, out=np.zeros(len(moving)), where=moving)
-    best = exact.solution
-    return LossSurface(covariances, factor, exact.summary.rows, best.coef, best.mse)
+    return LossSurface(covariances, factor, exact.summary.rows, best, exact.solution.mse)
 
 
 def _covariances(exact: ExactFit, intercept: bool) -> Covariances | SparseCovariances:

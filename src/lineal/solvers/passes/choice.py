@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from lineal.arrays import Booleans, Floats, Integers
+from lineal.solvers.every_level import EveryLevel
 from lineal.solvers.exact import Solved
 from lineal.solvers.factorisation import whitener_of
 from lineal.solvers.passes.coordinates import (
@@ -16,7 +17,7 @@ from lineal.solvers.passes.coordinates import (
     numeric_places,
     suits_an_array,
 )
-from lineal.summary.block import REFERENCE, Layout
+from lineal.summary.block import Layout
 from lineal.summary.equations import Equations, Profile
 
 FEW_TERMS, _FEW_CELLS, _FEW_LEVELS = 60, 1_000_000, 10
@@ -37,12 +38,10 @@ def choose_coordinates(
     spread = np.hypot(np.append(0, profile.x_spread), mean)
     common = layout, shift, spread, used
     if (factor := _separate_factor(system, profile, used)) is not None:
-        levels = _level_places(layout, factor, used)
         kind: Callable[..., Coordinates] = LevelCoordinates
-        if intercept and system.eliminated and REFERENCE not in layout.levels[factor].values():
-            commonest = int(levels[mean[levels].argmax()])
-            kind = partial(EveryLevelCoordinates, level_places=levels, unused_place=commonest)
-            used[commonest], levels = False, levels[levels != commonest]
+        if every := EveryLevel.of(system, profile, intercept):
+            kind, used[1 + every.held] = partial(EveryLevelCoordinates, every=every), False
+        levels = _level_places(layout, factor, used)
         scaling = _level_by_level(system, layout, spread, used, levels)
         return kind(*common, scaling, mean @ scaling, levels=len(levels), factor=factor)
     transform = fit.whitener * profile.weight**0.5

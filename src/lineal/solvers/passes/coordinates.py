@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from lineal.arrays import Booleans, Floats, Integers
+from lineal.solvers.every_level import EveryLevel
 from lineal.solvers.passes.matrices import LevelMatrix, Matrix, dense
 from lineal.solvers.passes.piece import RowPiece
 from lineal.solvers.solution import Solution
@@ -178,26 +179,16 @@ class LevelCoordinates(Coordinates):
 
 @dataclass(frozen=True, kw_only=True)
 class EveryLevelCoordinates(LevelCoordinates):
-    """For a factor with a term for every level beside an intercept, as in `y ~ a:b`.
+    """Where the levels together repeat the constant, one of them has no coordinate."""
 
-    Together the levels repeat the constant, so one of them has no coordinate. A solution gives the
-    intercept to the levels, as that of least squares does.
-    """
-
-    level_places: Integers  # of all the levels, among `[1, terms]`
-    unused_place: int
+    every: EveryLevel
 
     def solution_of(self, plane: Floats, mse: float) -> Solution:
-        found = super().solution_of(plane, mse)
-        found.coef[self.level_places - 1] += found.intercept
-        aliased = tuple(term for term in found.aliased if term != self.unused_place - 1)
-        return replace(found, intercept=0.0, base=found.base - found.intercept, aliased=aliased)
+        return self.every.without_intercept(super().solution_of(plane, mse))
 
     def _plane_of(self, coef: Floats) -> Floats:
-        moved = coef.copy()
-        moved[0] += coef[self.unused_place]
-        moved[self.level_places] -= coef[self.unused_place]
-        return super()._plane_of(moved)
+        constant = coef[0] + coef[1 + self.every.held]
+        return super()._plane_of(np.append(constant, self.every.against_held(coef[1:])))
 
 
 def numeric_places(layout: Layout) -> Integers:
