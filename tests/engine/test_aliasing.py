@@ -83,3 +83,49 @@ def test_only_the_rows_can_tell_a_sum_from_a_near_sum(rng, intercept, gap):
     assert model.record.summary.precise == bool(gap)
     X = np.c_[a, b, total, kind == "q"] if gap else np.c_[a, b, kind == "q"]
     assert model.stats["mse"] == pytest.approx(exact_least_squares(X, y)[2], rel=1e-10)
+
+
+def skewed_codes(rng, levels, rows):
+    """A few levels have most of the rows, as in most real categories."""
+    return np.append(np.arange(levels), rng.zipf(1.3, rows - levels) % levels)
+
+
+@pytest.mark.parametrize(
+    ("levels", "formula"),
+    [
+        (60, "y ~ x + area | shop"),
+        (60, "y ~ x + area | shop + day"),
+        (130, "y ~ x + near + area + C(shop)"),
+        (1200, "y ~ x + area + C(shop)"),
+    ],
+)
+def test_a_value_that_a_large_level_repeats_is_aliased_whatever_its_rounding(levels, formula):
+    for seed in range(30):
+        rng, rows = np.random.default_rng(seed), 1500 + 10 * levels
+        shop, (x, noise, gap) = skewed_codes(rng, levels, rows), rng.standard_normal((3, rows))
+        area, day = rng.standard_normal(levels)[shop], rng.integers(0, 9, rows)
+        columns = {"shop": shop, "day": day, "area": area, "x": x, "near": x + 1e-5 * gap}
+        with pytest.warns(LinealWarning, match="Aliased"):
+            model = lineal.fit(pl.DataFrame({**columns, "y": x + area + noise}), formula=formula)
+        assert aliased(model) == ["area"], seed
+
+
+def test_standardised_indicators_of_every_level_are_aliased():
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        X = np.eye(3)[np.sort(skewed_codes(rng, 3, 4000))]
+        with pytest.warns(LinealWarning, match="Aliased"):
+            model = lineal.fit((X - X.mean(axis=0)) / X.std(axis=0), rng.standard_normal(4000))
+        assert aliased(model) == ["x2"], seed
+
+
+def test_a_number_that_barely_varies_within_large_levels_keeps_ten_digits(rng):
+    shop, (x, noise, change) = skewed_codes(rng, 500, 100_000), rng.standard_normal((3, 100_000))
+    change *= 0.1 * (rng.random(100_000) < 0.01)
+    area = rng.standard_normal(500)[shop] + change
+    columns = {"area": area, "x": x, "y": x + area + noise}
+    model = lineal.fit(pl.DataFrame({**columns, "shop": shop}), formula="y ~ area + x + C(shop)")
+    within = np.array(list(columns.values()))
+    for _ in range(2):  # The second round takes out the rounding of the first.
+        within -= np.array([(np.bincount(shop, own) / np.bincount(shop))[shop] for own in within])
+    np.testing.assert_allclose(model.coef[:2], np.linalg.lstsq(within[:2].T, within[2])[0], 2e-10)

@@ -15,7 +15,9 @@ from lineal.summary.twofold import Twofold, exact_sum, power_of_two_above, round
 # One value a row: precise, plain, or None where each is 1.
 Values: TypeAlias = Twofold | Floats | None
 
-_RUN = 256  # terms added one after another, where the number of levels allows so few
+_RUN = 128  # about the most terms that are added one after another
+_ERROR_A_TERM = 1.6e-17
+_STRIDE = 1_696_631  # the golden ratio times 2²⁰
 _INDICATOR_CELLS = 65_536  # More would leave the cache, and need fresh memory from the system.
 _BAND_PAIRS = 1_000_000
 
@@ -25,24 +27,28 @@ class Adder:
 
     def __init__(self, codes: Integers, count: int) -> None:
         self.codes, self.count = codes.astype(np.intp, copy=False), count
-        self._runs = max(1, min(len(codes) // (_RUN * max(count, 1)), 4096))
-        self._bins = self.codes
-        if self._runs > 1:
-            self._bins = self.codes * self._runs
-            whole = len(codes) - len(codes) % self._runs
-            self._bins[:whole].reshape(-1, self._runs)[:] += np.arange(self._runs)
-        run_lengths = np.bincount(self._bins, minlength=count * self._runs)
-        self.rows = run_lengths.reshape(count, self._runs).sum(axis=1)
-        # The relative error of a float64 total.
-        self.error = 1e-16 * float(np.sqrt(run_lengths.max(initial=0)))
+        self.rows = np.bincount(self.codes, minlength=count)
+        longest = int(self.rows.max(initial=0))
+        # The relative error of a float64 total, even of one value that is added again and again.
+        self.error = _ERROR_A_TERM * min(longest, _RUN)
+        self._bins, self._ends = self.codes, None
+        if longest > _RUN:
+            runs = power_of_two_above(np.floor(self.rows / _RUN)).astype(np.intp)
+            self._ends = np.append(0, runs.cumsum())
+            # Each row takes one of its code's runs, by a number that follows no period.
+            self._bins = np.arange(0, len(codes) * _STRIDE, _STRIDE) >> 20
+            self._bins &= (runs - 1).take(self.codes)
+            self._bins += self._ends.take(self.codes)
 
     def total(self, values: Values) -> Twofold:
         if values is None:
             return Twofold.of(self.rows.astype(np.float64))
         if isinstance(values, Twofold):
             return precise_totals(self.codes, values, self.count)
-        runs = np.bincount(self._bins, values, self.count * self._runs)
-        return Twofold.of(runs.reshape(self.count, self._runs).sum(axis=1, dtype=np.float64))
+        if self._ends is None:
+            return Twofold.of(np.bincount(self.codes, values, self.count).astype(float, copy=False))
+        runs = np.bincount(self._bins, values, self._ends[-1])
+        return Twofold.of(np.add.reduceat(runs, self._ends[:-1], dtype=np.float64))
 
 
 @dataclass(frozen=True, slots=True)

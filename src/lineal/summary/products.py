@@ -15,10 +15,9 @@ from lineal.summary.twofold import Twofold
 # Each back end's rounding error, as a share of the product of two shifted columns' norms.
 KERNEL_ERROR = 1e-15
 BLAS_ERROR = 4e-15
-PRECISE_ERROR = 2e-30
+PRECISE_ERROR = 4e-28  # for a few values that are repeated; other columns keep two more digits
 
 _CACHE_CELLS = 32_768
-_NARROW = 6  # columns
 _NATIVE_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
@@ -51,8 +50,6 @@ def by_blas(block: Block, shift: Floats) -> Twofold:
         columns = shifted(piece, shift)
         if piece.weights is not None:
             columns *= np.sqrt(piece.weights)
-        if len(columns) <= _NARROW:  # BLAS is slow at a matrix product of so few.
-            return Twofold.of(np.vecdot(columns[:, None], columns))
         return Twofold.of(columns @ columns.T)
 
     return _sum_over_pieces(products, block, max(1024, min(8192, 8 * _CACHE_CELLS // len(shift))))

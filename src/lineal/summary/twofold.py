@@ -8,6 +8,7 @@ that BLAS makes no rounding error on the leading slices.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from lineal.arrays import Floats
 _Slices = tuple[Floats, Floats, Floats]
 
 _VELTKAMP = 2.0**27 + 1
+_GOLDEN = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,7 +101,10 @@ def power_of_two_above(values: Floats) -> Floats:
 
 
 def inner(a: Twofold | Floats, b: Twofold | Floats) -> Twofold:
-    """`a @ b.T`, with an error near 1e-30 of the product of the two rows' norms."""
+    """`a @ b.T`, with an error near 1e-30 of the product of the two rows' norms.
+
+    Rows that repeat a few values can reach 2e-28, as their roundings do not average out.
+    """
     return _inner(_slices(a), _slices(b))
 
 
@@ -137,12 +142,24 @@ def _slices(matrix: Twofold | Floats) -> _Slices:
     first = round_to_ulp_of(anchor, high)
     rest = high - first
     # What is left is at most half a step in each entry, which bounds its norm.
-    headroom = (max(high.shape[1] - 1, 0).bit_length() + 1) // 2
-    second = round_to_ulp_of(anchor * 2.0 ** (headroom - 26), rest)
+    headroom = (high.shape[1].bit_length() - 1) // 2
+    anchor *= 2.0 ** (headroom - 26)
+    # Equal values would leave equal rests, whose roundings in a long sum all lean the same way.
+    # Rounding each up or down, as if by chance, lets those rests cancel.
+    second = np.spacing(anchor) * _offsets(high.shape[1])
+    second += rest
+    second += anchor
+    second -= anchor
     rest -= second
     if isinstance(matrix, Twofold):
         rest += matrix.low
     return first, second, rest
+
+
+@lru_cache(maxsize=4)
+def _offsets(count: int) -> Floats:
+    """Numbers between -1/2 and 1/2 that follow no period."""
+    return (np.arange(count) * _GOLDEN + 0.25) % 1 - 0.5
 
 
 def round_to_ulp_of(anchor: Floats, values: Floats) -> Floats:
