@@ -36,13 +36,13 @@ class Needs:
     many_passes: bool = False  # so many that it pays to keep a large file's blocks on disk
 
     def __add__(self, other: Needs) -> Needs:
-        keys = {**self.keys, **other.keys}
-        positions, all_levels = (
+        return Needs(
+            {**self.keys, **other.keys},
+            self.time or other.time,
             self.positions or other.positions,
             self.all_levels or other.all_levels,
+            self.many_passes or other.many_passes,
         )
-        many_passes = self.many_passes or other.many_passes
-        return Needs(keys, self.time or other.time, positions, all_levels, many_passes)
 
     @property
     def labels(self) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import shutil
 import tempfile
 import threading
 import weakref
+from contextlib import suppress
 from functools import cached_property
 from typing import IO, Generic, TypeVar
 
@@ -39,5 +40,10 @@ class Spool(Generic[Item]):
     @cached_property
     def _file(self) -> IO[bytes]:
         file = tempfile.TemporaryFile()  # noqa: SIM115
-        weakref.finalize(self, file.close)
+        weakref.finalize(self, _discard, file)
         return file
+
+
+def _discard(file: IO[bytes]) -> None:
+    with suppress(OSError):  # Closing tries once more to write what a full disk has refused.
+        file.close()

@@ -14,6 +14,7 @@ from lineal import threads
 from lineal.arrays import Floats, Integers
 from lineal.kernels.rotations import Rules, state_length
 from lineal.kernels.windows import Runs, Steps, fit_runs, merge_states, summarise_runs
+from lineal.summary.cells import ranges
 
 _LONGEST_RUN = 60  # steps; the states of one run should stay in the processor's cache
 
@@ -62,8 +63,9 @@ def fit_windows(
 
     list(threads.ordered_map(work, threads.shares(len(first), length * size**2 * (size + 8))))
     opening, starts = groups[:-1], steps.starts
-    figures[:, _ranges(opening, opening + np.minimum(lengths, wait))] = np.nan
-    predictions[_ranges(starts[opening], starts[opening + np.minimum(lengths, wait + 1)])] = np.nan
+    figures[:, ranges(opening, np.minimum(lengths, wait))] = np.nan
+    waiting_rows = starts[opening + np.minimum(lengths, wait + 1)] - starts[opening]
+    predictions[ranges(starts[opening], waiting_rows)] = np.nan
     return WindowFits(figures[:-2], figures[-2], figures[-1], rows, predictions)
 
 
@@ -91,9 +93,3 @@ def _shared_states(steps: Steps, first: Integers, depth: Integers, length: int) 
         merge_states(doubled, stretches, earlier, fading)
         stretches, span = doubled, 2 * span
     return states
-
-
-def _ranges(starts: Integers, ends: Integers) -> Integers:
-    """All the numbers of several ranges."""
-    lengths = ends - starts
-    return np.arange(lengths.sum()) + np.repeat(ends - np.cumsum(lengths), lengths)

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from lineal.arrays import Floats, Integers
+from lineal.summary.cells import distinct_pairs
 from lineal.summary.indicators import Indicators
 from lineal.summary.twofold import Twofold, exact_sum, power_of_two_above, round_to_ulp_of
 
@@ -61,25 +62,22 @@ class Pairs:
 
     @staticmethod
     def of(left: Integers, right: Integers, values: Values) -> Pairs:
+        if values is not None:
+            left, right, places = distinct_pairs(left, right)
+            sums = Adder(places, len(left)).total(values)
+            return Pairs(left.astype(np.int32), right.astype(np.int32), sums)
+        # Counting needs no place for each row, so it is quicker.
         width = int(right.max(initial=0)) + 1
         keys = left.astype(np.int64) * width
         keys += right
-        if values is None and keys.max(initial=0) <= 4 * len(keys):
+        if keys.max(initial=0) <= 4 * len(keys):
             counts = np.bincount(keys)
             pairs = np.flatnonzero(counts)
-            sums = Twofold.of(counts[pairs].astype(np.float64))
-        elif values is None:
-            pairs, counts = np.unique(keys, return_counts=True)
-            sums = Twofold.of(counts.astype(np.float64))
-        elif keys.max(initial=0) <= 4 * len(keys):
-            seen = np.bincount(keys) > 0
-            pairs = np.flatnonzero(seen)
-            sums = Adder((np.cumsum(seen) - 1)[keys], len(pairs)).total(values)
+            counts = counts[pairs]
         else:
-            pairs, codes = np.unique(keys, return_inverse=True)
-            sums = Adder(codes, len(pairs)).total(values)
-        left = pairs // width
-        return Pairs(left.astype(np.int32), (pairs - left * width).astype(np.int32), sums)
+            pairs, counts = np.unique(keys, return_counts=True)
+        left, right = (own.astype(np.int32) for own in np.divmod(pairs, width))
+        return Pairs(left, right, Twofold.of(counts.astype(np.float64)))
 
     @staticmethod
     def chained(parts: Sequence[Pairs]) -> Pairs:

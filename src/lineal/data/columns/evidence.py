@@ -48,7 +48,8 @@ class Evidence:
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     # For each form, the months of the dates with two-digit years, counted from January 00.
     short_dates: Mapping[Form, frozenset[int]] = field(default_factory=dict)
-    samples: Mapping[Form, Floats] = field(default_factory=dict)  # sorted, to find codes in
+    # Some of the numbers, in rising order, in which to look for missing-value codes such as -999.
+    samples: Mapping[Form, Floats] = field(default_factory=dict)
     # Rows by label, or None if they were not counted or there are more than `most_levels`.
     levels: dict[str, int] | None = None
     most_levels: float = 0
