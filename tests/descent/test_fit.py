@@ -178,3 +178,11 @@ def test_a_term_for_every_cell_gives_the_exact_fits_coefficients(rng, monkeypatc
     model = lineal.fit(table, formula=formula, solver="batch")
     assert model.intercept == 0 and model.stats["converged"]
     np.testing.assert_allclose(model.coef, lineal.fit(table, formula=formula).coef, atol=1e-4)
+
+
+def test_rows_sorted_by_a_large_category_converge_as_shuffled_ones_do(rng, monkeypatch):
+    table = shops(rng, 60_000, 400).sort("shop")
+    options = {"features": ["x", "shop"], "categorical": ["shop"]}
+    monkeypatch.setattr(rows, "BUFFER_CELLS", 400_000)
+    model = lineal.fit(table, "y", solver="sgd", epochs=4, **options)
+    assert model.stats["mse"] < 1.005 * lineal.fit(table, "y", **options).stats["mse"]

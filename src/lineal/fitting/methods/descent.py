@@ -82,7 +82,8 @@ def descend(
     problem = _standardise(exact, source.design.intercept, every)
     rows = None
     if schedule.batch_size:
-        rows = StoredRows(source.blocks(), exact.layout, problem, _stays_in_memory(source))
+        in_memory = _stays_in_memory(source)
+        rows = StoredRows(source.blocks(), exact.layout, problem, in_memory, schedule.shuffle)
     found = run(problem, rows, schedule, start)
     solution = Solution.through(
         found.coef,

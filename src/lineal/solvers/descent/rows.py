@@ -33,7 +33,12 @@ class StoredRows:
     """The blocks are read once. If they are large and not in memory already, they are spooled."""
 
     def __init__(
-        self, blocks: Iterable[Block], layout: Layout, problem: LossSurface, in_memory: bool
+        self,
+        blocks: Iterable[Block],
+        layout: Layout,
+        problem: LossSurface,
+        in_memory: bool,
+        shuffled: bool,
     ) -> None:
         self._problem = problem
         self.form = _form_for(layout, problem)
@@ -43,8 +48,11 @@ class StoredRows:
         self._pieces: list[Piece | int] = []
         self._sizes: list[int] = []
         self._whole: dict[float, _Buffer] = {}
+        size = self._capacity // _PIECES_PER_BUFFER + 1
+        # In sorted rows, a piece of neighbours can hold a whole level, which other buffers lack.
+        dealt = shuffled and isinstance(self.form, SparseForm)
         for block in blocks:
-            for piece in _cut(block, layout, self._capacity // _PIECES_PER_BUFFER + 1):
+            for piece in _cut(block, layout, size, dealt):
                 self._pieces.append(self._store(piece))
                 self._sizes.append(len(piece.targets))
         self.count = sum(self._sizes)
@@ -107,12 +115,15 @@ def _form_for(layout: Layout, problem: LossSurface) -> DenseForm | SparseForm:
     return SparseForm(layout, problem) if is_sparse else DenseForm(layout, problem)
 
 
-def _cut(block: Block, layout: Layout, size: int) -> Iterator[Piece]:
+def _cut(block: Block, layout: Layout, size: int, dealt: bool) -> Iterator[Piece]:
+    """Pieces of neighbouring rows, or of rows that are `dealt` out in turn like cards."""
     terms = [
         np.maximum(layout.terms_of(index, factor.labels), REFERENCE).astype(np.int32)
         for index, factor in enumerate(block.factors)
     ]
-    for piece in block.pieces(size):
+    count = -(-len(block) // size)
+    hands = (block.take(slice(first, None, count)) for first in range(count))
+    for piece in hands if dealt else block.pieces(size):
         if piece.weights is not None:
             piece = piece.where(piece.weights > 0)
         levels = (
