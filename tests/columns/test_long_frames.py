@@ -1,5 +1,7 @@
 """A long table in memory is read at once where that is quicker, and must give what frames give."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -7,7 +9,7 @@ import pytest
 
 import lineal
 from lineal import LinealError
-from lineal.data.encoding import first_rows, source
+from lineal.data.encoding import first_rows, source, usable
 
 pytestmark = pytest.mark.filterwarnings("ignore::lineal.LinealWarning")
 
@@ -41,7 +43,7 @@ def sales(rng, dtype):
 def test_a_table_with_words(rng, monkeypatch, dtype, options):
     frame = sales(rng, dtype)
     monkeypatch.setattr(source, "_FEW_CELLS", 0)
-    monkeypatch.setattr(source, "_PIECE_CELLS", 70_000)
+    monkeypatch.setattr(usable, "_PIECE_CELLS", 70_000)
     whole = lineal.fit(frame, **options)
     predicted = whole.predict(frame, unseen="average")
     monkeypatch.setattr(first_rows, "_MOST_WHOLE_CELLS", 0)
@@ -86,3 +88,23 @@ def test_pandas_times_are_read_without_a_warning_of_its_own(rng, rows, kind):
     y = 2 * np.arange(rows) + rng.standard_normal(rows)
     frame = pd.DataFrame({"day": days.to_period("D") if kind == "period" else days, "y": y})
     assert lineal.fit(frame, "y").coef[0] == pytest.approx(np.polyfit(np.arange(rows), y, 1)[0])
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_formula_of_many_terms_is_computed_a_piece_at_a_time(rng, monkeypatch, tmp_path, stored):
+    x, z, noise = rng.random((3, ROWS))
+    data = frame = pl.DataFrame({"x": x, "z": z, "y": np.sin(9 * x * z) + noise})
+    if stored:
+        frame.write_parquet(data := tmp_path / "rows.parquet")
+    formula = "y ~ bs(x, df=10) * bs(z, df=10)"
+    wanted = lineal.fit(data, formula=formula, diagnose=False)
+    predicted = wanted.predict(frame)
+    monkeypatch.setattr(usable, "_PIECE_CELLS", 100_000)
+    monkeypatch.setattr("lineal.data.cached.MOST_CELLS", 0)
+    tracemalloc.start()
+    model = lineal.fit(data, formula=formula, diagnose=False)
+    found = model.predict(data), pl.concat(model.predict_frames(data))["prediction"]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < ROWS * 120 * 8 / 2
+    np.testing.assert_allclose(found, [predicted, predicted], atol=1e-9)

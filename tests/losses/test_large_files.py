@@ -1,7 +1,10 @@
 """A file too large for memory is parsed once, however many passes its fit takes."""
 
+import gc
+import os
 import shutil
 import tempfile
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,6 +16,7 @@ import lineal
 from lineal.data import cached, source
 from lineal.data.encoding import TableSource
 from lineal.data.readers import common
+from lineal.data.spool import Spool
 from lineal.solvers.passes import rows
 
 
@@ -70,3 +74,14 @@ def test_without_a_disk_the_files_are_read_again(table, large, monkeypatch, tmp_
 def test_least_squares_writes_nothing(large):
     lineal.fit(large.paths, "y")
     assert not large.temporary
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.filterwarnings("error")
+def test_a_spool_that_could_not_be_written_is_closed_quietly(monkeypatch):
+    monkeypatch.setattr(tempfile, "TemporaryFile", partial(open, "/dev/full", "r+b"))
+    spool = Spool()
+    with pytest.raises(OSError, match="No space"):
+        spool.put("rows")
+    del spool
+    gc.collect()

@@ -144,6 +144,7 @@ def predict_frames(
     """The input's frames, with their text as written, and the predictions as further columns."""
     import polars as pl
 
+    from lineal.data.encoding.usable import rows_a_piece
     from lineal.data.readers.forking import refuse_if_stuck
 
     refuse_if_stuck()
@@ -153,10 +154,13 @@ def predict_frames(
     encode = new_table_source(
         request.record, table, None, request.weights_column, options, "predicting"
     ).encoder()
+    step = rows_a_piece(request.record.design)
 
     def extend(placed: tuple[pl.DataFrame, int]) -> pl.DataFrame:
         frame, start = placed
-        values = _spread([_placed(request, encode(frame, start))], start, frame.height)
+        parts = range(0, max(frame.height, 1), step)
+        blocks = (encode(frame.slice(first, step), start + first) for first in parts)
+        values = _spread([_placed(request, block) for block in blocks], start, frame.height)
         columns = zip(request.names, values, strict=True)
         return frame.hstack([pl.Series(*column, nan_to_null=True) for column in columns])
 

@@ -159,7 +159,7 @@ def _slices(matrix: Twofold | Floats) -> _Slices:
 @lru_cache(maxsize=4)
 def _offsets(count: int) -> Floats:
     """Numbers between -1/2 and 1/2 that follow no period."""
-    return (np.arange(count) * _GOLDEN + 0.25) % 1 - 0.5
+    return np.asarray((np.arange(count) * _GOLDEN + 0.25) % 1 - 0.5)
 
 
 def round_to_ulp_of(anchor: Floats, values: Floats) -> Floats:

@@ -10,7 +10,8 @@ import numpy as np
 from lineal.arrays import Floats
 from lineal.data.columns.cells import Cells
 from lineal.data.columns.levels import crossed
-from lineal.data.encoding.rows import RowReader, UsableRows
+from lineal.data.encoding.rows import RowReader
+from lineal.data.encoding.usable import UsableRows
 from lineal.design.design import Design
 from lineal.design.values import TermValues
 from lineal.errors import LinealError

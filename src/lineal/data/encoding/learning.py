@@ -8,7 +8,8 @@ import numpy as np
 
 from lineal.arrays import Floats
 from lineal.data.encoding.blocks import Terms
-from lineal.data.encoding.rows import RowReader, UsableRows
+from lineal.data.encoding.rows import RowReader
+from lineal.data.encoding.usable import UsableRows
 from lineal.design.design import Design
 
 Sums = Mapping[str, Floats]  # by column: the weighted sum, the weight, and the number of gaps

@@ -7,7 +7,8 @@ import numpy as np
 
 from lineal.data.encoding.learning import Sums, merge_sums
 from lineal.data.encoding.passes import Merge, Result, Work
-from lineal.data.encoding.rows import RowReader, UsableRows
+from lineal.data.encoding.rows import RowReader
+from lineal.data.encoding.usable import UsableRows
 from lineal.design.design import Design
 
 

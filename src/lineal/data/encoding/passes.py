@@ -5,13 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import reduce
 from typing import Generic, TypeAlias, TypeVar
 
 import polars as pl
 
 from lineal.data.columns.evidence import Evidence
 from lineal.data.encoding.counts import RowCounts
-from lineal.data.encoding.rows import RowReader, UsableRows
+from lineal.data.encoding.rows import RowReader
+from lineal.data.encoding.usable import UsableRows
 from lineal.errors import LinealError
 
 Result = TypeVar("Result")
@@ -59,7 +61,8 @@ class Pass(Generic[Result]):
             return Outcome(findings)
         try:
             rows = self.reader.read(cells, start, frame.height, self.in_place)
-            return Outcome(findings, (self.work(self.reader, rows), rows.tally))
+            results = (self.work(self.reader, piece) for piece in rows.pieces(self.reader.design))
+            return Outcome(findings, (reduce(self.combine, results), rows.tally))
         except LinealError as error:
             if not self.provisional:
                 raise

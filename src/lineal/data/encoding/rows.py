@@ -6,14 +6,14 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import compress, pairwise
+from itertools import compress
 from operator import ior, methodcaller
 
 import numpy as np
 import polars as pl
 
 from lineal import threads
-from lineal.arrays import Booleans, Floats, Integers
+from lineal.arrays import Booleans, Floats
 from lineal.data.columns.cells import Cells, cells_of, is_text
 from lineal.data.columns.evidence import FORMS, Form, Kind
 from lineal.data.columns.kinds import CONTENTS, FLAGGED
@@ -23,53 +23,18 @@ from lineal.data.columns.times import USUAL_CALENDAR, Calendar
 from lineal.data.columns.values import Values
 from lineal.data.columns.whole import PartOfWhole
 from lineal.data.encoding.categories import as_trained, by_the_rules
-from lineal.data.encoding.counts import RowCounts, count_rows
+from lineal.data.encoding.counts import count_rows
+from lineal.data.encoding.usable import UsableRows
 from lineal.design.design import Design
 from lineal.errors import LinealError, listed, option
 from lineal.lazily import lazily
-from lineal.summary.block import MISSING, Block, Factor
+from lineal.summary.block import MISSING, Factor
 
 _TRUTHS = ("false", "true", MISSING)
 _LONGEST_SHOWN = 40
 _WORTH_THREADS = 200_000  # rows
 _SERIAL = re.compile(r"\d{5}([.,]\d+)?")
 _SETTINGS = {"number": "decimal", "date": "day_first"}
-
-
-@dataclass(frozen=True, slots=True)
-class UsableRows:
-    """The usable rows by column. A number is NaN only where it is to be filled."""
-
-    numbers: Mapping[str, Floats]
-    categories: Mapping[str, Factor]
-    keys: Mapping[str, Factor]
-    times: Floats | None
-    weights: Floats | None
-    positions: range | Integers
-    tally: RowCounts
-    skipped: Booleans | None = None  # rows that are not usable after all; see `RowReader.read`
-
-    def bare_block(self) -> Block:
-        """A block of these rows with no terms and no target, which is all that a split needs."""
-        nothing = np.empty((len(self.positions), 0))
-        return Block((), nothing, self.positions, self.weights, (), self.keys, self.times)
-
-    def take(self, kept: Integers | slice) -> UsableRows:
-        bare = self.bare_block().take(kept)
-        return UsableRows(
-            {name: numbers[kept] for name, numbers in self.numbers.items()},
-            {name: factor.take(kept) for name, factor in self.categories.items()},
-            bare.keys,
-            bare.times,
-            bare.weights,
-            bare.positions,
-            self.tally,
-        )
-
-    def split(self, count: int) -> list[UsableRows]:
-        """Views of about equal length. Each has the tally of all the rows."""
-        ends = [len(self.positions) * piece // count for piece in range(count + 1)]
-        return [self.take(slice(*own)) for own in pairwise(ends)]
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial, reduce
@@ -18,7 +17,8 @@ from lineal.data.encoding.counts import RowCounts
 from lineal.data.encoding.decisions import Decider, check_weight_count
 from lineal.data.encoding.groups import group_column
 from lineal.data.encoding.passes import Merge, Outcome, Pass, Work
-from lineal.data.encoding.rows import RowReader, UsableRows
+from lineal.data.encoding.rows import RowReader
+from lineal.data.encoding.usable import UsableRows
 from lineal.data.readers.records import plain_or_text
 from lineal.data.reading import Reading
 from lineal.data.source import Census, Origin, Roles, Selection, Source, WorkInPlace, merge_each
@@ -31,7 +31,6 @@ from lineal.summary.block import Block, Label
 Result = TypeVar("Result")
 
 _FEW_CELLS = 1_000_000  # up to which threads cost more than they save
-_PIECE_CELLS = 4_000_000
 
 
 def table_source(
@@ -124,12 +123,14 @@ class TableSource(Source):
         self._learn()
         if self._needs_means or not self._settled:
             self.reduce(len, max)
-        if self._decider.sees_all_rows:
-            yield from (Terms(self._reader, rows).block() for rows in self._whole_in_pieces())
-            return
-        start = 0
+        for rows in self._whole_in_pieces() if self._decider.sees_all_rows else self._read_frames():
+            yield Terms(self._reader, rows).block()
+
+    def _read_frames(self) -> Iterator[UsableRows]:
+        reader, start = self._reader, 0
         for frame in self._table.frames(*self._request()):
-            yield encode(self._reader, self._reader.cells(frame, start), start, frame.height)
+            rows = reader.read(reader.cells(frame, start), start, frame.height)
+            yield from rows.pieces(reader.design)
             start += frame.height
 
     def encoder(self) -> Callable[[pl.DataFrame, int], Block]:
@@ -208,10 +209,8 @@ class TableSource(Source):
         """A table that was seen whole. The work on plain numbers shares itself among threads."""
         reader = self._reader
         rows = reader.read(self._decider.all_cells(reader), 0, self._table.rows or 0, in_place)
-        cells = len(rows.positions) * len(reader.kinds)
-        if cells <= _FEW_CELLS or reader.design.is_plain:
-            return [rows]
-        return rows.split(2 * math.ceil(cells / (2 * _PIECE_CELLS)))
+        is_long = len(rows.positions) * len(reader.kinds) > _FEW_CELLS
+        return rows.pieces(reader.design, multiple=2 if is_long else 1)
 
     def _confirmed_pass(
         self, work: Work[Result], merge: Merge[Result], in_place: bool
