@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from lineal.arrays import Floats
+from lineal.data.series import is_category
 from lineal.data.table import Part, Table, TableView
 from lineal.errors import LinealError
 
@@ -98,7 +99,7 @@ class Fingerprint:
 
 
 def _sums(cells: pl.Series, weights: Floats) -> Floats:
-    if isinstance(cells.dtype, pl.Categorical | pl.Enum):  # Codes differ between processes.
+    if is_category(cells.dtype):  # Codes differ between processes.
         cells = cells.cast(pl.String)
     if not cells.dtype.is_float():
         cells = cells.is_null() if cells.dtype.is_nested() else cells.hash()

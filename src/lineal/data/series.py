@@ -23,6 +23,17 @@ from lineal.errors import LinealError, needs_extra
 Column: TypeAlias = pl.Series | Numbers
 
 _OFFSET = re.compile(r"(?:UTC)?([-+])(\d\d):?(\d\d)")
+_CATEGORY_TYPES = frozenset([pl.Categorical, pl.Enum])
+_TEXT_TYPES = _CATEGORY_TYPES | {pl.String}
+
+
+def is_category(dtype: pl.DataType) -> bool:
+    return type(dtype) in _CATEGORY_TYPES
+
+
+def is_text(dtype: pl.DataType) -> bool:
+    """Categories count too, since their levels are text."""
+    return type(dtype) in _TEXT_TYPES
 
 
 def is_instance(value: object, module: str, name: str) -> bool:

@@ -18,7 +18,7 @@ import polars as pl
 
 from lineal import threads
 from lineal.data.atomic import PathLike, atomic_output
-from lineal.data.series import as_text
+from lineal.data.series import as_text, is_text
 from lineal.data.writing_columnar import write_arrow, write_parquet
 from lineal.errors import LinealError, counted, listed, warn
 
@@ -32,7 +32,6 @@ _SIGNED_VALUE = (
     r"^\s*([-+] ?\p{Sc}? ?[\d.,][\d.,:'\s]*([eE][-+]?\d+)?[\p{L}\p{Sc}%°\s]*"
     r"|[-+](?i:inf|infinity|nan)|\+\d[\d ().-]{7,})\s*$"
 )
-_TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
 _EXPONENT = re.compile(rb"\de-?\d+[,\t\n]")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
@@ -102,7 +101,7 @@ def _write_delimited(separator: str, frames: Frames, file: BinaryIO) -> None:
 def _delimited(separator: str, frame: pl.DataFrame) -> tuple[bytes, int]:
     """The rows as text, and how many cells were kept from being formulas."""
     columns, guarded = list(map(_flat, frame)), 0
-    texts = [at for at, cells in enumerate(columns) if cells.dtype in _TEXT_TYPES]
+    texts = [at for at, cells in enumerate(columns) if is_text(cells.dtype)]
     data = _rendered(separator, columns)
     if not (texts and _may_hold_formula(separator, data)):
         return data, 0

@@ -12,10 +12,8 @@ from typing import Any, BinaryIO
 
 import polars as pl
 
-from lineal.data.series import as_text
+from lineal.data.series import as_text, is_category
 from lineal.errors import LinealError
-
-_CATEGORIES = (pl.Categorical, pl.Enum)
 
 
 def write_parquet(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
@@ -81,8 +79,8 @@ def _conformed(cells: pl.Series, dtype: pl.DataType, fixed_levels: bool) -> pl.S
     """The column in the type that it had in the first frame, if that changes no value."""
     if cells.dtype == dtype:
         return cells
-    if dtype in _CATEGORIES and not fixed_levels:
-        return cells if cells.dtype in _CATEGORIES else cells.cast(pl.String).cast(pl.Categorical)
+    if is_category(dtype) and not fixed_levels:
+        return cells if is_category(cells.dtype) else cells.cast(pl.String).cast(pl.Categorical)
     changed = cells.cast(dtype, strict=False)
     if not changed.cast(cells.dtype, strict=False).equals(cells):
         raise LinealError(

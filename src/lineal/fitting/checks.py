@@ -93,7 +93,8 @@ def _explained_share(seen: Residuals, fit: ExactFit) -> tuple[float, int]:
     count, _, second, _, fourth = seen.powers.tolist()
     total = fourth - second**2 / count
     if isinstance(seen.squares, Summary):
-        residual, rank = residual_and_rank(compact_equations(seen.squares, fit.layout, True), True)
+        system = compact_equations(seen.squares, fit.layout, intercept=True)
+        residual, rank = residual_and_rank(system, intercept=True)
         explained = total - residual
     else:
         explained, rank = (

@@ -31,7 +31,7 @@ from lineal.solvers.penalised.problem import (
     SparseCovariances,
 )
 from lineal.summary.block import Block, Label, Layout
-from lineal.summary.equations import Equations, Profile, equations, profile
+from lineal.summary.equations import Equations, Profile, equations, numeric_equations, profile
 from lineal.summary.levels import seen_levels
 from lineal.summary.summary import MAX_TERMS, Backend, Summary
 from lineal.summary.twofold import Twofold
@@ -102,11 +102,7 @@ def _of_summary(
 ) -> Covariances | SparseCovariances:
     """With `checked`, refuse columns whose squares are out of range, by their names there."""
     many = len(layout.terms) - len(layout.numbers) > _MANY_LEVELS
-    if many:
-        numeric = replace(summary, level_parts=())
-        system = Equations(numeric, np.array(layout.numbers, np.intp))
-    else:
-        system = equations(summary, layout)
+    system = numeric_equations(summary, layout) if many else equations(summary, layout)
     if checked:
         check_magnitudes(system, layout, checked)
     dense = _covariances(system, intercept)

@@ -11,17 +11,15 @@ from lineal.arrays import Floats, Integers
 from lineal.data.source import Source
 from lineal.inference.columns import columns_times
 from lineal.inference.predictor import Predictor
-from lineal.inference.scoring import reduce_in_pieces
+from lineal.inference.scoring import cells_for_products, reduce_in_pieces
 from lineal.summary.block import REFERENCE, UNSEEN, Block, Layout
-
-_PIECE_CELLS = 131_072
 
 
 def combination_norms(source: Source, layout: Layout, shift: Floats, vectors: Floats) -> Floats:
     """The weighted norm of `([1, terms] - shift) @ vectors`, about its mean beside an intercept."""
     combinations = _Combinations.of(layout, shift, vectors)
     width = sum(combinations.vectors.shape)
-    cells = max(_PIECE_CELLS, 512 * width)
+    cells = cells_for_products(width)
     weight, sums, squares = reduce_in_pieces(source, combinations.moments, add, cells, width)
     centred = squares - sums**2 / weight if source.design.intercept else squares
     return np.asarray(np.sqrt(np.maximum(centred, 0)), np.float64)

@@ -15,7 +15,7 @@ from lineal.data.splits.base import Holdout
 from lineal.errors import counted
 from lineal.inference.losses import HuberLoss, Loss
 from lineal.inference.predictor import Predictor
-from lineal.inference.scoring import reduce_in_pieces
+from lineal.inference.scoring import cells_for_products, reduce_in_pieces
 from lineal.inference.uncertainty import Uncertainty
 from lineal.notes import Note
 from lineal.summary.block import Block
@@ -23,7 +23,6 @@ from lineal.summary.block import Block
 Result = TypeVar("Result")
 
 FULL_LEVERAGE = 1 - 1e-10  # from here on, a row is fitted by a term of its own
-_PIECE_CELLS = 131_072
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +63,7 @@ class RowModel:
         merge: Callable[[Result, Result], Result],
     ) -> Result:
         width = 1 if self.uncertainty is None else len(self.uncertainty.shift)
-        cells = max(_PIECE_CELLS, 512 * width)
+        cells = cells_for_products(width)
         return reduce_in_pieces(source, partial(work, self), merge, cells, width)
 
     def precisions(self, block: Block) -> Floats | float:

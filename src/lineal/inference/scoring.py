@@ -32,6 +32,11 @@ class Score:
         return Score(self.totals.merge(other.totals), self.unseen_rows + other.unseen_rows)
 
 
+def cells_for_products(width: int) -> int:
+    """The size of a piece whose rows are multiplied by a matrix: cached, yet with enough rows."""
+    return max(131_072, 512 * width)
+
+
 def reduce_in_pieces(
     source: Source,
     work: Callable[[Block], Result],

@@ -14,6 +14,7 @@ from lineal.arrays import Floats, Integers
 from lineal.data.arrays import is_sparse
 from lineal.errors import LinealError, check_choice, counted, listed, warn
 from lineal.inference.distributions import t_critical
+from lineal.inference.scoring import cells_for_products
 from lineal.keywords import Options
 from lineal.record.explanation import BASELINE, Explainer
 from lineal.record.new_data import new_table, new_table_source, open_new
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
     import polars as pl
 
 INTERVAL_COLUMNS = ("prediction", "mean_low", "mean_high", "low", "high")
-_PIECE_CELLS = 131_072
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +78,8 @@ class PredictionRequest:
         predictor, known = self.record.predictor, self.record.uncertainty
         values = predictor.predict(block, self.unseen)[None]
         if self.level is not None and known is not None:
-            pieces = block.pieces(max(512, _PIECE_CELLS // len(known.shift)))
+            width = len(known.shift)
+            pieces = block.pieces(cells_for_products(width) // width)
             variances = partial(known.mean_variances, predictor=predictor)
             mean = np.concatenate(list(threads.ordered_map(variances, pieces)))
             critical = t_critical(self.level, known.residual_df)

@@ -36,14 +36,15 @@ def whitener_of(products: Floats) -> Floats | None:
     if not (squares > 0).all():
         return None
     scale = 1 / np.sqrt(squares)
-    if (lower := _cholesky(products * scale * scale[:, None])) is None:
+    if (lower := cholesky(products * scale * scale[:, None])) is None:
         return None
     result: Floats = _invert_upper(lower.T)
     result *= scale[:, None]
     return result
 
 
-def _cholesky(products: Floats) -> Numbers | None:
+def cholesky(products: Floats) -> Numbers | None:
+    """The lower factor, or None where the matrix is not positive definite."""
     try:
         return np.linalg.cholesky(products)
     except np.linalg.LinAlgError:
@@ -124,7 +125,7 @@ def guess_aliases(products: Floats, squares: Floats) -> Guess | None:
     """
     sizes = np.where(squares > 0, squares, 1)
     # With a little added to the diagonal, Cholesky's method goes on past an aliased column.
-    lower = _cholesky(products + np.diag(100 * _ROUNDING * sizes))
+    lower = cholesky(products + np.diag(100 * _ROUNDING * sizes))
     if lower is None:
         return None
     kept = (lower.diagonal() ** 2 > _LEAST_PIVOT * sizes).nonzero()[0]

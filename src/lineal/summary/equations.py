@@ -156,6 +156,11 @@ def equations(summary: Summary, layout: Layout, without: Sequence[int] = ()) -> 
     return Equations(places.expand(summary), places.terms)
 
 
+def numeric_equations(summary: Summary, layout: Layout) -> Equations:
+    """Of the numbers alone, for a caller that keeps the levels' sums apart."""
+    return Equations(replace(summary, level_parts=()), np.array(layout.numbers, np.intp))
+
+
 def means_and_variances(summary: Summary) -> tuple[Floats, Floats]:
     """Of each of the summary's columns."""
     offset = summary.products.high[0] / summary.weight

@@ -16,11 +16,10 @@ from lineal.data.columns.missing import Absent
 from lineal.data.columns.text import CodedCells, TextCells
 from lineal.data.columns.times import USUAL_CALENDAR, Calendar
 from lineal.data.columns.typed import TypedCells
-from lineal.data.series import Column, named
+from lineal.data.series import Column, is_text, named
 from lineal.errors import LinealError, option
 
 FEW_ROWS = 4 * MOST_LEVELS
-_TEXT_TYPES = frozenset([pl.String, pl.Categorical, pl.Enum])
 
 
 def cells_of(
@@ -58,10 +57,6 @@ def require_readable(name: str, dtype: pl.DataType) -> None:
             f"Column {name!r} holds {dtype}, not numbers, dates or text. "
             f"Convert it, or leave it out with {option('exclude')}."
         )
-
-
-def is_text(dtype: pl.DataType) -> bool:
-    return type(dtype) in _TEXT_TYPES
 
 
 def _is_mostly_distinct(series: pl.Series) -> bool:

@@ -12,6 +12,7 @@ import polars as pl
 
 from lineal.arrays import Floats
 from lineal.data.columns.extremes import merged_samples
+from lineal.data.series import is_category
 from lineal.design import design
 from lineal.design.design import Kind as Kind
 
@@ -28,7 +29,6 @@ FORMS: Mapping[Kind, tuple[Form, ...]] = {
 }
 KINDS = frozenset(FORMS)
 MOST_LEVELS = 1_000  # of a text column that was not asked for
-_CATEGORY_TYPES = frozenset([pl.Categorical, pl.Enum])
 _SINGLE_TYPES = frozenset([pl.Float32, pl.Float16])
 
 
@@ -105,7 +105,7 @@ class Evidence:
     @property
     def categorical(self) -> bool:
         """Whether the source itself declares the column a category."""
-        return not _CATEGORY_TYPES.isdisjoint(map(type, self.dtypes))
+        return any(map(is_category, self.dtypes))
 
     @property
     def single_precision(self) -> bool:

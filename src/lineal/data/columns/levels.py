@@ -8,6 +8,7 @@ import polars as pl
 from lineal.arrays import Integers
 from lineal.data.coded import arrow_codes
 from lineal.data.columns.labels import BLANKS, tidied
+from lineal.data.series import is_category
 from lineal.summary.block import Factor, Label
 
 # Among labels that are joined by bars, these show one that has to be tidied.
@@ -20,7 +21,7 @@ _EXACT = 2.0**53
 
 def factorise(series: pl.Series) -> tuple[Integers, pl.Series]:
     """Codes, and the distinct values that they point to. All are used; null is a value."""
-    if len(series) <= _FIRST_ROWS and type(series.dtype) in (pl.Categorical, pl.Enum):
+    if len(series) <= _FIRST_ROWS and is_category(series.dtype):
         series = series.cast(pl.String)  # Polars takes longer to hand over its own codes.
     if series.dtype == pl.String:
         return _factorise_text(series.fill_null("") if series.null_count() else series)

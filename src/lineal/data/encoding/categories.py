@@ -8,12 +8,13 @@ from dataclasses import replace
 
 import polars as pl
 
-from lineal.data.columns.cells import cells_of, is_text
+from lineal.data.columns.cells import cells_of
 from lineal.data.columns.evidence import AllEvidence
 from lineal.data.columns.labels import WORDS, Stored, missing_words, trained_names
 from lineal.data.columns.levels import renamed, tidy_labels
 from lineal.data.columns.missing import Absent
 from lineal.data.columns.spellings import find_spellings
+from lineal.data.series import is_text
 from lineal.design.levels import in_order, merged_order
 from lineal.design.rules import ColumnRules
 from lineal.errors import listed, option

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from lineal.arrays import Floats
-from lineal.data.columns.cells import Cells, is_text, require_readable
+from lineal.data.columns.cells import Cells, require_readable
 from lineal.data.columns.conventions import Conventions, asked_forms, votes
 from lineal.data.columns.evidence import MOST_LEVELS, AllEvidence, Evidence, Form, Kind
 from lineal.data.columns.kinds import kind_of, numeric_kind
@@ -24,6 +24,7 @@ from lineal.data.encoding.remarks import notes_of_codes, with_times
 from lineal.data.encoding.roles import choose, find_column, with_side_columns
 from lineal.data.encoding.rows import RowReader
 from lineal.data.reading import Reading
+from lineal.data.series import is_text
 from lineal.data.source import Roles
 from lineal.data.table import Table
 from lineal.design.design import Design

@@ -14,7 +14,7 @@ import polars as pl
 
 from lineal import threads
 from lineal.arrays import Booleans, Floats
-from lineal.data.columns.cells import Cells, cells_of, is_text
+from lineal.data.columns.cells import Cells, cells_of
 from lineal.data.columns.evidence import FORMS, Form, Kind
 from lineal.data.columns.kinds import CONTENTS, FLAGGED
 from lineal.data.columns.levels import crossed
@@ -25,6 +25,7 @@ from lineal.data.columns.whole import PartOfWhole
 from lineal.data.encoding.categories import as_trained, by_the_rules
 from lineal.data.encoding.counts import count_rows
 from lineal.data.encoding.usable import UsableRows
+from lineal.data.series import is_text
 from lineal.design.design import Design
 from lineal.errors import LinealError, listed, option
 from lineal.lazily import lazily

@@ -18,6 +18,7 @@ from lineal.data.series import (
     from_arrow,
     from_pandas,
     from_polars,
+    is_category,
     is_instance,
     is_stored_number,
     named,
@@ -132,7 +133,7 @@ def arrow_table(data: Any, recorded: Mapping[str, bool]) -> MemoryTable:
     def load(place: int) -> Column:
         field = schema.field(place)
         column = from_arrow(data[place], field, recorded.get(field.name, False))
-        if field.name in recorded and column.dtype not in (pl.Enum, pl.Categorical):
+        if field.name in recorded and not is_category(column.dtype):
             # Parquet keeps no order for a dictionary of numbers, only the fact that it was one.
             return column.cast(pl.String).cast(pl.Categorical)
         return column

@@ -21,7 +21,7 @@ from lineal.solvers.descent.schedule import PLAIN, Schedule, how_to_get_plain
 from lineal.solvers.every_level import EveryLevel
 from lineal.solvers.penalised.problem import Covariances, SparseCovariances
 from lineal.solvers.solution import Solution
-from lineal.summary.equations import Equations
+from lineal.summary.equations import numeric_equations
 
 MINIBATCH_SIZE = 32
 # What the textbook experiment uses for the settings that are left out.
@@ -135,7 +135,7 @@ def _covariances(exact: ExactFit, intercept: bool) -> Covariances | SparseCovari
     """They are sparse where the exact fit solved a category level by level."""
     system, summary, layout = exact.equations, exact.summary, exact.layout
     if is_sparse := bool(system.eliminated):
-        system = Equations(replace(summary, level_parts=()), np.array(layout.numbers, np.intp))
+        system = numeric_equations(summary, layout)
     sums = system.moments(intercept)
     xx, xy, yy = (products / sums.weight for products in (sums.xx, sums.xy, sums.yy))
     dense = Covariances(sums.weight, np.array(sums.x_mean), sums.y_mean, xx, xy, yy)

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from lineal.arrays import Floats, Integers
+from lineal.solvers.factorisation import cholesky
 from lineal.solvers.passes.matrices import LevelMatrix, Matrix, Products, row_squares
 from lineal.solvers.quantile.basis import FREE
 from lineal.solvers.quantile.program import Program
@@ -88,10 +89,9 @@ def _solver(products: Products) -> Callable[[Floats], Floats] | None:
     if not products.diagonal.all():
         return None
     products.corner.flat[:: len(products.corner) + 1] *= 1 + 1e-13
-    try:
-        upper = np.linalg.cholesky(products.within()).T
-    except np.linalg.LinAlgError:
+    if (lower := cholesky(products.within())) is None:
         return None
+    upper = lower.T
     # SciPy has threads of its own, which would spin against NumPy's. Its `dtrsv` uses none.
     return partial(
         products.solve, lambda right: blas.dtrsv(upper, blas.dtrsv(upper, right, trans=1))
